@@ -1,0 +1,1 @@
+"""The store, the reconciliation and the Dagster assets that run them."""

@@ -1,0 +1,1 @@
+"""Each table and the config, declared once."""

@@ -1,0 +1,72 @@
+"""A config file, and the paths that follow from it."""
+
+import glob
+import os
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tieout.schemas.config import Config
+from tieout.schemas.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Project:
+    config_path: Path
+    config: Config
+
+    @property
+    def root(self) -> Path:
+        return self.config_path.parent
+
+    @property
+    def data_dir(self) -> Path:
+        return self.root / self.config.data_dir.expanduser()
+
+    @property
+    def warehouse(self) -> Path:
+        return self.data_dir / "warehouse.duckdb"
+
+    def find_files(self, patterns: Iterable[str]) -> list[Path]:
+        """The files that the config's patterns match, each once."""
+        matches = {
+            (self.root / match).resolve()
+            for pattern in patterns
+            for match in glob.iglob(str(Path(pattern).expanduser()), root_dir=self.root, recursive=True)  # noqa: PTH207
+        }
+        return sorted(path for path in matches if path.is_file())
+
+    def label(self, path: Path) -> str:
+        """How a file is named in tables and messages."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+
+def load_project(path: Path | None = None) -> Project:
+    path = (path or Path(os.environ.get("TIEOUT_CONFIG") or "tieout.toml")).resolve()
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+        return Project(path, Config.model_validate(settings))
+    except FileNotFoundError:
+        raise ConfigError(f"There is no {path}. Run `tieout init`, or pass --config PATH.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {describe(error)}") from None
+
+
+def describe(error: ValidationError) -> str:
+    """Each problem by its key. Values are left out, in case one is a secret."""
+    problems = []
+    for problem in error.errors():
+        key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{key.lstrip('.')}: {message}" if key else message)
+    return "; ".join(problems)
