@@ -1,6 +1,7 @@
 """What every table declaration shares."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from functools import cache
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import polars as pl
 
 Usd = Annotated[pl.Decimal, 38, 12]
 Quantity = Annotated[pl.Decimal, 38, 12]
-Instant = Annotated[pl.Datetime, False, "us", None]  # UTC, stored without a zone
+Instant = datetime  # UTC, stored without a zone
 
 Row = Mapping[str, Any]
 
