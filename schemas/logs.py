@@ -1,0 +1,127 @@
+"""What the team's logs say."""
+
+from datetime import date
+
+from tieout.schemas.table import Instant, Table, Usd, optional, required
+
+
+class Tasked(Table):
+    """The task that some logged work belongs to."""
+
+    day: date = optional("UTC day. Null where the line has no timestamp.")
+    task_id: str = optional("The task. Null where the line names none.")
+    attempt: int = required("Which try at the task; 1 where the line does not say.")
+    role: str = optional("The kind of worker: the line's role, or else its agent.")
+    run_id: str = optional("The run that the work was part of.")
+    variant: str = optional("The kind of task.")
+    release: str = optional("The version of the agent.")
+    source_file: str = required("The log file, as it was named when the line was read.")
+
+
+class Logged(Tasked):
+    """One line of a log."""
+
+    timestamp: Instant = optional("When it happened, UTC.")
+    source_line: int = required("Line number in that file.")
+
+
+class Routed(Table):
+    """Where on a bill a call should be."""
+
+    provider: str = optional("The provider whose bill should hold the call.")
+    model: str = optional("Model id, as logged.")
+    scope_id: str = optional("Project or workspace, if logged.")
+    api_key_id: str = optional("API key's id, if logged.")
+    source_scopes: str = optional(
+        "JSON list of the only scopes that the log source uses, if the config says."
+    )
+    source_keys: str = optional("JSON list of the only keys that the log source uses, if the config says.")
+
+
+class Counted(Table):
+    """What calls used."""
+
+    service_tier: str = optional("standard, batch, flex, priority or another tier, if logged.")
+    speed: str = optional("standard or fast, if logged.")
+    inference_geo: str = optional("global or a region, if logged.")
+    input_tokens: int = optional("Uncached input tokens.")
+    cache_read_tokens: int = optional("Input tokens read from the prompt cache.")
+    cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
+    cache_write_1h_tokens: int = optional("The long-lived part of cache_write_tokens.")
+    output_tokens: int = optional("Output tokens, reasoning included.")
+    web_search_requests: int = optional("Searches that the provider ran.")
+    tool_fees_usd: Usd = optional("Tool fees, as logged.")
+
+
+class Identified(Table):
+    request_id: str = optional("The call's id, if logged.")
+
+
+class LogLines(Identified, Counted, Routed, Logged):
+    """One row per line that was read, copies included. This is what the store keeps."""
+
+    kind: str = required("call, activity (work that may not be a model call), tool, outcome or rejected.")
+    shelf: str = required("Which of the day's files holds the row: work, outcome or rejected.")
+    log_id: int = required("The log's number in the store's manifest.")
+    log_head: str = required("Digest of the log's first line, which its copies share.")
+    key_hash: int = required("Hash of what identifies the line, for finding copies quickly.")
+    tool: str = optional("Name of the tool called.")
+    result: str = optional("An outcome's result, as logged.")
+    reason: str = optional("Why the line was rejected.")
+
+
+class Calls(Identified, Counted, Routed, Logged):
+    """One row per logged model call that carries its usage. Copies of a call are merged."""
+
+    above_tokens: int = required("The long-context threshold that the call's prompt passed, or 0.")
+    list_usd: Usd = optional(
+        "The call at list price: an estimate, not a charge. Null where there is no price."
+    )
+
+
+class CallGroups(Counted, Routed, Tasked):
+    """One row per attempt, day and way of being billed: `calls`, added up for reconciliation."""
+
+    above_tokens: int = required("The long-context threshold that the prompts passed, or 0.")
+    may_bill_earlier: bool = required(
+        "The calls may be on the day before's bill: just after midnight, or batch."
+    )
+    may_bill_later: bool = required(
+        "The calls may be on the next day's bill: just before midnight, or batch."
+    )
+    is_past_watermark: bool = required("The calls came after the last moment that the bill covers.")
+    calls: int = required("Number of calls.")
+    first_at: Instant = optional("Time of the first call.")
+    last_at: Instant = optional("Time of the last call.")
+
+
+class Activity(Routed, Logged):
+    """One row per logged step that has no token counts. These are joined to the bill by time."""
+
+    is_model_call: bool = required("The line names a model, or an action that reads like a model call.")
+
+
+class ToolCalls(Tasked):
+    """One row per attempt, day and tool."""
+
+    tool: str = optional("Name of the tool.")
+    calls: int = required("Number of calls.")
+    tool_fees_usd: Usd = required("Logged fees, or the configured price for calls that logged none.")
+    first_at: Instant = optional("Time of the first call.")
+    last_at: Instant = optional("Time of the last call.")
+
+
+class Outcomes(Logged):
+    """One row per logged outcome. The latest of a task's known outcomes is the one that counts."""
+
+    result: str = required("The result, as logged.")
+    outcome: str = optional("accepted, rejected or failed. Null for a result that the config does not map.")
+
+
+class RejectedLines(Table):
+    """One row per log line that could not be read. None of its text is kept."""
+
+    file: str = required("The log file.")
+    line: int = required("Line number.")
+    reason: str = required("What is wrong with it.")
+    day: date = optional("UTC day, where the line's timestamp could be read.")

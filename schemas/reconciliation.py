@@ -1,0 +1,133 @@
+"""Where the bill and the logs meet."""
+
+from datetime import date
+
+from tieout.schemas.table import Instant, Table, Usd, optional, required
+
+
+class ProviderDay(Table):
+    provider: str = required("The provider's name in the config, or the seller that the calls name.")
+    day: date = required("UTC day of the bill.")
+
+
+class Prices(Table):
+    """One row per list price in use: a model on a day, at a tier, speed, region and prompt size."""
+
+    provider: str = optional("The provider.")
+    day: date = optional("UTC day. Null for the prices of undated calls.")
+    model: str = optional("Model id, as logged or billed.")
+    model_key: str = optional(
+        "The model without dates, prefixes and aliases: what logs and bills are matched on."
+    )
+    service_tier: str = optional("Service tier; null is priced as standard.")
+    speed: str = optional("Speed; null is priced as standard.")
+    inference_geo: str = optional("Region; null is priced as global.")
+    above_tokens: int = required("The price holds for prompts longer than this; 0 for the base price.")
+    up_to_tokens: int = optional("And for prompts up to this length. Null for no limit.")
+    input_usd: Usd = optional("Dollars per uncached input token. Null where there is no price.")
+    cache_read_usd: Usd = optional("Dollars per token read from the cache.")
+    cache_write_usd: Usd = optional("Dollars per token written to the short-lived cache.")
+    cache_write_1h_usd: Usd = optional("Dollars per token written to the long-lived cache.")
+    output_usd: Usd = optional("Dollars per output token.")
+    web_search_usd: Usd = optional("Dollars per search.")
+    top_markup: float = required("The most that speed, region and prompt size can multiply these prices by.")
+
+
+class Allocations(ProviderDay):
+    """One row per part of a bill line. The parts of a line add up to it exactly."""
+
+    line_id: int = required("The line in `ledger`, within the provider and day.")
+    api_key_id: str = optional("The key that ran up this part, from the bill or the usage report.")
+    model: str = optional("The line's model.")
+    component: str = required("The line's component.")
+    task_id: str = optional("The task charged. Null if unattributed.")
+    attempt: int = optional("The attempt charged. Null if unattributed, or tagged with no logged calls.")
+    method: str = required("How it was placed: request, tag, usage, timestamp, or none.")
+    cause: str = optional("Why it is unattributed, as in `coverage_gaps`.")
+    allocated_usd: Usd = required("Billed dollars.")
+
+
+class Estimates(Table):
+    """One row per attempt, day, model and component whose cost is not billed money."""
+
+    provider: str = optional("The provider that the calls went to.")
+    day: date = optional("UTC day of the calls. Null if undated.")
+    model: str = optional("Model id, as logged.")
+    component: str = required("As in `ledger`, or tool_fees for logged fees that no bill line covers.")
+    task_id: str = optional("The task. Null where the calls name none.")
+    attempt: int = required("The attempt.")
+    reason: str = required(
+        "missing_bill, past_watermark, collapsed_grouping, uncharged_tier, undated_calls, logged_fee, "
+        "or, where the cost is unknown, unpriced_model or not_on_bill."
+    )
+    estimated_usd: Usd = optional("List price, or the logged fee. Null where the cost is unknown.")
+
+
+class DailyReconciliation(ProviderDay):
+    """One row per provider and day. billed_usd = attributed_usd + unattributed_usd, exactly."""
+
+    status: str = required("final, provisional (the provider may still revise it) or missing.")
+    billed_usd: Usd = optional("The day's bill. Null if missing; 0 for a quiet day.")
+    attributed_usd: Usd = required("The part placed on tasks.")
+    unattributed_usd: Usd = required("The rest, which `coverage_gaps` explains.")
+    estimated_usd: Usd = required(
+        "List price of the day's calls that no bill covers. Not part of billed_usd."
+    )
+    covers_until: Instant = optional(
+        "Where the bill stops short of midnight, the last moment that it covers."
+    )
+    problem: str = optional("Why the bill is missing, or why its latest pull failed.")
+
+
+class CoverageGaps(Table):
+    """One row per finding. A day's unattributed_usd add up to the same column of `daily_reconciliation`."""
+
+    provider: str = optional("The provider. Null for findings about logs that name none.")
+    day: date = optional("UTC day. Null for undated lines.")
+    cause: str = required("The kind of gap.")
+    model: str = optional("The model, where the finding is about one.")
+    unattributed_usd: Usd = required("Billed dollars that this finding keeps off tasks.")
+    impact_usd: Usd = optional("Size of a finding that is not unattributed money. Null where unknown.")
+    evidence: str = required("What a person can check.")
+    action: str = required("What to do about it.")
+
+
+class Restatements(ProviderDay):
+    """One row per time that a completed day's bill came back with another total."""
+
+    previous_usd: Usd = required("The total before.")
+    current_usd: Usd = required("The total after.")
+    seen_at: Instant = required("When the new total was pulled, UTC.")
+
+
+class TaskCosts(Table):
+    """One row per task, over all its days, providers and attempts."""
+
+    task_id: str = required("The task.")
+    role: str = required("The first role that worked on it; `agent` where no line names one.")
+    variant: str = optional("The first variant logged.")
+    release: str = optional("The last release logged.")
+    run_id: str = optional("The last run logged.")
+    outcome: str = required("accepted, rejected, failed, or open where none is logged.")
+    first_at: Instant = optional("First activity, UTC.")
+    last_at: Instant = optional("Last activity, UTC.")
+    attempts: int = required("Number of distinct attempts.")
+    model_calls: int = required("Number of model calls, with or without token counts.")
+    tool_calls: int = required("Number of tool calls.")
+    input_tokens: int = optional("Uncached input tokens. Null where no call has token counts.")
+    cache_read_tokens: int = optional("Input tokens read from the prompt cache.")
+    cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
+    output_tokens: int = optional("Output tokens.")
+    reconciled_usd: Usd = required("Billed dollars: the sum of the task's `allocations`.")
+    estimated_usd: Usd = required("List price of the calls that no bill covers, or covers yet.")
+    tool_fees_usd: Usd = required("Third parties' tool fees, which are on no provider's bill.")
+    total_usd: Usd = required("reconciled_usd + estimated_usd + tool_fees_usd.")
+    retry_usd: Usd = required("The part of total_usd spent on attempts before the last.")
+    is_complete: bool = required("False while any call has no known cost.")
+
+
+class Publication(Table):
+    """One row, which says which build of the warehouse a connection is reading."""
+
+    published_at: Instant = required("When it was built, UTC.")
+    fingerprints: str = required("JSON digests of the inputs, by which the next run tells what changed.")
