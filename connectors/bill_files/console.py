@@ -1,0 +1,106 @@
+"""A provider's console downloads as a source of bills."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from tieout.connectors.bill import Bill, NoBill, Reply
+from tieout.connectors.bill_files.downloads import Download, Entry, entries_on
+from tieout.connectors.bill_files.sheets import Sheet, UnreadableFile, read_sheet
+from tieout.connectors.days import end_of
+from tieout.connectors.redaction import to_json
+from tieout.connectors.rows import summed
+from tieout.schemas.bills import TOKEN_COMPONENTS
+from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import Project
+from tieout.schemas.table import Row
+
+
+@dataclass(frozen=True)
+class Console:
+    """How to read one provider's downloads."""
+
+    time_columns: Collection[str]  # by which the header is found
+    read: Callable[[Sheet], Download]
+    uncharged_tiers: Sequence[str] = ()
+
+
+class ConsoleFiles:
+    def __init__(self, console: Console, name: str, project: Project, now: datetime) -> None:
+        patterns = project.config.providers[name].files
+        self.files = {project.label(path): path for path in project.find_files(patterns)}
+        if not self.files:
+            raise ConfigError(
+                f"providers.{name}.files: nothing matches {', '.join(patterns)}. "
+                f"Paths are relative to {project.root}."
+            )
+        self.console = console
+        self.today = now.date()
+
+    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+        results: list[Bill | NoBill]
+        try:
+            sheets = (
+                read_sheet(path, label, self.console.time_columns) for label, path in self.files.items()
+            )
+            downloads = [self.console.read(sheet) for sheet in sheets]
+            results = [self.bill(day, [each for each in downloads if each.covers(day)]) for day in days]
+        except UnreadableFile as error:
+            # Any day might be in that file.
+            results = [NoBill(day, str(error), is_failure=True) for day in days]
+        yield from results
+
+    def pull_minutes(self, day: date) -> None:
+        return None
+
+    def bill(self, day: date, downloads: Sequence[Download]) -> Bill | NoBill:
+        if day > self.today:
+            return NoBill(day, "The day has not begun.", is_failure=False)
+        if not any(each.is_cost for each in downloads):
+            return NoBill(day, "No cost file covers this day. Add a download that does.", is_failure=False)
+        costs = entries_on(day, (each for each in downloads if each.is_cost))
+        tokens = entries_on(day, (each for each in downloads if not each.is_cost))
+        rows = with_shared_key_ids([entry.row for entry in costs + tokens])
+        until = max((entry.ends_at for entry in costs), default=end_of(day))
+        return Bill(
+            day,
+            lines=with_standard_tier(rows[: len(costs)]),
+            usage=summed(rows[len(costs) :]),
+            is_final=day < self.today and until == end_of(day),
+            covers_until=until if until < end_of(day) else None,
+            uncharged_tiers=self.console.uncharged_tiers,
+            replies=replies(costs + tokens),
+        )
+
+
+def with_shared_key_ids(rows: Sequence[Row]) -> list[Row]:
+    """Where one file has a key's id and the other only its name, both get the id if only one fits."""
+    ids = defaultdict(set)
+    lacks_id = set()
+    for row in rows:
+        if row["api_key_id"] == row["api_key_name"]:
+            lacks_id.add(row["api_key_name"])
+        elif row["api_key_name"]:
+            ids[row["api_key_name"]].add(row["api_key_id"])
+    shared = {name: ids[name].pop() if len(ids[name]) == 1 else name for name in lacks_id & ids.keys()}
+    return [{**row, "api_key_id": shared.get(row["api_key_name"], row["api_key_id"])} for row in rows]
+
+
+def with_standard_tier(lines: Sequence[Row]) -> Sequence[Row]:
+    """Once some line names a tier, the unmarked ones are standard."""
+    if not any(line["service_tier"] for line in lines):
+        return lines
+    return [
+        {**line, "service_tier": line["service_tier"] or "standard"}
+        if line["component"] in TOKEN_COMPONENTS
+        else line
+        for line in lines
+    ]
+
+
+def replies(entries: Sequence[Entry]) -> list[Reply]:
+    files: dict[str, dict[int, Row]] = defaultdict(dict)
+    for entry in entries:
+        files[entry.file][entry.line] = {"line": entry.line, **entry.cells}
+    return [Reply(file, to_json(list(lines.values()))) for file, lines in files.items()]

@@ -1,0 +1,144 @@
+"""A CSV file as text cells under their column names, however a spreadsheet saved it."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from tieout.schemas.errors import TieoutError
+
+MAX_BYTES = 64 * 2**20
+MAX_COLUMNS = 200
+MAX_TITLE_LINES = 50
+SEPARATORS = ",;\t|"
+BLANKS = ("", "--")
+
+Cells = dict[str, str | None]
+
+
+class UnreadableFile(TieoutError):
+    """The message names the file, the line where there is one, and the fix."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    label: str
+    separator: str
+    columns: Sequence[str]
+    rows: dict[int, Cells]  # by line number
+
+    def has(self, column: str, *, otherwise: str) -> bool:
+        """Whether this is the kind of download that has `column`, or the kind that has the other."""
+        if column not in self.columns and otherwise not in self.columns:
+            raise UnreadableFile(
+                f"{self.label} has neither {column} nor {otherwise} among its columns. "
+                "Restore the header, or leave the file out of `files`."
+            )
+        return column in self.columns
+
+    def only(self, *columns: str) -> Iterator[tuple[int, Cells]]:
+        """Each line with just these columns, which leaves the personal ones behind."""
+        for line, cells in self.rows.items():
+            yield line, {name: cells[name] for name in columns if name in cells}
+
+    def error(self, line: int, problem: str) -> UnreadableFile:
+        return UnreadableFile(f"{self.label}, line {line}: {problem}")
+
+    @contextmanager
+    def blaming(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(
+                line, f"{error}. Correct the line, delete it if it is a total, or download the file again."
+            ) from None
+
+
+def required(cells: Cells, column: str) -> str:
+    if not (text := cells.get(column)):
+        raise ValueError(f"{column} is empty")
+    return text
+
+
+def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
+    """The header is the first line that names one of the `marks`. Titles above it are passed over."""
+    lines = read_text(path, label).split("\n")
+    for title_lines, header in enumerate(lines[:MAX_TITLE_LINES]):  # noqa: B007
+        separator = max(SEPARATORS, key=header.count)
+        columns = [column_name(cell) for cell in header.split(separator, MAX_COLUMNS)]
+        if 1 < len(columns) <= MAX_COLUMNS and any(mark in columns for mark in marks):
+            break
+    else:
+        raise UnreadableFile(
+            f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
+            "downloads. Download it again as CSV, or leave it out of `files`."
+        )
+    sheet = Sheet(label, separator, columns, {})
+    line = title_lines + 1
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise sheet.error(line, f"two columns are named {repeated[0]}. Delete or rename one.")
+    for record in split_records(sheet, lines[line:], line):
+        line += 1
+        cells = [tidy(cell or "") for cell in record]
+        if any(cells):
+            sheet.rows[line] = dict(zip(columns, cells, strict=True))
+        line += sum(cell.count("\n") for cell in record if cell)
+    return sheet
+
+
+def read_text(path: Path, label: str) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UnreadableFile(
+            f"Cannot read {label}: {error.strerror}. Check the file's permissions."
+        ) from None
+    except UnicodeDecodeError:
+        raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
+
+
+def split_records(sheet: Sheet, lines: Sequence[str], header_line: int) -> list[tuple[str | None, ...]]:
+    """DuckDB reads a copy in which blank lines are empty records, so that line numbers hold."""
+    empty_record = sheet.separator * (len(sheet.columns) - 1)
+    body = "".join(f"{line if line.strip(sheet.separator + ' ') else empty_record}\n" for line in lines)
+    with (
+        TemporaryDirectory() as folder,
+        duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection,
+    ):
+        copy = Path(folder, "records.csv")
+        copy.write_text(body, encoding="utf-8", newline="")
+        columns = {f"column{index}": "varchar" for index in range(len(sheet.columns))}
+        try:
+            return connection.read_csv(
+                copy,
+                auto_detect=False,
+                header=False,
+                columns=columns,
+                sep=sheet.separator,
+                quotechar='"',
+                escapechar='"',
+            ).fetchall()
+        except duckdb.Error as error:
+            # DuckDB's own message quotes the line, which may hold an e-mail address.
+            where = re.search(r"Line: (\d+)", str(error))
+            raise sheet.error(
+                header_line + (int(where[1]) if where else 1),
+                f"the line does not split into the header's {len(columns)} columns. Look for a stray "
+                "quote or separator, or download the file again.",
+            ) from None
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower()))
+
+
+def tidy(cell: str) -> str | None:
+    text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
+    return None if text in BLANKS else text

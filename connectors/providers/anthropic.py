@@ -1,0 +1,184 @@
+"""Anthropic's Admin API: the analytics reports, and the legacy pair that they succeed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from functools import partial
+
+from tieout.connectors.bill import Bill, Connector, NoBill
+from tieout.connectors.days import end_of, instant, start_of
+from tieout.connectors.faults import Rejected, reading
+from tieout.connectors.http import Client, Json, Query, Service, read_key
+from tieout.connectors.providers import anthropic_rows
+from tieout.connectors.providers.names import Names
+from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
+from tieout.schemas.project import Project
+from tieout.schemas.table import Row
+
+SERVICE = Service(
+    base_url="https://api.anthropic.com",
+    key_env="ANTHROPIC_ADMIN_KEY",
+    key_advice="An admin key (sk-ant-admin...) is needed, not an ordinary API key: an organization admin "
+    "can create one at https://platform.claude.com/settings/admin-keys.",
+)
+ROOT = "/v1/organizations"
+ANALYTICS_BETA = "analytics-usage-cost-2026-08-24"
+ANALYTICS_FIRST_DAY = date(2026, 1, 1)
+ANALYTICS_HISTORY = timedelta(days=456)
+REVISED_AFTER_MONTH_END = timedelta(days=7)
+
+# Five dimensions at most. The types of cost and token are not counted.
+ANALYTICS_GROUPS = ("workspace_id", "api_key_id", "model", "service_tier", "speed")
+LEGACY_GROUPS = ("workspace_id", "api_key_id", "model", "service_tier", "context_window")
+LEGACY_PAGE_LIMITS = {"1d": 31, "1h": 168, "1m": 1440}
+
+ReadRows = Callable[[Row], list[Row]]
+
+
+def connect(name: str, project: Project, now: datetime) -> Connector:
+    provider = project.config.providers[name]
+    key = read_key(name, provider, SERVICE)
+    is_oauth_token = key.startswith("sk-ant-oat")
+    headers = {"Authorization": f"Bearer {key}"} if is_oauth_token else {"x-api-key": key}
+    headers["anthropic-version"] = "2023-06-01"
+    if provider.api == "legacy":
+        return Legacy(Client(provider, SERVICE, key, headers), now)
+    return Analytics(Client(provider, SERVICE, key, headers | {"anthropic-beta": ANALYTICS_BETA}), now)
+
+
+class Anthropic(ABC):
+    """What the two generations share."""
+
+    def __init__(self, client: Client, now: datetime) -> None:
+        self.client = client
+        self.now = now
+        workspaces = {"limit": 1000, "include_archived": "true", "include_default": "true"}
+        keys = (f"{ROOT}/api_keys", {"limit": 1000})
+        self.names = Names(client, "after_id", (f"{ROOT}/workspaces", workspaces), lambda _: keys)
+
+    @abstractmethod
+    def out_of_reach(self, day: date) -> str | None:
+        """Why the API would reject this day, if it would."""
+
+    @abstractmethod
+    def read(self, days: Sequence[date]) -> list[Bill | NoBill]: ...
+
+    @abstractmethod
+    def usage(self, days: Sequence[date], width: str) -> Report: ...
+
+    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+        results = pull_in_windows([day for day in days if not self.out_of_reach(day)], self.read)
+        for day in days:
+            reason = self.out_of_reach(day)
+            yield NoBill(day, reason, is_failure=False) if reason else next(results)
+
+    def pull_minutes(self, day: date) -> Sequence[Row] | None:
+        return minutes_if_offered(lambda: self.names.fill(with_stand_ins(self.usage([day], "1m").usage(day))))
+
+    def bill(self, day: date, cost: Report, usage: Report, until: datetime, *, is_by_key: bool) -> Bill:
+        counts = with_stand_ins(usage.usage(day))
+        is_whole = until >= end_of(day)
+        next_month = (day.replace(day=28) + timedelta(days=4)).replace(day=1)
+        return Bill(
+            day,
+            lines=self.names.fill(bill_lines(cost.lines(day), counts, is_by_key=is_by_key)),
+            usage=self.names.fill(counts),
+            is_final=is_whole and self.now >= start_of(next_month) + REVISED_AFTER_MONTH_END,
+            covers_until=None if is_whole else until,
+            uncharged_tiers=anthropic_rows.UNCHARGED_TIERS,
+            replies=cost.replies + usage.replies,
+        )
+
+
+class Analytics(Anthropic):
+    """A quiet day has no rows, so only the watermark tells it from a day that is not in yet."""
+
+    def out_of_reach(self, day: date) -> str | None:
+        first_day = max(ANALYTICS_FIRST_DAY, self.now.date() - ANALYTICS_HISTORY)
+        if day < first_day:
+            return (
+                f'Anthropic\'s analytics reports start on {first_day}. Set api = "legacy" for earlier days.'
+            )
+        return "The day has not begun." if day > self.now.date() else None
+
+    def read(self, days: Sequence[date]) -> list[Bill | NoBill]:
+        groups = (*ANALYTICS_GROUPS, "cost_type", "token_type")
+        cost = self.report("cost", days, "1d", groups, anthropic_rows.analytics_lines)
+        usage = self.usage(days, "1h")
+        until = min(watermark(report) or start_of(days[0]) for report in (cost, usage))
+        return [
+            self.bill(day, cost, usage, until, is_by_key=True)
+            if until > start_of(day)
+            else NoBill(
+                day, "Anthropic has no data for this day yet. It can lag by 24 hours.", is_failure=False
+            )
+            for day in days
+        ]
+
+    def usage(self, days: Sequence[date], width: str) -> Report:
+        return self.report("usage", days, width, ANALYTICS_GROUPS, anthropic_rows.analytics_usage)
+
+    def report(
+        self, name: str, days: Sequence[date], width: str, groups: Sequence[str], read: ReadRows
+    ) -> Report:
+        query = {"time_bucket_width": width, "limit": 1000, "order_by": "time", "order": "asc"}
+        try:
+            return fetch_report(
+                self.client,
+                f"{ROOT}/analytics/{name}",
+                {**span(days, groups), **query},
+                partial(bucket, read),
+            )
+        except Rejected as fault:
+            if fault.status not in (400, 404):
+                raise
+            advice = 'If this organization has no analytics reports, set api = "legacy".'
+            raise Rejected(f"{fault} {advice}", fault.status) from None
+
+
+class Legacy(Anthropic):
+    """A quiet day is an empty bucket. Costs are not split by key, and today has none."""
+
+    def out_of_reach(self, day: date) -> str | None:
+        return "Anthropic's legacy cost report has only completed days." if day >= self.now.date() else None
+
+    def read(self, days: Sequence[date]) -> list[Bill | NoBill]:
+        cost = self.report(
+            "cost_report", days, "1d", ("workspace_id", "description"), anthropic_rows.legacy_lines
+        )
+        usage = self.usage(days, "1h")
+        return [self.bill(day, cost, usage, end_of(day), is_by_key=False) for day in days]
+
+    def usage(self, days: Sequence[date], width: str) -> Report:
+        return self.report("usage_report/messages", days, width, LEGACY_GROUPS, anthropic_rows.legacy_usage)
+
+    def report(
+        self, name: str, days: Sequence[date], width: str, groups: Sequence[str], read: ReadRows
+    ) -> Report:
+        def read_results(entry: Row) -> list[Row]:
+            return [row for result in entry["results"] for row in read(result)]
+
+        query = {**span(days, groups), "bucket_width": width, "limit": LEGACY_PAGE_LIMITS[width]}
+        report = fetch_report(self.client, f"{ROOT}/{name}", query, partial(bucket, read_results))
+        for day in days:
+            report.require_whole(day)
+        return report
+
+
+def span(days: Sequence[date], groups: Sequence[str]) -> Query:
+    starting_at, ending_at = (f"{edge:%Y-%m-%dT%H:%M:%SZ}" for edge in (start_of(days[0]), end_of(days[-1])))
+    return {"starting_at": starting_at, "ending_at": ending_at, "group_by[]": groups}
+
+
+def bucket(read: ReadRows, entry: Json) -> Bucket:
+    return Bucket(instant(entry["starting_at"]), instant(entry["ending_at"]), read(entry))
+
+
+def watermark(report: Report) -> datetime | None:
+    """The time up to which a report is complete, or None when its range has no data yet."""
+    with reading(report.path):
+        marks = [instant(mark) for page in report.pages if (mark := page.body["data_refreshed_at"])]
+        if report.buckets and not marks:
+            raise ValueError("it has rows but no data_refreshed_at")
+        return min(marks, default=None)
