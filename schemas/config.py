@@ -118,11 +118,30 @@ class PriceOverride(Section):
         return self
 
 
+class Tag(Section):
+    """A key, project or workspace whose whole spend is one task's."""
+
+    provider: Text
+    api_key_id: Text | None = None
+    scope_id: Text | None = None
+    pattern: re.Pattern[str] | None = None
+    task_id: Text | None = None
+
+    @model_validator(mode="after")
+    def name_one_thing_and_its_task(self) -> Self:
+        if [self.api_key_id, self.scope_id, self.pattern].count(None) != 2:
+            raise ValueError("give exactly one of api_key_id, scope_id and pattern")
+        if self.task_id is None and not (self.pattern and self.pattern.groups):
+            raise ValueError("give a task_id, or a pattern with a (group) around the task id")
+        return self
+
+
 class Config(Section):
     start: date = Field(ge=date(2020, 1, 1))
     data_dir: Path = Path("data")
     providers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")], Provider] = {}
     logs: list[LogSource] = []
+    tags: list[Tag] = []
     prices: list[PriceOverride] = []
     tool_prices: dict[str, Price] = {}
     outcomes: dict[str, Literal["accepted", "rejected", "failed"]] = {}
@@ -136,3 +155,8 @@ class Config(Section):
             name: {"type": name} | given if isinstance(given, dict) else given
             for name, given in providers.items()
         }
+
+    @model_validator(mode="after")
+    def tag_known_providers(self) -> Self:
+        refuse_unknown([tag.provider for tag in self.tags], list(self.providers), "provider in [[tags]]")
+        return self

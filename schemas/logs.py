@@ -60,7 +60,10 @@ class Identified(Table):
 class LogLines(Identified, Counted, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
-    kind: str = required("call, activity (work that may not be a model call), tool, outcome or rejected.")
+    kind: str = required(
+        "call, activity (work that may not be a model call), tool, outcome, event or rejected."
+    )
+    filed_day: date = required("The day whose folder holds the row: `day`, or 0001-01-01 if undated.")
     shelf: str = required("Which of the day's files holds the row: work, outcome or rejected.")
     log_id: int = required("The log's number in the store's manifest.")
     log_head: str = required("Digest of the log's first line, which its copies share.")

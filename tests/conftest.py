@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from scenario import Scenario
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,3 +15,8 @@ def samples():
     if not folder.is_dir():
         pytest.skip("the public sample files are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    return Scenario(tmp_path)

@@ -1,0 +1,1 @@
+"""Log files in, one shape of line out."""

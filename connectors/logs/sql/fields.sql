@@ -1,0 +1,116 @@
+-- What every format starts from: each line parsed once, and only the fields that we keep taken from it.
+set variable pointers = $pointers;
+set variable source_provider = $provider::varchar;
+set variable source_keys = nullif(to_json($api_key_ids::varchar[])::varchar, '[]');
+set variable source_scopes = nullif(to_json($scope_ids::varchar[])::varchar, '[]');
+
+create or replace temp view found as
+with extracted as (
+    select *, case when json_valid(text) then json_extract_string(text, getvariable('pointers')) end as found
+    from raw_lines
+    where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
+)
+
+select
+    * exclude (text),
+    case when found is null then text = chr(0) || 'overlong' end as is_overlong,
+    -- The time on a broken line tells which day's spend it may account for.
+    case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
+from extracted;
+
+-- A number, or one written as text. Anything else is NaN, which spreads through arithmetic and is then rejected.
+create or replace temp macro number(text) as
+    case when text <> '' then coalesce(try_cast(text as double), 'nan') end;
+
+-- A name. Objects and long text are dropped, because they may hold a prompt.
+create or replace temp macro label(text) as
+    case
+        when text is null or text = '' or strlen(text) > 1000 then null
+        when starts_with(text, '{') or starts_with(text, '[') then if(json_valid(text), null, text)
+        when starts_with(text, ' ') or ends_with(text, ' ') then nullif(trim(text), '')
+        else text
+    end;
+
+-- ISO 8601, or seconds to nanoseconds since 1970. Anything else is a time that is then rejected.
+create or replace temp macro from_epoch(count) as
+    case when count between 1e9 and 9e18 then
+        make_timestamp((count * pow(1000, 2 - floor((log10(count) - 8.5) / 3)))::bigint)
+    end;
+
+create or replace temp macro instant(text) as
+    case when text <> '' then coalesce(
+        case when ends_with(text, 'Z') then try_cast(text as timestamp) end,
+        try(from_epoch(try_cast(text as double))),
+        try_cast(text as timestamptz)::timestamp,
+        timestamp '-infinity'
+    ) end;
+
+-- A provider's own usage object. Its shape says whose rules apply.
+create or replace temp macro usage_object(text) as
+    case when text <> '' and json_valid(text) then from_json(text, '{
+        "input_tokens": "varchar", "output_tokens": "varchar",
+        "cache_read_input_tokens": "varchar", "cache_creation_input_tokens": "varchar",
+        "cache_creation": {"ephemeral_5m_input_tokens": "varchar", "ephemeral_1h_input_tokens": "varchar"},
+        "server_tool_use": {"web_search_requests": "varchar"},
+        "service_tier": "varchar", "speed": "varchar", "inference_geo": "varchar",
+        "iterations": [{
+            "type": "varchar", "input_tokens": "double", "output_tokens": "double",
+            "cache_read_input_tokens": "double", "cache_creation_input_tokens": "double"
+        }],
+        "input_tokens_details": {
+            "cached_tokens": "varchar", "cache_write_tokens": "varchar",
+            "cache_write_tokens_details": {"ttl_12h_tokens": "varchar"}
+        },
+        "prompt_tokens": "varchar", "completion_tokens": "varchar",
+        "prompt_tokens_details": {"cached_tokens": "varchar", "cache_write_tokens": "varchar"},
+        "cached_input_tokens": "varchar", "cache_write_input_tokens": "varchar",
+        "inputTokens": "varchar", "outputTokens": "varchar",
+        "cacheReadInputTokens": "varchar", "cacheWriteInputTokens": "varchar",
+        "promptTokenCount": "varchar", "cachedContentTokenCount": "varchar",
+        "candidatesTokenCount": "varchar", "thoughtsTokenCount": "varchar"
+    }') end;
+
+-- OpenAI, Codex and Gemini count cached tokens inside the input. Anthropic and Bedrock count them beside it.
+create or replace temp macro reads_inside(usage) as number(coalesce(
+    usage.input_tokens_details.cached_tokens,
+    usage.prompt_tokens_details.cached_tokens,
+    usage.cached_input_tokens,
+    usage.cachedContentTokenCount,
+    if(usage.prompt_tokens is null, null, usage.cache_read_input_tokens)
+));
+
+create or replace temp macro writes_inside(usage) as number(coalesce(
+    usage.input_tokens_details.cache_write_tokens,
+    usage.prompt_tokens_details.cache_write_tokens,
+    usage.cache_write_input_tokens,
+    if(usage.prompt_tokens is null, null, usage.cache_creation_input_tokens)
+));
+
+-- Anthropic bills a compaction on top of the top-level counts.
+create or replace temp macro compacted(usage, field) as coalesce(
+    list_sum([step[field] for step in usage.iterations if step.type = 'compaction']), 0
+);
+
+create or replace temp macro usage_counts(usage) as case when usage is not null then {
+    input_tokens:
+        number(coalesce(usage.prompt_tokens, usage.input_tokens, usage.inputTokens, usage.promptTokenCount))
+        - coalesce(reads_inside(usage), 0) - coalesce(writes_inside(usage), 0)
+        + compacted(usage, 'input_tokens'),
+    cache_read_tokens:
+        coalesce(reads_inside(usage), number(coalesce(usage.cache_read_input_tokens, usage.cacheReadInputTokens)), 0)
+        + compacted(usage, 'cache_read_input_tokens'),
+    cache_write_tokens:
+        coalesce(
+            writes_inside(usage),
+            number(coalesce(usage.cache_creation_input_tokens, usage.cacheWriteInputTokens)),
+            coalesce(number(usage.cache_creation.ephemeral_5m_input_tokens), 0)
+            + coalesce(number(usage.cache_creation.ephemeral_1h_input_tokens), 0)
+        ) + compacted(usage, 'cache_creation_input_tokens'),
+    cache_write_1h_tokens: number(coalesce(
+        usage.cache_creation.ephemeral_1h_input_tokens,
+        usage.input_tokens_details.cache_write_tokens_details.ttl_12h_tokens
+    )),
+    output_tokens:
+        number(coalesce(usage.completion_tokens, usage.output_tokens, usage.outputTokens, usage.candidatesTokenCount))
+        + coalesce(number(usage.thoughtsTokenCount), 0) + compacted(usage, 'output_tokens')
+} end;

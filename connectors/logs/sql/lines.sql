@@ -1,0 +1,99 @@
+-- Any format's `parsed` lines, checked and typed. A rejected line keeps its place and time, and nothing else.
+create or replace temp macro is_count(value) as value is null or (value between 0 and 1e12 and value = floor(value));
+
+create or replace temp view new_lines as
+with cast_lines as (
+    select
+        * replace (label(task_id) as task_id, number(attempt) as attempt),
+        task_id as given_task_id,
+        timestamp between timestamp '2020-01-01' and (current_date + 366)::timestamp as is_plausible,
+        case when tool_fees_usd <> '' then coalesce(try_cast(tool_fees_usd as decimal(18, 12)), -1) end as fees
+    from parsed
+),
+
+judged as (
+    select
+        *,
+        case
+            when is_overlong then 'the line is longer than 128 MB'
+            when is_overlong is not null then 'the line is not valid JSON in UTF-8'
+            when kind is null then 'the line has no model, tokens, action, tool or outcome'
+            when not is_plausible then 'timestamp is not an ISO 8601 or Unix time from 2020 to next year'
+            when not is_count(input_tokens) then 'input tokens, less any cached ones, are not a whole number from 0'
+            when not is_count(output_tokens) then 'output tokens are not a whole number from 0'
+            when not (is_count(cache_read_tokens) and is_count(cache_write_tokens) and is_count(cache_write_1h_tokens))
+                then 'cache tokens are not a whole number from 0'
+            when cache_write_1h_tokens > cache_write_tokens
+                then 'cache_write_1h_tokens is more than cache_write_tokens, which includes it'
+            when not is_count(web_search_requests) then 'web_search_requests is not a whole number from 0'
+            when not is_count(attempt) then 'attempt is not a whole number from 0'
+            when fees < 0 then 'tool_fees_usd is not an amount from 0 to 999,999'
+            when task_id is null and trim(given_task_id) <> ''
+                then 'task_id is an object, a list or more than 1,000 bytes'
+            when kind = 'outcome' and (task_id is null or label(result) is null)
+                then 'an outcome needs a task_id and a result'
+        end as reason
+    from cast_lines
+),
+
+checked as (
+    select
+        *,
+        reason is null as is_good,
+        is_good and kind = 'call' as is_call,
+        is_call and coalesce(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) is not null
+            as has_usage
+    from judged
+),
+
+typed as (
+    select
+        log_id,
+        log_head,
+        source_file,
+        source_line,
+        reason,
+        if(is_good, kind, 'rejected') as kind,
+        case when not is_good then 'rejected' when kind = 'outcome' then 'outcome' else 'work' end as shelf,
+        if(is_plausible, timestamp, null) as timestamp,
+        if(is_good, task_id, null) as task_id,
+        if(is_good, coalesce(attempt, 1), 1)::bigint as attempt,
+        if(is_good, label(role), null) as role,
+        if(is_good, label(run_id), null) as run_id,
+        if(is_good, label(variant), null) as variant,
+        if(is_good, label(release), null) as release,
+        if(is_good, coalesce(label(provider), getvariable('source_provider')), null) as provider,
+        if(is_good, label(model), null) as model,
+        if(is_good, label(scope_id), null) as scope_id,
+        if(is_good, label(api_key_id), null) as api_key_id,
+        getvariable('source_scopes')::varchar as source_scopes,
+        getvariable('source_keys')::varchar as source_keys,
+        case
+            when not is_call then null
+            when strlen(request_id) < 10 and lower(request_id) in ('-', 'none', 'null', 'nan', 'n/a', 'unknown', 'undefined')
+                then null
+            else label(request_id)
+        end as request_id,
+        case when is_call and service_tier is not null then
+            case lower(service_tier)
+                when 'auto' then null
+                when 'default' then 'standard'
+                when 'fast' then 'priority'
+                else lower(label(service_tier))
+            end
+        end as service_tier,
+        if(is_call, lower(label(speed)), null) as speed,
+        if(is_call, nullif(lower(label(inference_geo)), 'not_available'), null) as inference_geo,
+        if(has_usage, coalesce(input_tokens, 0), null)::bigint as input_tokens,
+        if(has_usage, coalesce(cache_read_tokens, 0), null)::bigint as cache_read_tokens,
+        if(has_usage, coalesce(cache_write_tokens, cache_write_1h_tokens, 0), null)::bigint as cache_write_tokens,
+        if(has_usage, cache_write_1h_tokens, null)::bigint as cache_write_1h_tokens,
+        if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
+        if(is_call, web_search_requests, null)::bigint as web_search_requests,
+        if(is_good, fees, null)::decimal(38, 12) as tool_fees_usd,
+        if(is_good, label(tool), null) as tool,
+        if(is_good and kind = 'outcome', left(label(result), 64), null) as result
+    from checked
+)
+
+select *, timestamp::date as day from typed;

@@ -1,0 +1,13 @@
+-- What these lines cost, where the bill shows it, is a finding of its own with the same cause.
+select
+    day,
+    'rejected_lines' as cause,
+    0 as unattributed_usd,
+    format(
+        '{} of {} could not be read, from line {}: {}.',
+        if(count(*) = 1, '1 line', counted(count(*)) || ' lines'), file, min(line), arg_min(reason, line)
+    ) as evidence,
+    'Correct the lines listed in rejected_lines, or the source''s `fields`, and run again.' as action
+from rejected_lines
+where filed_day(day) in (from target_days)
+group by day, file;

@@ -1,0 +1,54 @@
+-- Each line of these days once. Few lines have copies, so only those are grouped.
+create or replace temp table batch_days as select unnest($days::date[]) as filed_day;
+
+create or replace temp table repeated as
+select key_hash from lines group by key_hash having count(*) > 1;
+
+-- The copy with the largest usage gives the counts. The earliest copy that has a field gives the field.
+create or replace temp table merged as
+with copies as (
+    select
+        *,
+        line_key(request_id, task_id, log_head, source_line) as line_key,
+        -- Files that begin alike can still differ further on.
+        if(request_id is null, hash(timestamp, task_id, model, input_tokens, output_tokens, tool), 0) as content,
+        input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size,
+        row_number() over (partition by key_hash order by timestamp, source_file, source_line) as age
+    from lines
+    where exists (from repeated) and key_hash in (from repeated)
+),
+
+combined as (
+    select
+        kind,
+        any_value(request_id) as request_id,
+        min(timestamp) as timestamp,
+        coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
+        arg_min(columns([
+            'task_id', 'role', 'run_id', 'variant', 'release', 'source_file', 'source_line', 'provider', 'model',
+            'scope_id', 'api_key_id', 'source_scopes', 'source_keys', 'service_tier', 'speed', 'inference_geo', 'tool'
+        ]), age),
+        arg_max(
+            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']),
+            size * 65536 - least(age, 65535)
+        ),
+        max(columns(['cache_write_1h_tokens', 'web_search_requests', 'tool_fees_usd']))
+    from copies
+    group by kind, line_key, content
+)
+
+select
+    * replace (if(cache_write_1h_tokens > cache_write_tokens, cache_write_tokens, cache_write_1h_tokens) as cache_write_1h_tokens),
+    timestamp::date as day
+from combined
+where filed_day(timestamp::date) in (from batch_days);
+
+create or replace temp view work as
+select * from lines anti join repeated using (key_hash) where filed_day in (from batch_days)
+union all by name
+from merged;
+
+-- What has to be priced.
+select distinct provider, day, model, service_tier, speed, inference_geo
+from work
+where kind in ('call', 'activity');

@@ -1,0 +1,2 @@
+create or replace temp view new_lines as
+select * exclude (key_hash, filed_day, is_replaced) from marked_lines where not is_replaced;

@@ -1,0 +1,187 @@
+"""Each provider-day's bill. Its record names its Parquet files, so replacing the record commits a pull."""
+
+import gzip
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import polars as pl
+import xxhash
+from pandera.errors import SchemaError
+from pydantic import TypeAdapter
+
+from tieout.connectors.bill import Bill, NoBill, Reply
+from tieout.pipelines.store.layout import digest, locked, write_atomically
+from tieout.schemas.bills import Ledger, Usage
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.table import Row, Table, frame
+
+
+@dataclass(frozen=True)
+class Restatement:
+    previous_usd: Decimal
+    current_usd: Decimal
+    seen_at: datetime
+
+
+@dataclass(frozen=True)
+class BillRecord:
+    """The last good bill, if there has been one, and how the latest pull went."""
+
+    billed_usd: Decimal | None = None
+    is_final: bool = False
+    covers_until: datetime | None = None
+    uncharged_tiers: Sequence[str] = ()
+    is_collapsed: bool = False
+    was_whole_day: bool = False  # the day was over, and wholly covered, when it was pulled
+    pulled_at: datetime | None = None
+    origin: str | None = None  # digest of the bill files that it was read from
+    files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
+    has_tried_minutes: bool = False
+    replies: Sequence[str] = ()
+    restatements: Sequence[Restatement] = ()
+    problem: str | None = None
+    has_failed: bool = False
+
+
+RECORD = TypeAdapter(BillRecord)
+
+
+def day_folder(store: Path, provider: str, day: date) -> Path:
+    return store / "bills" / provider / day.isoformat()
+
+
+def load_record(store: Path, provider: str, day: date) -> BillRecord:
+    path = day_folder(store, provider, day) / "bill.json"
+    return RECORD.validate_json(path.read_bytes()) if path.exists() else BillRecord()
+
+
+def load_records(store: Path, providers: Iterable[str]) -> dict[tuple[str, date], BillRecord]:
+    return {
+        (provider, date.fromisoformat(path.parent.name)): RECORD.validate_json(path.read_bytes())
+        for provider in providers
+        for path in sorted((store / "bills" / provider).glob("*/bill.json"))
+    }
+
+
+def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, now: datetime) -> BillRecord:
+    """Store what a pull gave. A day that fails, here or at the provider, keeps its last good bill."""
+    folder = day_folder(store, provider, result.day)
+    with locked(store, "bills"):
+        old = load_record(store, provider, result.day)
+        if old.pulled_at and old.pulled_at > now:
+            return old  # another run has stored a later pull
+        if isinstance(result, NoBill):
+            # A provider forgets old days, and people delete old downloads. Neither makes a stored bill wrong.
+            is_news = result.is_failure or old.billed_usd is None
+            record = replace(old, problem=result.reason if is_news else None, has_failed=result.is_failure)
+        else:
+            try:
+                record = store_bill(folder, provider, result, old, now)
+            except TieoutError as error:
+                record = replace(old, problem=str(error), has_failed=True)
+        record = replace(record, origin=origin)
+        if record != old:
+            commit(folder, record)
+        return record
+
+
+def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: datetime) -> BillRecord:
+    is_collapsed = any(line["component"] == "total" for line in bill.lines)
+    refuse_worse_bill(folder, bill, is_collapsed, old)
+    lines = [{**line, "line_id": number} for number, line in enumerate(in_order(bill.lines), start=1)]
+    files = write_table(folder, "ledger", Ledger, provider, bill.day, lines)
+    files |= write_table(folder, "usage", Usage, provider, bill.day, in_order(bill.usage))
+    is_same = old.billed_usd is not None and files == {k: v for k, v in old.files.items() if k != "minutes"}
+
+    billed_usd = sum((line["billed_usd"] for line in lines), Decimal(0))
+    restatements = list(old.restatements)
+    if old.was_whole_day and old.billed_usd is not None and old.billed_usd != billed_usd:
+        restatements.append(Restatement(old.billed_usd, billed_usd, now))
+    record = BillRecord(
+        billed_usd=billed_usd,
+        is_final=bill.is_final,
+        covers_until=bill.covers_until,
+        uncharged_tiers=list(bill.uncharged_tiers),
+        is_collapsed=is_collapsed,
+        was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
+        pulled_at=old.pulled_at,
+        origin=old.origin,
+        files=old.files if is_same else files,
+        has_tried_minutes=is_same and old.has_tried_minutes,
+        replies=old.replies if is_same else [*old.replies, *keep_replies(folder.parent, bill.replies)],
+        restatements=restatements,
+    )
+    return record if record == old else replace(record, pulled_at=now)
+
+
+def refuse_worse_bill(folder: Path, bill: Bill, is_collapsed: bool, old: BillRecord) -> None:
+    if not old.billed_usd:
+        return
+    if not bill.lines:
+        change = "came back empty"
+    elif is_collapsed and not old.is_collapsed:
+        change = "came back as one total with no detail"
+    else:
+        return
+    raise TieoutError(
+        f"The day was billed ${old.billed_usd:,.2f} and {change}, so the earlier bill is kept. Check that the key "
+        f"or download is for the same account, and rerun the day. If the new reply is right, first delete {folder}."
+    )
+
+
+def save_minutes(store: Path, provider: str, day: date, rows: Sequence[Row] | None) -> None:
+    folder = day_folder(store, provider, day)
+    with locked(store, "bills"):
+        old = load_record(store, provider, day)
+        files = old.files | write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
+        commit(folder, replace(old, files=files, has_tried_minutes=True))
+
+
+def in_order(rows: Iterable[Row]) -> list[Row]:
+    """The same rows get the same order, and so the same numbers and digest, however they were paged."""
+    return sorted(
+        rows, key=lambda row: [(name, str(value)) for name, value in sorted(row.items()) if value is not None]
+    )
+
+
+def write_table(
+    folder: Path, name: str, table: type[Table], provider: str, day: date, rows: Sequence[Row]
+) -> dict[str, str]:
+    """Validate and write rows, unless they are there already: a file is named after its content."""
+    if not rows:
+        return {}
+    path = folder / f"{name}-{digest(rows)}.parquet"
+    if not path.exists():
+        try:
+            checked = table.validate(
+                frame(table, ({**row, "provider": provider, "day": day} for row in rows))
+            )
+        except (SchemaError, pl.exceptions.PolarsError, TypeError, OverflowError) as error:
+            raise TieoutError(f"The provider's {name} is not valid, so it was not stored: {error}") from None
+        content = io.BytesIO()
+        checked.write_parquet(content)
+        write_atomically(path, content.getvalue())
+    return {name: path.name}
+
+
+def keep_replies(provider_folder: Path, replies: Iterable[Reply]) -> list[str]:
+    """Each reply once, however many days were read from it: its request on the first line, then its body."""
+    names = []
+    for reply in replies:
+        content = f"{reply.request}\n{reply.body}".encode(errors="backslashreplace")
+        name = f"replies/{xxhash.xxh3_64_hexdigest(content)}.txt.gz"
+        if not (provider_folder / name).exists():
+            write_atomically(provider_folder / name, gzip.compress(content, compresslevel=3))
+        names.append(name)
+    return names
+
+
+def commit(folder: Path, record: BillRecord) -> None:
+    write_atomically(folder / "bill.json", RECORD.dump_json(record, indent=1))
+    for path in folder.iterdir():
+        if path.name != "bill.json" and path.name not in record.files.values():
+            path.unlink()

@@ -1,0 +1,72 @@
+"""Where things are kept, and how they are changed without ever being half written."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from filelock import FileLock
+
+from tieout.schemas.errors import TieoutError
+
+FORMAT_VERSION = 1
+
+
+def open_store(data_dir: Path) -> Path:
+    """The store's folder, made if need be."""
+    data_dir.mkdir(mode=0o770, parents=True, exist_ok=True)
+    store = data_dir / "store"
+    store.mkdir(mode=0o770, exist_ok=True)
+    marker = store / "format.json"
+    if not marker.exists():
+        with locked(store, "format"):
+            write_atomically(marker, json.dumps({"version": FORMAT_VERSION}).encode())
+    version = json.loads(marker.read_bytes())["version"]
+    if version > FORMAT_VERSION:
+        raise TieoutError(
+            f"{store} has format {version}, and this tieout reads up to {FORMAT_VERSION}. Upgrade tieout."
+        )
+    return store
+
+
+def locked(store: Path, name: str) -> FileLock:
+    """The operating system lets go of this lock when its holder dies, so it is never stale."""
+    return FileLock(store / f"{name}.lock", mode=0o660)
+
+
+@contextmanager
+def scratch_folder(store: Path, lock_name: str) -> Iterator[Path]:
+    """Take a lock, and an empty folder that goes with it. What a crashed holder left there is cleared."""
+    folder = store / f"{lock_name}.scratch"
+    with locked(store, lock_name):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """The caller holds the lock that covers `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.draft")
+    try:
+        draft.write_bytes(content)
+        move_durably(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    with source.open("rb") as file:
+        os.fsync(file.fileno())
+    source.replace(target)
+
+
+def digest(value: Any) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(value, default=str, sort_keys=True).encode())

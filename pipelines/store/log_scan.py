@@ -1,0 +1,133 @@
+"""Telling what happened to each log file since the last run: it grew, was renamed, or was written anew."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tieout.connectors.logs.files import Block, LogReader
+from tieout.pipelines.store.layout import digest
+from tieout.pipelines.store.manifest import Log, LogFile, Manifest
+from tieout.schemas.config import LogSource
+from tieout.schemas.project import Project
+
+# A file that has ended in mid-line for this long is no longer being written.
+ABANDONED_AFTER_SECONDS = 3600
+
+
+def settings_of(source: LogSource) -> str:
+    return digest(source.model_dump(exclude={"paths"}, exclude_defaults=True))
+
+
+def stamp(path: Path, settings: str) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {settings}"
+
+
+class LogScan:
+    """One pass over the files. It brings the manifest up to date as their new bytes are consumed."""
+
+    def __init__(self, project: Project, manifest: Manifest) -> None:
+        self.project = project
+        self.manifest = manifest
+        self.present: set[str] = set()
+        self.reread: set[int] = set()  # logs read again from the start, because their settings changed
+        self._overwritten: dict[int, int] = {}
+        self._settings_in_use = {settings_of(source) for source in project.config.logs}
+        self._by_head: dict[str, list[int]] = defaultdict(list)
+        for log_id, log in manifest.logs.items():
+            self._by_head[log.head].append(log_id)
+
+    def changed_files(self, source: LogSource, paths: Iterable[Path]) -> list[Path]:
+        """A file that two sources match belongs to the first."""
+        settings = settings_of(source)
+        changed = []
+        for path in paths:
+            name = self.project.label(path)
+            if name not in self.present:
+                self.present.add(name)
+                known = self.manifest.files.get(name)
+                if not (known and path.exists() and known.stamp == stamp(path, settings)):
+                    changed.append(path)
+        return changed
+
+    def new_blocks(self, source: LogSource, paths: Iterable[Path]) -> Iterator[Block]:
+        settings = settings_of(source)
+        for path in paths:
+            name = self.project.label(path)
+            file = self.manifest.files.setdefault(name, LogFile())
+            file.stamp = file.problem = None
+            try:
+                yield from self._read(path, name, file, settings)
+            except FileNotFoundError:  # rotated away just now; the next run finds it under its new name
+                self.present.discard(name)
+            except OSError as error:
+                log = self.manifest.logs.get(file.log_id or 0)
+                line = log.position.newlines + 1 if log else 1
+                file.problem = (line, f"the file cannot be read from here on: {error.strerror or error}")
+
+    def overwritten(self) -> dict[int, int]:
+        """Each log that another has taken the place of, and that no file holds any more, with that other."""
+        held = {
+            (file.log_id, file.size_read)
+            for name, file in self.manifest.files.items()
+            if name in self.present
+        }
+        logs = self.manifest.logs
+        return {
+            version: new
+            for old, new in self._overwritten.items()
+            if old not in self.reread and (old, logs[old].position.size) not in held
+            for version in (old, *logs[old].corrects)
+        }
+
+    def _read(self, path: Path, name: str, file: LogFile, settings: str) -> Iterator[Block]:
+        stamp_before = stamp(path, settings)
+        with LogReader(path) as reader:
+            head = reader.head()
+        if head is None:
+            file.size_read, file.stamp = 0, stamp_before
+            return
+
+        log_id = self._identify(path, head, file, settings)
+        log = self.manifest.logs[log_id]
+        with LogReader(path) as reader:
+            if log.position.size and not reader.skip_to(log.position):
+                return  # replaced while we looked; the next run sees what it became
+            if file.log_id is not None and file.log_id != log_id and not log.position.size:
+                self._overwritten[file.log_id] = log_id
+            file.log_id, file.size_read = log_id, log.position.size
+            for first_line, content in reader.blocks():
+                yield Block(log_id, head, name, first_line, content)
+                log.position, file.size_read = reader.position, reader.position.size
+            log.position, file.size_read = reader.position, reader.position.size
+
+        if not reader.ends_mid_line:
+            file.stamp = stamp_before
+        elif time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+            file.stamp, file.problem = stamp_before, (log.position.newlines + 1, "the last line is cut off")
+
+    def _identify(self, path: Path, head: str, file: LogFile, settings: str) -> int:
+        """The longest known log that this file begins with, or else a new one."""
+        logs = self.manifest.logs
+        candidates = [log_id for log_id in self._by_head[head] if log_id not in self.reread]
+        with LogReader(path) as reader:
+            candidates.sort(key=lambda log_id: logs[log_id].position.size)
+            prefixes = [
+                log_id
+                for log_id in candidates
+                if not logs[log_id].position.size or reader.skip_to(logs[log_id].position)
+            ]
+        self.reread.update(
+            log_id
+            for log_id in prefixes
+            if logs[log_id].settings != settings
+            and (log_id == file.log_id or logs[log_id].settings not in self._settings_in_use)
+        )
+        if same := [log_id for log_id in prefixes if logs[log_id].settings == settings]:
+            return same[-1]
+        log_id = self.manifest.next_log_id
+        self.manifest.next_log_id += 1
+        logs[log_id] = Log(head, settings)
+        self._by_head[head].append(log_id)
+        return log_id

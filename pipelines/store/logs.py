@@ -1,0 +1,143 @@
+"""Bringing the store up to date with the log files."""
+
+import shutil
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.logs.formats import open_lines
+from tieout.pipelines.database import run_sql, view_parquet, working_connection
+from tieout.pipelines.store.layout import move_durably, scratch_folder
+from tieout.pipelines.store.log_scan import LogScan
+from tieout.pipelines.store.manifest import (
+    Manifest,
+    Part,
+    load_manifest,
+    part_paths,
+    remove_unlisted_parts,
+    save_manifest,
+)
+from tieout.schemas.logs import LogLines
+from tieout.schemas.project import Project
+from tieout.schemas.table import sql_types
+
+
+@dataclass(frozen=True)
+class LogSummary:
+    files: int
+    new_lines: int
+    warnings: list[str]
+
+
+def read_logs(project: Project, store: Path) -> LogSummary:
+    """Store every line that is new. Nothing counts until the manifest is replaced, so a crash loses nothing."""
+    with scratch_folder(store, "logs") as scratch, working_connection(scratch) as connection:
+        manifest = load_manifest(store)
+        shelves = Shelves(connection, store, scratch, manifest)
+        scan = LogScan(project, manifest)
+        warnings: list[str] = []
+        new_parts: list[str] = []
+        has_changed = False
+        for source in project.config.logs:
+            paths = project.find_files(source.paths)
+            if not paths:
+                warnings.append(
+                    f"No log file matches {', '.join(source.paths)}. Paths are relative to the config."
+                )
+            if changed := scan.changed_files(source, paths):
+                has_changed = True
+                open_lines(connection, source, scan.new_blocks(source, changed))
+                new_parts += shelves.store_new_lines()
+        new_lines = sum(manifest.parts[name].rows for name in new_parts)
+
+        if has_changed:
+            shelves.link_days(new_parts)
+            shelves.drop_replaced(scan.reread, scan.overwritten())
+            save_manifest(store, manifest)
+        remove_unlisted_parts(store, manifest)
+        return LogSummary(len(scan.present), new_lines, warnings)
+
+
+def view_lines(connection: DuckDBPyConnection, store: Path, manifest: Manifest, names: Iterable[str]) -> None:
+    """Define `lines`, the rows of these parts."""
+    view_parquet(connection, "stored_lines", part_paths(store, names), sql_types(LogLines))
+    run_sql(connection, "store/lines", hasher=manifest.hasher)
+
+
+@dataclass
+class Shelves:
+    """The store's log lines, while the lock is held."""
+
+    connection: DuckDBPyConnection
+    store: Path
+    scratch: Path
+    manifest: Manifest
+
+    def store_new_lines(self) -> list[str]:
+        """Write the `new_lines` view as new parts, one or more for each day and shelf."""
+        folder = self.scratch / "parts"
+        if self.manifest.hasher is None:
+            [(self.manifest.hasher,)] = self.connection.execute("select hasher()").fetchall()
+        names = []
+        for path, rows, _, _, _, keys, *_ in run_sql(
+            self.connection, "store/write_lines", folder=str(folder)
+        ).fetchall():
+            part = Part(date.fromisoformat(keys["filed_day"]), keys["shelf"], rows)
+            name = f"{part.day}/{part.shelf}-{uuid.uuid4().hex}.parquet"
+            [target] = part_paths(self.store, [name])
+            target.parent.mkdir(parents=True, exist_ok=True)
+            move_durably(Path(path), target)
+            self.manifest.parts[name] = part
+            names.append(name)
+        shutil.rmtree(folder, ignore_errors=True)
+        return names
+
+    def link_days(self, new_parts: list[str]) -> None:
+        """Note which days now share a request id, so that each is read with the others and copies count once."""
+        stored = self.manifest.part_names("work")
+        new = set(new_parts).intersection(stored)
+        if not new or len({self.manifest.parts[name].day for name in stored}) == 1:
+            return
+        view_lines(self.connection, self.store, self.manifest, stored)
+        view_parquet(self.connection, "added_lines", part_paths(self.store, new), sql_types(LogLines))
+        for (days,) in run_sql(
+            self.connection, "store/linked_days", all_are_new=len(new) == len(stored)
+        ).fetchall():
+            for day in days:
+                self.manifest.links.setdefault(day, set()).update(set(days) - {day})
+
+    def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> None:
+        """Write again, without them, the parts that hold lines which a correction or new settings replace."""
+        if not reread and not overwritten:
+            return
+        view_lines(self.connection, self.store, self.manifest, self.manifest.part_names())
+        shelves = run_sql(
+            self.connection,
+            "store/replaced_lines",
+            reread=list(reread),
+            old_ids=list(overwritten),
+            new_ids=list(overwritten.values()),
+        ).fetchall()
+        stale = [name for day, shelf in shelves for name in self.manifest.part_names(shelf, [day])]
+        if stale:
+            view_lines(self.connection, self.store, self.manifest, stale)
+            run_sql(self.connection, "store/kept_lines")
+            self.store_new_lines()
+        for name in stale:
+            del self.manifest.parts[name]
+
+        # If their old content ever comes back, it has to be read again.
+        corrected = {
+            log_id for (log_id,) in self.connection.execute("select log_id from replaced").fetchall()
+        }
+        for log_id in corrected:
+            self.manifest.logs.pop(log_id, None)
+            if log_id in overwritten:
+                self.manifest.logs[overwritten[log_id]].corrects.append(log_id)
+        for file in self.manifest.files.values():
+            if file.log_id in corrected:
+                file.log_id = file.stamp = None

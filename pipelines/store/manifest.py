@@ -1,0 +1,87 @@
+"""The list of logs read so far and of the files that hold their lines. Replacing it commits a read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from tieout.connectors.logs.files import Position
+from tieout.pipelines.store.layout import write_atomically
+
+UNDATED = date.min  # lines with no timestamp are filed under this day
+
+
+@dataclass
+class Log:
+    """A run of bytes that only grows, under whatever name and compression it has now."""
+
+    head: str
+    settings: str  # digest of the source's settings that it was read with
+    position: Position = field(default_factory=Position)
+    corrects: list[int] = field(
+        default_factory=list
+    )  # earlier versions of its file, whose other lines still count
+
+
+@dataclass
+class LogFile:
+    log_id: int | None = None
+    size_read: int = 0
+    stamp: str | None = None  # the file's size and times and its source's settings, when last read to its end
+    problem: tuple[int, str] | None = None  # line and reason, where the end of the file cannot be read
+
+
+@dataclass(frozen=True)
+class Part:
+    """A Parquet file of `LogLines`. It never changes."""
+
+    day: date
+    shelf: str
+    rows: int
+
+
+@dataclass
+class Manifest:
+    hasher: int | None = None  # what DuckDB's hash() gave for a fixed text when key_hash was first stored
+    next_log_id: int = 1
+    logs: dict[int, Log] = field(default_factory=dict)
+    files: dict[str, LogFile] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)
+    links: dict[date, set[date]] = field(
+        default_factory=dict
+    )  # other days that share a request id with a day
+
+    def part_names(self, shelf: str | None = None, days: Iterable[date] | None = None) -> list[str]:
+        wanted = None if days is None else set(days)
+        return sorted(
+            name
+            for name, part in self.parts.items()
+            if shelf in (None, part.shelf) and (wanted is None or part.day in wanted)
+        )
+
+    def with_linked(self, days: Iterable[date]) -> set[date]:
+        return {other for day in days for other in (day, *self.links.get(day, ()))}
+
+
+MANIFEST = TypeAdapter(Manifest)
+
+
+def load_manifest(store: Path) -> Manifest:
+    path = store / "logs" / "manifest.json"
+    return MANIFEST.validate_json(path.read_bytes()) if path.exists() else Manifest()
+
+
+def save_manifest(store: Path, manifest: Manifest) -> None:
+    write_atomically(store / "logs" / "manifest.json", MANIFEST.dump_json(manifest))
+
+
+def part_paths(store: Path, names: Iterable[str]) -> list[Path]:
+    return [store / "logs" / name for name in names]
+
+
+def remove_unlisted_parts(store: Path, manifest: Manifest) -> None:
+    for path in store.glob("logs/*/*.parquet"):
+        if f"{path.parent.name}/{path.name}" not in manifest.parts:
+            path.unlink()

@@ -1,0 +1,144 @@
+"""What a publish has to do: the store's inputs by day, compared with those that the warehouse was built from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+from tieout.pipelines.store.bills import BillRecord, load_records
+from tieout.pipelines.store.layout import digest
+from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
+from tieout.schemas.config import Config
+
+Fingerprints = dict[str, dict[str, str]]
+BATCH_LINES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The store as it stands while its locks are held."""
+
+    config: Config
+    store: Path
+    manifest: Manifest
+    bills: Mapping[tuple[str, date], BillRecord]
+
+    @property
+    def undated_price_day(self) -> date:
+        """Undated calls are priced as on the last day that has a logged line."""
+        return max([self.config.start, *(part.day for part in self.manifest.parts.values())])
+
+
+@dataclass(frozen=True)
+class Plan:
+    changed_days: set[date]  # loaded again from the store
+    note_days: set[date]  # whose outcomes and rejected lines are loaded again
+    target_days: set[date]  # reconciled again
+    context_days: set[date]  # matched again, for the sake of the targets
+
+
+def load_inputs(config: Config, store: Path) -> Inputs:
+    """Every provider-day from `start` to the last one pulled has a record, if only an empty one."""
+    records = load_records(store, config.providers)
+    last_day = max((day for _, day in records), default=None)
+    days = days_between(config.start, last_day) if last_day else []
+    empty = {(provider, day): BillRecord() for provider in config.providers for day in days}
+    return Inputs(config, store, load_manifest(store), empty | records)
+
+
+def days_between(first: date, last: date) -> list[date]:
+    return [first + timedelta(days=offset) for offset in range((last - first).days + 1)]
+
+
+def fingerprint(inputs: Inputs) -> Fingerprints:
+    manifest = inputs.manifest
+    shelves: dict[str, dict[date, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for name, part in sorted(manifest.parts.items()):
+        shelves[part.shelf][part.day].append(name)
+    work = shelves["work"]
+    days: dict[date, list[Any]] = defaultdict(list)
+    for day in list(work):
+        days[day] += [work.get(other) for other in sorted(manifest.with_linked([day]))]
+    if UNDATED in days:
+        days[UNDATED].append(inputs.undated_price_day)
+    for (provider, day), bill in sorted(inputs.bills.items()):
+        missing_because = bill.problem if bill.billed_usd is None else None
+        days[day].append(
+            [provider, bill.billed_usd, bill.files, bill.covers_until, bill.restatements, missing_because]
+        )
+    if problems := [(name, file.problem) for name, file in sorted(manifest.files.items()) if file.problem]:
+        shelves["rejected"][UNDATED].append(problems)
+
+    def by_day(values: Mapping[date, Any]) -> dict[str, str]:
+        return {day.isoformat(): digest(value) for day, value in values.items()}
+
+    statuses = [[key, bill.is_final, bill.problem] for key, bill in sorted(inputs.bills.items())]
+    return {
+        "whole": {"rules": digest([rules_digest(), settings(inputs.config)]), "statuses": digest(statuses)},
+        "days": by_day(days),
+        "outcomes": by_day(shelves["outcome"]),
+        "rejected": by_day(shelves["rejected"]),
+    }
+
+
+def settings(config: Config) -> dict[str, Any]:
+    """The settings that figures depend on. Those of log sources are already in the stored lines."""
+    providers = {
+        name: [provider.type, provider.discount, bool(provider.files)]
+        for name, provider in config.providers.items()
+    }
+    used = {"start", "tags", "prices", "tool_prices", "outcomes"}
+    return config.model_dump(mode="json", include=used) | {"providers": providers}
+
+
+@cache
+def rules_digest() -> str:
+    """Any change to the code or the price list means building the warehouse afresh."""
+    folders = [
+        Path(str(resources.files(f"tieout.{name}"))) for name in ("connectors", "pipelines", "schemas")
+    ]
+    sources = [
+        path for folder in folders for kind in ("*.py", "*.sql") for path in sorted(folder.rglob(kind))
+    ]
+    return digest([metadata.version("genai-prices"), *(path.read_text(encoding="utf-8") for path in sources)])
+
+
+def make_plan(old: Fingerprints, new: Fingerprints) -> Plan:
+    def differing(kind: str) -> set[date]:
+        return {date.fromisoformat(day) for day, _ in old.get(kind, {}).items() ^ new[kind].items()}
+
+    # Calls near midnight claim on the next day's bill, and then on the day before's. So a day's figures
+    # depend on the two days before it and the one after.
+    changed = differing("days")
+    targets = spread(changed, before=1, after=2) | differing("rejected")
+    return Plan(
+        changed, differing("outcomes") | differing("rejected"), targets, spread(targets, before=2, after=1)
+    )
+
+
+def spread(days: set[date], before: int, after: int) -> set[date]:
+    return days | {
+        day + timedelta(days=step) for day in days - {UNDATED} for step in range(-before, after + 1)
+    }
+
+
+def batches(manifest: Manifest, days: Iterable[date]) -> Iterator[list[date]]:
+    """The days that have logged work, a few at a time, so that memory does not grow with a backfill."""
+    lines: dict[date, int] = defaultdict(int)
+    for part in manifest.parts.values():
+        if part.shelf == "work":
+            lines[part.day] += part.rows
+    batch: list[date] = []
+    size = 0
+    for day in sorted(lines.keys() & set(days)):
+        if batch and size + lines[day] > BATCH_LINES:
+            yield batch
+            batch, size = [], 0
+        batch.append(day)
+        size += lines[day]
+    if batch:
+        yield batch

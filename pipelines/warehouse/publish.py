@@ -1,0 +1,90 @@
+"""The warehouse file: patched as a copy, audited, and swapped in whole."""
+
+import json
+import shutil
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.audits import require_clean_audits
+from tieout.pipelines.database import working_connection
+from tieout.pipelines.store.layout import locked, move_durably, scratch_folder
+from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
+from tieout.pipelines.warehouse.reconcile import reconcile
+from tieout.pipelines.warehouse.staging import load_days, load_settings
+from tieout.schemas.project import Project
+from tieout.schemas.table import sql_types
+from tieout.schemas.warehouse import TABLES
+
+
+def publish(project: Project, store: Path, progress: Callable[[str], None]) -> bool:
+    """Bring the warehouse up to date with the store, and say whether that changed it.
+
+    The live file is only ever copied and replaced, never opened, so no analyst's connection can get in the way.
+    """
+    with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
+        inputs = load_inputs(project.config, store)
+        new = fingerprint(inputs)
+        draft = scratch / "draft.duckdb"
+        old = copy_if_patchable(project.warehouse, draft, new)
+        if old == new:
+            return False
+        plan = make_plan(old, new)
+        with working_connection(scratch, draft) as connection:
+            if not old:
+                create_tables(connection)
+            load_settings(connection, inputs, plan)
+            progress("Pricing calls")
+            load_days(connection, inputs, plan)
+            progress("Reconciling")
+            reconcile(connection, inputs, plan)
+            require_clean_audits(connection)
+            progress("Publishing")
+            connection.execute("delete from publication")
+            connection.execute("insert into publication values (?, ?)", [datetime.now(UTC), json.dumps(new)])
+            connection.execute("checkpoint")
+        draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
+        project.warehouse.with_name(f"{project.warehouse.name}.wal").unlink(missing_ok=True)
+        move_durably(draft, project.warehouse)
+        return True
+
+
+def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Fingerprints:
+    """What the warehouse was built from, or nothing if it has to be built afresh."""
+    try:
+        shutil.copyfile(warehouse, draft)
+        with duckdb.connect(draft, read_only=True) as connection:
+            [(stored,)] = connection.execute("select fingerprints from publication").fetchall()
+        old: Fingerprints = json.loads(stored)
+        if old["whole"]["rules"] == new["whole"]["rules"]:
+            return old
+    except (FileNotFoundError, duckdb.Error, ValueError):
+        pass
+    draft.unlink(missing_ok=True)
+    return {}
+
+
+def create_tables(connection: DuckDBPyConnection) -> None:
+    statements = ["begin"]
+    for name, table in TABLES.items():
+        schema = table.to_schema()
+        columns = ", ".join(
+            f'"{column}" {kind}{"" if schema.columns[column].nullable else " not null"}'
+            for column, kind in sql_types(table).items()
+        )
+        statements += [
+            f"create table {name} ({columns})",
+            f"comment on table {name} is {quoted(schema.description)}",
+        ]
+        statements += [
+            f'comment on column {name}."{column.name}" is {quoted(column.description)}'
+            for column in schema.columns.values()
+        ]
+    connection.execute(";".join([*statements, "commit"]))
+
+
+def quoted(text: str | None) -> str:
+    return str(duckdb.ConstantExpression(text))

@@ -1,0 +1,43 @@
+"""The allocation ladder and the tables that follow from it, in the order that their SQL runs."""
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.sql import execute
+from tieout.pipelines.database import read_sql, run_sql
+from tieout.pipelines.warehouse.plan import Inputs, Plan
+from tieout.pipelines.warehouse.routing import tagged_task
+from tieout.pipelines.warehouse.staging import load_rows
+
+GAPS = ("missing_bill", "bill_side", "unlogged_usage", "untagged_calls", "unpriced_model", "rejected_lines")
+PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
+
+
+def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
+    values = {"providers": list(inputs.config.providers), "start": inputs.config.start}
+    load_tags(connection, inputs)
+    for step in ("rates", "parts", "claims"):
+        run_sql(connection, f"reconcile/{step}")
+    for (number,) in run_sql(connection, "reconcile/edges").fetchall():
+        run_sql(connection, "reconcile/round", round=number)
+    for step in ("coverage", "by_tag", "by_usage", "unattributed", "estimates"):
+        run_sql(connection, f"reconcile/{step}")
+
+    run_sql(connection, "marts/daily_reconciliation", **values)
+    for gap in GAPS:
+        execute(connection, f"insert into coverage_gaps by name {read_sql(f'gaps/{gap}')}", **values)
+    order = (
+        {"source_file": name, "last_log_id": file.log_id} for name, file in inputs.manifest.files.items()
+    )
+    load_rows(connection, "log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
+    run_sql(connection, "marts/task_costs")
+
+
+def load_tags(connection: DuckDBPyConnection, inputs: Inputs) -> None:
+    payers = run_sql(connection, "reconcile/payers").fetchall() if inputs.config.tags else []
+    tagged = (
+        dict(zip(PAYER_COLUMNS, payer, strict=True)) | {"task_id": task_id}
+        for payer in payers
+        if (task_id := tagged_task(inputs.config, *payer))
+    )
+    load_rows(connection, "tagged", dict.fromkeys([*PAYER_COLUMNS, "task_id"], pl.String), tagged)

@@ -1,0 +1,117 @@
+"""Loading the changed days from the store into the warehouse, priced."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.prices import Purchase, price_rows
+from tieout.pipelines.database import run_sql, view_parquet
+from tieout.pipelines.store.bills import day_folder
+from tieout.pipelines.store.logs import view_lines
+from tieout.pipelines.store.manifest import UNDATED
+from tieout.pipelines.warehouse.plan import Inputs, Plan, batches
+from tieout.pipelines.warehouse.routing import route
+from tieout.schemas.bills import Ledger, Usage
+from tieout.schemas.reconciliation import Prices, Restatements
+from tieout.schemas.table import Row, dtypes, sql_types
+
+USD = pl.Decimal(38, 12)
+BILL_COLUMNS = {
+    "provider": pl.String,
+    "day": pl.Date,
+    "billed_usd": USD,
+    "is_final": pl.Boolean,
+    "covers_until": pl.Datetime,
+    "uncharged_tiers": pl.List(pl.String),
+    "is_collapsed": pl.Boolean,
+    "problem": pl.String,
+    "discount": pl.Float64,
+    "is_from_api": pl.Boolean,
+}
+
+
+def load_rows(
+    connection: DuckDBPyConnection, name: str, columns: dict[str, Any], rows: Iterable[Row]
+) -> None:
+    """A small temporary table, for SQL to join to."""
+    connection.register("given_rows", pl.DataFrame(list(rows), schema=columns).to_arrow())
+    connection.execute(f"create or replace temp table {name} as from given_rows")
+
+
+def load_settings(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
+    config = inputs.config
+    for name, days in asdict(plan).items():
+        load_rows(connection, name, {"day": pl.Date}, ({"day": day} for day in days))
+    bills = [
+        vars(bill)
+        | {"provider": name, "day": day}
+        | {
+            "discount": float(config.providers[name].discount),
+            "is_from_api": not config.providers[name].files,
+        }
+        for (name, day), bill in inputs.bills.items()
+    ]
+    load_rows(connection, "bills", BILL_COLUMNS, bills)
+    restatements = (bill | vars(change) for bill in bills for change in bill["restatements"])
+    load_rows(connection, "stored_restatements", dtypes(Restatements), restatements)
+    tool_prices = ({"tool": tool, "price_usd": price} for tool, price in config.tool_prices.items())
+    load_rows(connection, "tool_prices", {"tool": pl.String, "price_usd": USD}, tool_prices)
+    outcomes = ({"result": result, "outcome": outcome} for result, outcome in config.outcomes.items())
+    load_rows(connection, "outcome_names", {"result": pl.String, "outcome": pl.String}, outcomes)
+
+
+def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
+    manifest = inputs.manifest
+    run_sql(connection, "staging/clear_days")
+
+    view_parquet(
+        connection, "stored_ledger", bill_files(inputs, "ledger", plan.changed_days), sql_types(Ledger)
+    )
+    view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), sql_types(Usage))
+    load_prices(connection, inputs, run_sql(connection, "staging/bills").fetchall())
+
+    for days in batches(manifest, plan.changed_days):
+        view_lines(
+            connection, inputs.store, manifest, manifest.part_names("work", manifest.with_linked(days))
+        )
+        load_prices(connection, inputs, run_sql(connection, "staging/distinct_lines", days=days).fetchall())
+        run_sql(connection, "staging/calls", first_day=days[0], has_undated=UNDATED in days)
+
+    notes = [name for shelf in ("outcome", "rejected") for name in manifest.part_names(shelf, plan.note_days)]
+    view_lines(connection, inputs.store, manifest, notes)
+    problems = (
+        {"file": name, "line": file.problem[0], "reason": file.problem[1]}
+        for name, file in manifest.files.items()
+        if file.problem
+    )
+    load_rows(
+        connection, "file_problems", {"file": pl.String, "line": pl.Int64, "reason": pl.String}, problems
+    )
+    run_sql(connection, "staging/notes")
+
+
+def bill_files(inputs: Inputs, table: str, days: set[date]) -> list[Path]:
+    return [
+        day_folder(inputs.store, provider, day) / bill.files[table]
+        for (provider, day), bill in inputs.bills.items()
+        if day in days and table in bill.files
+    ]
+
+
+def load_prices(connection: DuckDBPyConnection, inputs: Inputs, wanted: Iterable[tuple[Any, ...]]) -> None:
+    """Resolve each distinct purchase once. SQL applies the prices to the calls."""
+    config = inputs.config
+    rows = []
+    for logged_provider, day, model, *terms in wanted:
+        provider = route(config, logged_provider, model)
+        seller = config.providers[provider].type if provider in config.providers else provider
+        purchase = Purchase(provider, seller, day or inputs.undated_price_day, model, *terms)
+        identity = purchase._asdict() | {"day": day, "logged_provider": logged_provider}
+        rows += [identity | dict(price) for price in price_rows(purchase, config.prices)]
+    load_rows(connection, "new_prices", dtypes(Prices) | {"logged_provider": pl.String}, rows)
+    run_sql(connection, "staging/prices")

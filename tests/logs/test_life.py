@@ -1,0 +1,106 @@
+"""Whatever happens to a log file, each call counts once and history survives."""
+
+import gzip
+import json
+import os
+
+import pyarrow as pa
+
+
+def line(minute, tokens, task="T"):
+    return {
+        "timestamp": f"2026-12-01T{9 + minute // 60:02}:{minute % 60:02}:00Z",
+        "task_id": task,
+        "model": "claude-opus-5-5",
+        "input_tokens": tokens,
+    }
+
+
+def overwrite(scenario, *lines):
+    scenario.log.write_text("")
+    scenario.write(*lines)
+
+
+def test_only_new_lines_are_read(scenario):
+    scenario.write(line(0, 1), line(1, 2))
+    assert scenario.run().new_log_lines == 2
+    assert not scenario.run().is_new
+    scenario.write(line(2, 4))
+    assert scenario.run().new_log_lines == 1
+    assert scenario.tokens_by_task() == {"T": 7}
+
+
+def test_a_half_written_line_waits_for_its_end(scenario):
+    text = json.dumps(line(1, 2)) + "\n"
+    scenario.log.write_text(json.dumps(line(0, 1)) + "\n" + text[:30])
+    assert scenario.tokens_by_task() == {"T": 1}
+    assert scenario.rows("from rejected_lines") == []
+    os.utime(scenario.log, (0, 0))
+    scenario.run()
+    assert scenario.rows("select line, reason from rejected_lines") == [(2, "the last line is cut off")]
+    with scenario.log.open("a") as log:
+        log.write(text[30:])
+    assert scenario.tokens_by_task() == {"T": 3}
+    assert scenario.rows("from rejected_lines") == []
+
+
+def test_rename_compress_and_delete(scenario):
+    scenario.write(line(0, 1))
+    scenario.run()
+    scenario.write(line(1, 2))
+    rotated = scenario.log.rename(scenario.log.with_name("agent.jsonl.1"))
+    scenario.write(line(1, 4))
+    assert scenario.tokens_by_task() == {"T": 7}
+
+    with pa.output_stream(rotated.with_name("agent.jsonl.1.zst")) as compressed:
+        compressed.write(rotated.read_bytes())
+    rotated.unlink()
+    assert scenario.run().new_log_lines == 0
+
+    for file in scenario.log.parent.iterdir():
+        file.unlink()
+    (scenario.folder / "data" / "warehouse.duckdb").unlink()
+    assert scenario.tokens_by_task() == {"T": 7}
+
+
+def test_truncation_keeps_history_even_where_times_overlap_a_little(scenario):
+    scenario.write(line(0, 1), line(30, 2))
+    scenario.run()
+    overwrite(scenario, line(29, 4), line(31, 8))
+    assert scenario.tokens_by_task() == {"T": 15}
+
+
+def test_a_correction_replaces_the_times_that_it_covers(scenario):
+    scenario.write(line(0, 1), line(1, 2), line(2, 4), "broken", {"task_id": "T", "input_tokens": 100})
+    scenario.run()
+    overwrite(scenario, line(1, 2), line(2, 8, task="U"))
+    assert scenario.tokens_by_task() == {"T": 3, "U": 8}
+    assert scenario.rows("from rejected_lines") == []
+    overwrite(scenario, line(0, 16), line(1, 2), line(2, 8, task="U"))
+    assert scenario.tokens_by_task() == {"T": 18, "U": 8}
+
+
+def test_a_correction_in_the_middle_is_seen_under_an_append(scenario):
+    scenario.write(line(0, 1), line(1, 2), line(2, 4))
+    scenario.run()
+    overwrite(scenario, line(0, 1), line(1, 3), line(2, 4), line(3, 8))
+    assert scenario.tokens_by_task() == {"T": 16}
+
+
+def test_changed_fields_replace_what_was_read(scenario):
+    scenario.write(line(0, 1) | {"job": "J"}, {"job": "J", "input_tokens": 2})
+    assert scenario.tokens_by_task() == {"T": 1, None: 2}
+    scenario.configure(source='fields = { task_id = "job" }')
+    assert scenario.tokens_by_task() == {"J": 3}
+    assert scenario.rows("select task_id from task_costs") == [("J",)]
+
+
+def test_a_damaged_archive_is_reported_and_read_once_it_is_whole(scenario):
+    archive = scenario.log.with_name("old.jsonl.gz")
+    whole = gzip.compress("".join(json.dumps(line(minute, 1)) + "\n" for minute in range(100)).encode())
+    archive.write_bytes(whole[:-20])
+    scenario.run()
+    assert scenario.rows("select file from rejected_lines") == [("logs/old.jsonl.gz",)]
+    archive.write_bytes(whole)
+    assert scenario.tokens_by_task() == {"T": 100}
+    assert scenario.rows("from rejected_lines") == []
