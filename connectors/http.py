@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -90,14 +90,14 @@ class Client:
         # Socket timeouts start again with every byte, so only another thread can hold a deadline.
         outcome: Future[tuple[requests.Response, bytes]] = Future()
         threading.Thread(target=self.download, args=(target, payload, outcome), daemon=True).start()
-        try:
-            response, content = outcome.result(DEADLINE_SECONDS)
-        except (TimeoutError, requests.Timeout):
-            outcome.cancel()
-            raise Unavailable(f"{url} timed out after {DEADLINE_SECONDS:g} seconds. {TRY_LATER}") from None
-        except Exception as error:
+        wait([outcome], DEADLINE_SECONDS)
+        # Raised outside any `except`, so that no error that quotes the key stays attached.
+        if outcome.cancel() or isinstance(outcome.exception(), requests.Timeout):
+            raise Unavailable(f"{url} timed out after {DEADLINE_SECONDS:g} seconds. {TRY_LATER}")
+        if error := outcome.exception():
             cause = quote(str(root_cause(error)), self.key)
-            raise Unavailable(f"The connection to {url} failed: {cause}. {TRY_LATER}") from None
+            raise Unavailable(f"The connection to {url} failed: {cause}. {TRY_LATER}")
+        response, content = outcome.result()
         if len(content) > MAX_BODY_BYTES:
             raise BadReply(f"The reply from {url} is larger than {MAX_BODY_BYTES / 2**20:g} MB")
         body = self.parse(content)

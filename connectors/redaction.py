@@ -3,6 +3,7 @@
 import json
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 PERSONAL_FIELD = re.compile(
@@ -14,6 +15,11 @@ SHORTEST_KEY = 8  # anything shorter is a placeholder, and would match ordinary 
 MESSAGE_LENGTH = 300
 
 
+@lru_cache(maxsize=1024)
+def is_personal(field: str) -> bool:
+    return bool(PERSONAL_FIELD.fullmatch(field))
+
+
 def redact(value: Any, key: str) -> Any:
     """Parsed JSON without the key, personal fields or e-mail addresses."""
     if isinstance(value, str):
@@ -23,11 +29,7 @@ def redact(value: Any, key: str) -> Any:
     if isinstance(value, list):
         return [redact(item, key) for item in value]
     if isinstance(value, dict):
-        return {
-            redact(name, key): redact(item, key)
-            for name, item in value.items()
-            if not PERSONAL_FIELD.fullmatch(name)
-        }
+        return {redact(name, key): redact(item, key) for name, item in value.items() if not is_personal(name)}
     return value
 
 

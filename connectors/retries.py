@@ -1,12 +1,12 @@
 """When to ask again, and when to give up."""
 
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
+from time import sleep, time
 
 import requests
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
@@ -22,7 +22,9 @@ RATE_LIMITED_ATTEMPTS = 7
 
 def retrying(has_answered: bool) -> Retrying:
     stop = partial(has_tried_enough, has_answered)
-    return Retrying(retry=retry_if_exception_type(Unavailable), wait=pause, stop=stop, reraise=True)
+    return Retrying(
+        retry=retry_if_exception_type(Unavailable), wait=pause, stop=stop, sleep=sleep, reraise=True
+    )
 
 
 def has_tried_enough(has_answered: bool, state: RetryCallState) -> bool:
@@ -31,10 +33,12 @@ def has_tried_enough(has_answered: bool, state: RetryCallState) -> bool:
     is_throttled = fault.status == 429 and has_answered
     attempts = RATE_LIMITED_ATTEMPTS if is_throttled else ATTEMPTS
     seconds = LONGEST_WAIT_SECONDS if is_throttled or fault.retry_after else RETRY_SECONDS
-    is_out_of_time = (state.seconds_since_start or 0) + state.upcoming_sleep > seconds
-    if fault.retry_after and is_out_of_time:
+    next_start = (state.seconds_since_start or 0) + state.upcoming_sleep
+    is_enough = next_start > seconds or state.attempt_number >= attempts
+    if is_enough and fault.retry_after and next_start > RETRY_SECONDS:
+        # Any other request would be told to wait as well.
         raise Refused(f"{fault} It asks for a wait of {fault.retry_after:.0f} seconds.") from None
-    return is_out_of_time or state.attempt_number >= attempts
+    return is_enough
 
 
 def last_fault(state: RetryCallState) -> Unavailable:
@@ -52,12 +56,12 @@ def requested_wait(response: requests.Response) -> float | None:
     readers: dict[str, Callable[[str], float]] = {
         "retry-after-ms": lambda text: float(text) / 1000,
         "retry-after": lambda text: (
-            parsedate_to_datetime(text).timestamp() - time.time() if "," in text else float(text)
+            parsedate_to_datetime(text).timestamp() - time() if "," in text else float(text)
         ),
     }
     if response.status_code == 429:  # these two come with every reply
         readers["anthropic-ratelimit-requests-reset"] = lambda text: (
-            datetime.fromisoformat(text).timestamp() - time.time()
+            datetime.fromisoformat(text).timestamp() - time()
         )
         readers["x-ratelimit-reset-requests"] = seconds_in
     for header, read in readers.items():

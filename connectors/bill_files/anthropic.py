@@ -75,6 +75,9 @@ def cost_lines(rounding_usd: Decimal | None, cells: Cells, numbers: Mapping[str,
 
 
 def token_usage(cells: Cells, numbers: Mapping[str, Decimal]) -> list[Row]:
+    if cells.get("model_version"):
+        required(cells, "usage_input_tokens_no_cache")
+        required(cells, "usage_output_tokens")
     counts = {
         component: int(numbers[text]) for name, component in COUNTS.items() if (text := cells.get(name))
     }

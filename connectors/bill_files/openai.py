@@ -77,9 +77,8 @@ def cost_lines(cells: Cells, result: Row) -> list[Row]:
 def token_usage(cells: Cells, result: Row) -> list[Row]:
     required(cells, "input_tokens")
     required(cells, "output_tokens")
-    return openai_rows.completions_usage(
-        {**result, "batch": (cells.get("batch") or "").lower() in ("true", "1")}
-    )
+    is_batch = {"true": True, "1": True, "false": False, "0": False}.get((cells.get("batch") or "").lower())
+    return openai_rows.completions_usage({**result, "batch": is_batch})
 
 
 def scope_of(cells: Cells) -> Row:

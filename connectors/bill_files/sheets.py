@@ -67,7 +67,19 @@ def required(cells: Cells, column: str) -> str:
 
 def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
     """The header is the first line that names one of the `marks`. Titles above it are passed over."""
-    lines = read_text(path, label).split("\n")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
+        return parse_sheet(path.read_text(encoding="utf-8-sig").split("\n"), label, marks)
+    except OSError as error:
+        raise UnreadableFile(
+            f"Cannot read {label}: {error.strerror}. Put that right, then run again."
+        ) from None
+    except UnicodeDecodeError:
+        raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
+
+
+def parse_sheet(lines: Sequence[str], label: str, marks: Collection[str]) -> Sheet:
     for title_lines, header in enumerate(lines[:MAX_TITLE_LINES]):  # noqa: B007
         separator = max(SEPARATORS, key=header.count)
         columns = [column_name(cell) for cell in header.split(separator, MAX_COLUMNS)]
@@ -91,23 +103,10 @@ def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
     return sheet
 
 
-def read_text(path: Path, label: str) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UnreadableFile(
-            f"Cannot read {label}: {error.strerror}. Check the file's permissions."
-        ) from None
-    except UnicodeDecodeError:
-        raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
-
-
 def split_records(sheet: Sheet, lines: Sequence[str], header_line: int) -> list[tuple[str | None, ...]]:
     """DuckDB reads a copy in which blank lines are empty records, so that line numbers hold."""
     empty_record = sheet.separator * (len(sheet.columns) - 1)
-    body = "".join(f"{line if line.strip(sheet.separator + ' ') else empty_record}\n" for line in lines)
+    body = "".join(f"{line if line.strip(SEPARATORS + ' ') else empty_record}\n" for line in lines)
     with (
         TemporaryDirectory() as folder,
         duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection,

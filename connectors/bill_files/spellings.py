@@ -56,7 +56,9 @@ def read_cells(
     rivals = [reading for reading in readings if len(reading) == len(cells)]
     for text, (line, column) in cells.items():
         if text not in best:
-            problem = f"is not {kind} in the form of the others. {fix}, and delete any totals or notes."
+            problem = (
+                f"is not {kind}, or not written like those above. {fix}, and delete any totals or notes."
+            )
         elif any(rival[text] != best[text] for rival in rivals):
             problem = (
                 f"is ambiguous: it can be read as {kind} in two ways. {fix}, or download the file again."

@@ -113,8 +113,15 @@ def completions_usage(result: Row) -> list[Row]:
         "cache_write_1h": long_writes,
         "output": amounts.count(result["output_tokens"]) - count("output_audio", "output_image"),
     }
-    tier = text(result, "service_tier")
-    return counted(result, counts, "batch" if result.get("batch") is True else tier and tier_named(tier))
+    return counted(result, counts, usage_tier(result))
+
+
+def usage_tier(result: Row) -> str | None:
+    if result.get("batch") is True:
+        return "batch"
+    if tier := text(result, "service_tier"):
+        return tier_named(tier)
+    return "standard" if result.get("batch") is False else None
 
 
 def embeddings_usage(result: Row) -> list[Row]:

@@ -6,7 +6,6 @@ from tenacity import retry, retry_if_exception, stop_after_attempt
 
 from tieout.connectors.faults import BadReply, Rejected, reading
 from tieout.connectors.http import Answer, Client, Json, Query
-from tieout.connectors.redaction import to_json
 
 MAX_PAGES = 1000
 
@@ -52,7 +51,7 @@ def row_identities(page: Json) -> Iterator[set[str]]:
         raise TypeError("data is not a list")
     for entry in page["data"]:
         if "results" in entry:
-            bucket = to_json({**entry, "results": None})
-            yield {bucket + to_json(result) for result in entry["results"]}
+            bucket = repr({**entry, "results": None})
+            yield {bucket + repr(result) for result in entry["results"]}
         else:
-            yield {to_json(entry)}
+            yield {repr(entry)}

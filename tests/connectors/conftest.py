@@ -1,0 +1,48 @@
+from datetime import date
+
+import pytest
+
+from tieout.connectors import registry
+from tieout.schemas.config import Config
+from tieout.schemas.project import Project
+
+from .wire import KEY, NOW, Server
+
+APIS = {
+    "openai": {"type": "openai"},
+    "analytics": {"type": "anthropic"},
+    "legacy": {"type": "anthropic", "api": "legacy"},
+}
+
+
+@pytest.fixture(params=APIS)
+def api(request):
+    return request.param
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch, tmp_path):
+    """The pauses between attempts, recorded in place of being slept."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    seconds = []
+    monkeypatch.setattr("tieout.connectors.retries.sleep", seconds.append)
+    return seconds
+
+
+@pytest.fixture
+def connect(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("ADMIN_KEY", KEY)
+
+    def connect(api, now=NOW, **settings):
+        provider = {**APIS[api], "base_url": server.url, "key_env": "ADMIN_KEY", **settings}
+        config = Config.model_validate({"start": date(2026, 1, 1), "providers": {"acme": provider}})
+        return registry.connect("acme", Project(tmp_path / "tieout.toml", config), now)
+
+    return connect
