@@ -47,11 +47,16 @@ def all_pages(
 
 def row_identities(page: Json) -> Iterator[set[str]]:
     """The rows of each entry. A time bucket holds many, and may go on in the next page."""
-    if not isinstance(page["data"], list):
-        raise TypeError("data is not a list")
-    for entry in page["data"]:
+    for entry in listed(page, "data"):
         if "results" in entry:
             bucket = repr({**entry, "results": None})
-            yield {bucket + repr(result) for result in entry["results"]}
+            yield {bucket + repr(result) for result in listed(entry, "results")}
         else:
             yield {repr(entry)}
+
+
+def listed(fields: Json, name: str) -> list[Json]:
+    """Anything else that is empty must not pass for a quiet day."""
+    if not isinstance(items := fields[name], list):
+        raise TypeError(f"{name} is not a list")
+    return items

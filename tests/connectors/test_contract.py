@@ -69,6 +69,7 @@ LASTING_FAULTS = {
     "same rows twice": lambda body: body | {"has_more": True, "next_page": "again"},
     "lacks the field 'has_more'": lambda body: {"data": body["data"]},
     "data is not a list": lambda body: body | {"data": None},
+    "results is not a list": lambda body: body | {"data": [each | {"results": {}} for each in body["data"]]},
     "'NaN' is not a number": with_amount("NaN"),
     "number is empty": with_amount("null"),
     "too large": with_amount("1e30"),
