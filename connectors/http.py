@@ -18,7 +18,7 @@ from tieout.connectors.bill import Reply
 from tieout.connectors.faults import BadReply, Fault, Refused, Rejected, Unavailable
 from tieout.connectors.redaction import quote, redact, to_json
 from tieout.connectors.retries import requested_wait, retrying
-from tieout.schemas.config import Provider
+from tieout.schemas.config.providers import Provider
 from tieout.schemas.errors import ConfigError
 
 DEADLINE_SECONDS = 15.0  # for one request, from the name lookup to the last byte

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,11 @@ MEMORY_LIMIT = "1GB"  # past this, DuckDB spills to the scratch folder
 
 def read_sql(name: str) -> str:
     return sql_file("tieout.pipelines", name)
+
+
+def sql_names(folder: str) -> list[str]:
+    files = resources.files("tieout.pipelines").joinpath("sql", folder).iterdir()
+    return sorted(f"{folder}/{file.name.removesuffix('.sql')}" for file in files)
 
 
 def run_sql(connection: DuckDBPyConnection, name: str, **values: Any) -> DuckDBPyConnection:

@@ -40,6 +40,10 @@ class Ledger(Metered):
 
     line_id: int = required("Number of the line within its provider and day.", ge=1)
     line_item: str = optional("The provider's own words for the line.")
+    request_id: str = optional("The one request that the line charges for, where the bill is that fine.")
+    task_tag: str = optional(
+        "A provider-side tag that names the task: a session id or a cost-allocation tag."
+    )
     quantity: Quantity = optional("Units billed, where the bill says: single tokens, or calls of a tool.")
     list_usd: Usd = optional("The charge before discounts, where the bill says.")
     billed_usd: Usd = required("The charge. Negative for a credit.")

@@ -36,6 +36,7 @@ class Routed(Table):
         "JSON list of the only scopes that the log source uses, if the config says."
     )
     source_keys: str = optional("JSON list of the only keys that the log source uses, if the config says.")
+    is_subscription: bool = required("The call was made under a subscription, so it is on no bill.")
 
 
 class Counted(Table):

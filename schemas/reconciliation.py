@@ -47,6 +47,15 @@ class Allocations(ProviderDay):
     allocated_usd: Usd = required("Billed dollars.")
 
 
+class TimestampRanges(ProviderDay):
+    """One row per task and day with dollars placed by time: how far they can be trusted."""
+
+    task_id: str = required("The task.")
+    allocated_usd: Usd = required("The task's `allocations` by the timestamp method.")
+    low_usd: Usd = required("A low figure for what that work cost.")
+    high_usd: Usd = required("A high figure.")
+
+
 class Estimates(Table):
     """One row per attempt, day, model and component whose cost is not billed money."""
 
@@ -57,8 +66,8 @@ class Estimates(Table):
     task_id: str = optional("The task. Null where the calls name none.")
     attempt: int = required("The attempt.")
     reason: str = required(
-        "missing_bill, past_watermark, collapsed_grouping, uncharged_tier, undated_calls, logged_fee, "
-        "or, where the cost is unknown, unpriced_model or not_on_bill."
+        "missing_bill, past_watermark, collapsed_grouping, uncharged_tier, undated_calls, subscription, logged_fee, "
+        "or, where the cost is unknown, unpriced_model, unknown_usage or not_on_bill."
     )
     estimated_usd: Usd = optional("List price, or the logged fee. Null where the cost is unknown.")
 
@@ -98,32 +107,6 @@ class Restatements(ProviderDay):
     previous_usd: Usd = required("The total before.")
     current_usd: Usd = required("The total after.")
     seen_at: Instant = required("When the new total was pulled, UTC.")
-
-
-class TaskCosts(Table):
-    """One row per task, over all its days, providers and attempts."""
-
-    task_id: str = required("The task.")
-    role: str = required("The first role that worked on it; `agent` where no line names one.")
-    variant: str = optional("The first variant logged.")
-    release: str = optional("The last release logged.")
-    run_id: str = optional("The last run logged.")
-    outcome: str = required("accepted, rejected, failed, or open where none is logged.")
-    first_at: Instant = optional("First activity, UTC.")
-    last_at: Instant = optional("Last activity, UTC.")
-    attempts: int = required("Number of distinct attempts.")
-    model_calls: int = required("Number of model calls, with or without token counts.")
-    tool_calls: int = required("Number of tool calls.")
-    input_tokens: int = optional("Uncached input tokens. Null where no call has token counts.")
-    cache_read_tokens: int = optional("Input tokens read from the prompt cache.")
-    cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
-    output_tokens: int = optional("Output tokens.")
-    reconciled_usd: Usd = required("Billed dollars: the sum of the task's `allocations`.")
-    estimated_usd: Usd = required("List price of the calls that no bill covers, or covers yet.")
-    tool_fees_usd: Usd = required("Third parties' tool fees, which are on no provider's bill.")
-    total_usd: Usd = required("reconciled_usd + estimated_usd + tool_fees_usd.")
-    retry_usd: Usd = required("The part of total_usd spent on attempts before the last.")
-    is_complete: bool = required("False while any call has no known cost.")
 
 
 class Publication(Table):

@@ -1,13 +1,14 @@
 """The warehouse's tables, by name. Its definitions, its comments and the data dictionary all come from here."""
 
-from tieout.schemas import bills, logs, reconciliation
+from tieout.schemas import bills, logs, reconciliation, tasks
 from tieout.schemas.table import Table
 
 TABLES: dict[str, type[Table]] = {
-    "task_costs": reconciliation.TaskCosts,
+    "task_costs": tasks.TaskCosts,
     "daily_reconciliation": reconciliation.DailyReconciliation,
     "coverage_gaps": reconciliation.CoverageGaps,
     "allocations": reconciliation.Allocations,
+    "timestamp_ranges": reconciliation.TimestampRanges,
     "estimates": reconciliation.Estimates,
     "restatements": reconciliation.Restatements,
     "ledger": bills.Ledger,

@@ -8,7 +8,7 @@ from pathlib import Path
 from tieout.connectors.logs.files import Block, LogReader
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
-from tieout.schemas.config import LogSource
+from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import Project
 
 # A file that has ended in mid-line for this long is no longer being written.

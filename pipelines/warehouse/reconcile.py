@@ -4,12 +4,11 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import execute
-from tieout.pipelines.database import read_sql, run_sql
+from tieout.pipelines.database import read_sql, run_sql, sql_names
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import tagged_task
 from tieout.pipelines.warehouse.staging import load_rows
 
-GAPS = ("missing_bill", "bill_side", "unlogged_usage", "untagged_calls", "unpriced_model", "rejected_lines")
 PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
 
 
@@ -24,8 +23,8 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
         run_sql(connection, f"reconcile/{step}")
 
     run_sql(connection, "marts/daily_reconciliation", **values)
-    for gap in GAPS:
-        execute(connection, f"insert into coverage_gaps by name {read_sql(f'gaps/{gap}')}", **values)
+    for gap in sql_names("gaps"):
+        execute(connection, f"insert into coverage_gaps by name {read_sql(gap)}", **values)
     order = (
         {"source_file": name, "last_log_id": file.log_id} for name, file in inputs.manifest.files.items()
     )

@@ -57,7 +57,11 @@ def load_settings(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) ->
         for (name, day), bill in inputs.bills.items()
     ]
     load_rows(connection, "bills", BILL_COLUMNS, bills)
-    restatements = (bill | vars(change) for bill in bills for change in bill["restatements"])
+    restatements = (
+        {"provider": name, "day": day} | vars(change)
+        for (name, day), bill in inputs.bills.items()
+        for change in bill.restatements
+    )
     load_rows(connection, "stored_restatements", dtypes(Restatements), restatements)
     tool_prices = ({"tool": tool, "price_usd": price} for tool, price in config.tool_prices.items())
     load_rows(connection, "tool_prices", {"tool": pl.String, "price_usd": USD}, tool_prices)

@@ -11,7 +11,7 @@ import pytest
 
 from tieout.connectors import http
 from tieout.connectors.faults import BadReply, Fault, Refused, Rejected, Unavailable
-from tieout.schemas.config import Provider
+from tieout.schemas.config.providers import Provider
 
 from .wire import KEY, Response, Server
 

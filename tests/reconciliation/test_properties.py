@@ -55,7 +55,8 @@ def test_allocations_add_up_to_each_line_and_a_rerun_changes_nothing(scenario, s
     billed = [(day, line["billed_usd"]) for day, lines in scenario.lines.items() for line in lines]
     assert Counter(allocated) == Counter(billed)
     against_the_grain = scenario.rows(
-        "from allocations join ledger using (provider, day, line_id) where sign(allocated_usd) = -sign(billed_usd) and billed_usd <> 0"
+        "from allocations join ledger using (provider, day, line_id) "
+        "where sign(allocated_usd) = -sign(billed_usd) and billed_usd <> 0"
     )
     assert against_the_grain == []
     assert scenario.rows("select count(*) > 200 from allocations where method = 'usage'") == [(True,)]

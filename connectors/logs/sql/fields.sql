@@ -1,12 +1,13 @@
 -- What every format starts from: each line parsed once, and only the fields that we keep taken from it.
-set variable pointers = $pointers;
+set variable structure = $structure;
 set variable source_provider = $provider::varchar;
+set variable is_subscription = $subscription::boolean;
 set variable source_keys = nullif(to_json($api_key_ids::varchar[])::varchar, '[]');
 set variable source_scopes = nullif(to_json($scope_ids::varchar[])::varchar, '[]');
 
 create or replace temp view found as
 with extracted as (
-    select *, case when json_valid(text) then json_extract_string(text, getvariable('pointers')) end as found
+    select *, try(from_json(text, getvariable('structure'))) as found
     from raw_lines
     where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
 )
@@ -17,6 +18,8 @@ select
     -- The time on a broken line tells which day's spend it may account for.
     case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
 from extracted;
+
+create or replace temp macro text_at(text, pointer) as try(json_extract_string(text, pointer));
 
 -- A number, or one written as text. Anything else is NaN, which spreads through arithmetic and is then rejected.
 create or replace temp macro number(text) as
@@ -47,7 +50,7 @@ create or replace temp macro instant(text) as
 
 -- A provider's own usage object. Its shape says whose rules apply.
 create or replace temp macro usage_object(text) as
-    case when text <> '' and json_valid(text) then from_json(text, '{
+    case when text <> '' then try(from_json(text, '{
         "input_tokens": "varchar", "output_tokens": "varchar",
         "cache_read_input_tokens": "varchar", "cache_creation_input_tokens": "varchar",
         "cache_creation": {"ephemeral_5m_input_tokens": "varchar", "ephemeral_1h_input_tokens": "varchar"},
@@ -68,7 +71,7 @@ create or replace temp macro usage_object(text) as
         "cacheReadInputTokens": "varchar", "cacheWriteInputTokens": "varchar",
         "promptTokenCount": "varchar", "cachedContentTokenCount": "varchar",
         "candidatesTokenCount": "varchar", "thoughtsTokenCount": "varchar"
-    }') end;
+    }')) end;
 
 -- OpenAI, Codex and Gemini count cached tokens inside the input. Anthropic and Bedrock count them beside it.
 create or replace temp macro reads_inside(usage) as number(coalesce(

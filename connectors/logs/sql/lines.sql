@@ -68,6 +68,7 @@ typed as (
         if(is_good, label(api_key_id), null) as api_key_id,
         getvariable('source_scopes')::varchar as source_scopes,
         getvariable('source_keys')::varchar as source_keys,
+        getvariable('is_subscription')::boolean as is_subscription,
         case
             when not is_call then null
             when strlen(request_id) < 10 and lower(request_id) in ('-', 'none', 'null', 'nan', 'n/a', 'unknown', 'undefined')

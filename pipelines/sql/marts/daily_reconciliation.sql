@@ -13,7 +13,7 @@ with allocated as (
 estimated as (
     select provider, day, sum(estimated_usd) as estimated_usd
     from estimates
-    where day in (from target_days) and provider is not null and component <> 'tool_fees'
+    where day in (from target_days) and provider is not null and component <> 'tool_fees' and reason <> 'subscription'
     group by all
 )
 

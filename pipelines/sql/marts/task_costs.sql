@@ -4,7 +4,7 @@ select task_id from touched_tasks
 union select task_id from call_groups where filed_day(day) in (from target_days)
 union select task_id from activity where filed_day(day) in (from target_days)
 union select task_id from tool_calls where filed_day(day) in (from target_days)
-union select task_id from tagged;
+union select task_id from allocations where day in (from target_days);
 
 delete from task_costs where task_id in (from tasks);
 
@@ -47,8 +47,10 @@ placed_whole as (
 ),
 
 amounts as (
-    select task_id, attempt, day, allocated_usd as reconciled_usd
+    select task_id, attempt, day, method, allocated_usd as reconciled_usd
     from allocations
+    union all by name
+    select task_id, low_usd as timestamp_low_usd, high_usd as timestamp_high_usd from timestamp_ranges
     union all by name
     select
         task_id,
@@ -69,7 +71,11 @@ spend as (
         task_id,
         min(day)::timestamp as first_billed_at,
         max(day)::timestamp as last_billed_at,
-        coalesce(sum(columns(['reconciled_usd', 'estimated_usd', 'tool_fees_usd'])), 0),
+        coalesce(sum(columns(['reconciled_usd', 'estimated_usd', 'tool_fees_usd', 'timestamp_low_usd', 'timestamp_high_usd'])), 0),
+        sum(reconciled_usd) filter (method = 'request') as request_usd,
+        sum(reconciled_usd) filter (method = 'tag') as tag_usd,
+        sum(reconciled_usd) filter (method = 'usage') as usage_usd,
+        sum(reconciled_usd) filter (method = 'timestamp') as timestamp_usd,
         coalesce(sum(coalesce(reconciled_usd, estimated_usd, tool_fees_usd)) filter (attempt < last_attempt), 0) as retry_usd,
         bool_or(is_unknown) as has_unknown
     from amounts
@@ -115,7 +121,7 @@ select
     cache_read_tokens,
     cache_write_tokens,
     output_tokens,
-    coalesce(columns(['reconciled_usd', 'estimated_usd', 'tool_fees_usd', 'retry_usd']), 0),
+    coalesce(columns('_usd$'), 0),
     coalesce(reconciled_usd + estimated_usd + tool_fees_usd, 0) as total_usd,
     not coalesce(has_unknown, false) as is_complete
 from work

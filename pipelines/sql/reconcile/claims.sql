@@ -8,6 +8,7 @@ select
         api_key_id: api_key_id, scope_id: scope_id, source_keys: source_keys, source_scopes: source_scopes,
         tagged_task: if(task_id in (select task_id from tagged), task_id, null),
         knows_cache_life: cache_write_1h_tokens is not null, has_fees: coalesce(tool_fees_usd > 0, false),
+        is_subscription: is_subscription,
         is_past_watermark: is_past_watermark, may_bill_earlier: may_bill_earlier, may_bill_later: may_bill_later
     } as profile,
     task_id,
@@ -68,7 +69,7 @@ select
     dense_rank() over (order by
         described.provider, described.day, described.model, described.service_tier, described.speed,
         described.inference_geo, described.above_tokens, api_key_id, scope_id, source_keys, source_scopes,
-        tagged_task, knows_cache_life, is_past_watermark, described.component
+        tagged_task, knows_cache_life, is_subscription, is_past_watermark, described.component
     ) as family_id,
     described.*,
     if(api_key_id is null, source_keys::json::varchar[], [api_key_id]) as keys,
@@ -76,6 +77,7 @@ select
     rate,
     units * rate::double as list_value,
     case
+        when is_subscription then 'subscription'
         when described.day is null then 'undated_calls'
         when bills.billed_usd is null then 'missing_bill'
         when is_past_watermark then 'past_watermark'

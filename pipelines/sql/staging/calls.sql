@@ -30,7 +30,7 @@ where kind = 'call' and input_tokens is not null;
 insert into call_groups by name
 select
     day, task_id, attempt, role, run_id, variant, release, source_file,
-    provider, model, scope_id, api_key_id, source_scopes, source_keys,
+    provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens,
     -- A log's clock and the provider's can disagree, and a call can be stamped at its start or its end.
     coalesce(timestamp::time < time '00:10' or service_tier = 'batch', false) as may_bill_earlier,
@@ -48,7 +48,7 @@ left join (select provider, day, covers_until from bills where covers_until is n
 where filed_day(day) in (from batch_days) and (day >= $first_day or $has_undated)
 group by
     day, task_id, attempt, role, run_id, variant, release, source_file,
-    provider, model, scope_id, api_key_id, source_scopes, source_keys,
+    provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens, may_bill_earlier, may_bill_later, is_past_watermark,
     cache_write_1h_tokens is null, tool_fees_usd > 0;
 
@@ -58,7 +58,7 @@ from work where input_tokens is null or tool is not null;
 insert into activity by name
 select
     day, timestamp, task_id, attempt, role, run_id, variant, release, source_file, source_line,
-    other_work.model, scope_id, api_key_id, source_scopes, source_keys,
+    other_work.model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     billing_provider as provider,
     kind = 'call' as is_model_call
 from other_work

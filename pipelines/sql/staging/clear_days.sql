@@ -14,6 +14,7 @@ delete from ledger where day in (from changed_days);
 delete from provider_usage where day in (from changed_days);
 
 delete from allocations where day in (from target_days);
+delete from timestamp_ranges where day in (from target_days);
 delete from estimates where filed_day(day) in (from target_days);
 delete from coverage_gaps where filed_day(day) in (from target_days);
 delete from daily_reconciliation where day in (from target_days);

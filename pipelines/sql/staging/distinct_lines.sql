@@ -23,6 +23,7 @@ combined as (
         kind,
         any_value(request_id) as request_id,
         min(timestamp) as timestamp,
+        bool_or(is_subscription) as is_subscription,
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
         arg_min(columns([
             'task_id', 'role', 'run_id', 'variant', 'release', 'source_file', 'source_line', 'provider', 'model',

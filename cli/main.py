@@ -1,0 +1,33 @@
+"""The `tieout` command. Each command imports what it needs when it runs, so that all start quickly."""
+
+import os
+import sys
+
+import typer
+
+from tieout.cli import onboarding, pipeline, reporting, tasks
+from tieout.cli.options import ConfigPath
+from tieout.schemas.errors import ConfigError, TieoutError
+
+app = typer.Typer(
+    help="What each AI agent task really cost: provider bills reconciled to task logs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they can show local variables, and so keys
+)
+for commands in (onboarding, pipeline, reporting, tasks):
+    app.add_typer(commands.app)
+
+
+@app.callback()
+def choose_config(config: ConfigPath = None) -> None:
+    if config:
+        os.environ["TIEOUT_CONFIG"] = str(config.resolve())
+
+
+def main() -> None:
+    try:
+        app()
+    except TieoutError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)

@@ -1,0 +1,5 @@
+"""`init` and `doctor`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`demo`, `run` and `ui`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands that read the warehouse."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`task` and `exec`."""
+
+import typer
+
+app = typer.Typer()

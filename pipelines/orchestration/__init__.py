@@ -1,0 +1,1 @@
+"""Dagster: assets, checks and the schedule around `refresh`, and the home that keeps their history."""

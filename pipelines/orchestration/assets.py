@@ -1,0 +1,115 @@
+"""All the assets are one step, so that providers are pulled side by side and a run publishes once."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+import dagster as dg
+from dagster._core.events import AssetMaterializationPlannedData
+
+from tieout.pipelines.orchestration import events, specs
+from tieout.pipelines.refresh import Refresh, due_days, refresh
+from tieout.pipelines.reports.queries import open_warehouse
+from tieout.pipelines.reports.wording import describe_failures
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.project import Project
+
+STEP = "reconcile"
+
+Days = dict[str, list[date]]
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """How a terminal follows a run."""
+
+    on_progress: Callable[[str], None] = lambda step: None
+    on_published: Callable[[Days, Refresh], None] = lambda days, result: None
+
+
+def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.BetaWarning)
+
+        @dg.multi_asset(
+            name=STEP,
+            specs=specs.asset_specs(project),
+            check_specs=specs.check_specs(project),
+            can_subset=True,
+            backfill_policy=dg.BackfillPolicy.single_run(),
+        )
+        def reconcile(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckResult]:
+            try:
+                yield from run_step(context, project, watcher)
+            except TieoutError as error:
+                raise dg.Failure(str(error), allow_retries=False) from None
+
+    return reconcile
+
+
+def run_step(
+    context: dg.AssetExecutionContext, project: Project, watcher: Watcher
+) -> Iterator[dg.AssetCheckResult]:
+    now = datetime.now(UTC)
+    failures: Mapping[tuple[str, date], str] = {}
+    if context.selected_asset_keys:  # the UI can also run the checks alone
+        failures = materialize(context, project, now, watcher)
+    with open_warehouse(project) as warehouse:
+        for name in project.config.providers:
+            if specs.coverage_key(name) in context.selected_asset_check_keys:
+                failed = [day for provider, day in failures if provider == name]
+                yield events.check_coverage(warehouse, name, project.config.start, now.date(), failed)
+        if specs.ADDS_UP in context.selected_asset_check_keys:
+            yield events.check_adds_up(warehouse)
+    if failures:
+        raise TieoutError(describe_failures(failures))
+
+
+def materialize(
+    context: dg.AssetExecutionContext, project: Project, now: datetime, watcher: Watcher
+) -> Mapping[tuple[str, date], str]:
+    """Refresh, record all that went well, and return the failures."""
+    days = days_to_pull(context, project, now)
+    result = refresh(project, days, now, watcher.on_progress)
+    watcher.on_published(days, result)
+    for warning in result.warnings:
+        context.log.warning(warning)
+    if project.config.logs:
+        context.log_event(events.logs_read(result))
+    with open_warehouse(project) as warehouse:
+        for name, asked in days.items():
+            pulled = [day for day in asked if (name, day) not in result.failures]
+            for event in events.days_pulled(warehouse, name, pulled):
+                context.log_event(event)
+        context.log_event(events.warehouse_published(warehouse, result))
+    if not names_days(context):
+        plan_partitions(context, result.failures)
+    return result.failures
+
+
+def names_days(context: dg.AssetExecutionContext) -> bool:
+    return context.has_partition_key or context.has_partition_key_range
+
+
+def days_to_pull(context: dg.AssetExecutionContext, project: Project, now: datetime) -> Days:
+    """The run's partitions, or the days that are due if it has none."""
+    providers = [
+        name for name in project.config.providers if specs.ledger_key(name) in context.selected_asset_keys
+    ]
+    if names_days(context):
+        return {name: [date.fromisoformat(key) for key in context.partition_keys] for name in providers}
+    return {name: days for name, days in due_days(project, now).items() if name in providers}
+
+
+def plan_partitions(context: dg.AssetExecutionContext, provider_days: Iterable[tuple[str, date]]) -> None:
+    """Dagster shows a partition in red when a failed run planned it and did not materialize it.
+
+    It can only plan one range for all assets, which the due days are not. So a run of due days has no
+    partitions, and plans those that failed here. Dagster has no public call for that.
+    """
+    for provider, day in provider_days:
+        planned = AssetMaterializationPlannedData(specs.ledger_key(provider), partition=day.isoformat())
+        event = dg.DagsterEvent.build_asset_materialization_planned_event(context.job_name, STEP, planned)
+        context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)

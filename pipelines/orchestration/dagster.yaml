@@ -1,0 +1,15 @@
+telemetry:
+  enabled: false
+
+nux:
+  enabled: false
+
+# File locks put runs in order. With a limit, runs that were killed would hold their places for good.
+concurrency:
+  runs:
+    max_concurrent_runs: -1
+
+# Runs report through events. Capturing stdout as well would start extra processes for every run.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager

@@ -1,0 +1,64 @@
+"""What the UI shows: `logs` and each provider's daily `ledger`, which flow into `warehouse`."""
+
+from datetime import timedelta
+
+import dagster as dg
+
+from tieout.schemas.project import Project
+
+LOGS = dg.AssetKey("logs")
+WAREHOUSE = dg.AssetKey("warehouse")
+ADDS_UP = dg.AssetCheckKey(WAREHOUSE, "adds_up")
+
+FRESHNESS = dg.FreshnessPolicy.time_window(warn_window=timedelta(hours=26), fail_window=timedelta(hours=50))
+
+
+def ledger_key(provider: str) -> dg.AssetKey:
+    return dg.AssetKey([provider, "ledger"])
+
+
+def coverage_key(provider: str) -> dg.AssetCheckKey:
+    return dg.AssetCheckKey(ledger_key(provider), "covers_every_day")
+
+
+def asset_specs(project: Project) -> list[dg.AssetSpec]:
+    config = project.config
+    # The offset makes today a partition.
+    days = dg.DailyPartitionsDefinition(start_date=config.start.isoformat(), timezone="UTC", end_offset=1)
+    sources = [
+        dg.AssetSpec(
+            ledger_key(name),
+            partitions_def=days,
+            description=(
+                f"What {name} billed and counted on each UTC day, from its "
+                f"{'console downloads' if provider.files else 'Admin API'}. "
+                "Materialize a day to pull it again and update the warehouse."
+            ),
+        )
+        for name, provider in config.providers.items()
+    ]
+    if config.logs:
+        description = "Calls, tool calls and outcomes from the agents' logs. Each run reads the new lines."
+        sources.append(dg.AssetSpec(LOGS, description=description))
+    warehouse = dg.AssetSpec(
+        WAREHOUSE,
+        deps=sources,
+        kinds={"duckdb"},
+        description="Cost per task, the daily reconciliation and its gaps. Audited, then swapped in whole.",
+    )
+    return [
+        spec.replace_attributes(group_name="tieout", skippable=True, freshness_policy=FRESHNESS)
+        for spec in (*sources, warehouse)
+    ]
+
+
+def check_specs(project: Project) -> list[dg.AssetCheckSpec]:
+    descriptions = {
+        coverage_key(name): "Every day from `start` to yesterday has a bill, and no pull failed."
+        for name in project.config.providers
+    }
+    descriptions[ADDS_UP] = "On every provider-day, billed = attributed + unattributed, exactly."
+    return [
+        dg.AssetCheckSpec(key.name, asset=key.asset_key, description=description)
+        for key, description in descriptions.items()
+    ]

@@ -1,0 +1,1 @@
+"""Reading the published warehouse. Nothing here imports Dagster, pandera or polars, so that it starts quickly."""

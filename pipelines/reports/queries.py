@@ -1,0 +1,69 @@
+"""Read-only connections to the warehouse, and the queries in `sql/`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.sql import execute, sql_file
+from tieout.schemas.errors import ConfigError, TieoutError
+from tieout.schemas.project import Project
+
+BATCH_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Sequence[str]
+    values: Iterable[Sequence[Any]]
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.values)
+
+
+@contextmanager
+def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
+    """A connection in UTC that can neither change the warehouse nor reach other files or the network."""
+    try:
+        project.warehouse.stat()
+        connection = duckdb.connect(
+            project.warehouse,
+            read_only=True,
+            config={"autoinstall_known_extensions": False, "python_enable_replacements": False},
+        )
+    except FileNotFoundError:
+        raise ConfigError(f"There is no warehouse at {project.warehouse} yet. Run `tieout run`.") from None
+    except duckdb.Error as error:
+        raise TieoutError(
+            f"Cannot open the warehouse: {error} If it is damaged, `tieout run` builds it again."
+        ) from None
+    with connection:
+        connection.execute(
+            "set TimeZone = 'UTC'; set enable_progress_bar = false; set enable_external_access = false"
+        )
+        yield connection
+
+
+def query(warehouse: DuckDBPyConnection, name: str, **values: Any) -> Rows:
+    result = execute(warehouse, sql_file("tieout.pipelines.reports", name), **values)
+    return Rows(column_names(result), result.fetchall())
+
+
+def stream(warehouse: DuckDBPyConnection, sql: str) -> Rows:
+    """The rows of a person's own query, fetched as they are used."""
+    result = warehouse.execute(sql)
+    batches = iter(lambda: result.fetchmany(BATCH_ROWS), [])
+    return Rows(column_names(result), (row for batch in batches for row in batch))
+
+
+def column_names(result: DuckDBPyConnection) -> list[str]:
+    """A repeated name gets a suffix, so that no column is lost as a JSON key."""
+    names: list[str] = []
+    for name, *_ in result.description:
+        while name in names:
+            name += "_1"
+        names.append(name)
+    return names

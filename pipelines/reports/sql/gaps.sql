@@ -1,0 +1,5 @@
+-- The largest findings; all of them if $top is null.
+select provider, day, cause, model, unattributed_usd, impact_usd, evidence, action
+from coverage_gaps
+order by greatest(abs(unattributed_usd), abs(impact_usd)) desc, day desc, provider, cause, model, evidence
+limit $top;

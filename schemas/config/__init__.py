@@ -1,0 +1,81 @@
+"""tieout.toml, declared once."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tieout.schemas.config.budgets import Alerts, Budget
+from tieout.schemas.config.logs import LogSource
+from tieout.schemas.config.providers import Provider
+from tieout.schemas.config.section import Price, Section, Text, refuse_unknown
+
+
+class PriceOverride(Section):
+    """List prices for a model, in dollars per million tokens and per thousand searches."""
+
+    model: Text
+    provider: Text | None = None
+    service_tier: Text = "standard"
+    first_day: date = Field(default=date.min, alias="from")
+    last_day: date = Field(default=date.max, alias="to")
+    input: Price | None = None
+    cache_read: Price | None = None
+    cache_write: Price | None = None
+    cache_write_1h: Price | None = None
+    output: Price | None = None
+    web_search: Price | None = None
+
+    @model_validator(mode="after")
+    def run_forwards(self) -> Self:
+        if self.first_day > self.last_day:
+            raise ValueError("`from` is after `to`")
+        return self
+
+
+class Tag(Section):
+    """A key, project or workspace whose whole spend is one task's."""
+
+    provider: Text
+    api_key_id: Text | None = None
+    scope_id: Text | None = None
+    pattern: re.Pattern[str] | None = None
+    task_id: Text | None = None
+
+    @model_validator(mode="after")
+    def name_one_thing_and_its_task(self) -> Self:
+        if [self.api_key_id, self.scope_id, self.pattern].count(None) != 2:
+            raise ValueError("give exactly one of api_key_id, scope_id and pattern")
+        if self.task_id is None and not (self.pattern and self.pattern.groups):
+            raise ValueError("give a task_id, or a pattern with a (group) around the task id")
+        return self
+
+
+class Config(Section):
+    start: date = Field(ge=date(2020, 1, 1))
+    data_dir: Path = Path("data")
+    providers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")], Provider] = {}
+    logs: list[LogSource] = []
+    tags: list[Tag] = []
+    prices: list[PriceOverride] = []
+    tool_prices: dict[str, Price] = {}
+    outcomes: dict[str, Literal["accepted", "rejected", "failed"]] = {}
+    budgets: list[Budget] = []
+    alerts: Alerts = Field(default_factory=Alerts)
+
+    @field_validator("providers", mode="before")
+    @classmethod
+    def default_type_to_name(cls, providers: Any) -> Any:
+        if not isinstance(providers, dict):
+            return providers
+        return {
+            name: {"type": name} | given if isinstance(given, dict) else given
+            for name, given in providers.items()
+        }
+
+    @model_validator(mode="after")
+    def tag_known_providers(self) -> Self:
+        refuse_unknown([tag.provider for tag in self.tags], list(self.providers), "provider in [[tags]]")
+        return self

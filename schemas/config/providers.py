@@ -1,0 +1,48 @@
+"""`[providers.NAME]`."""
+
+import ipaddress
+import re
+from decimal import Decimal
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from tieout.schemas.config.section import Section, Text, Texts
+
+
+class Provider(Section):
+    """One account with a seller: its API, or files downloaded from its console."""
+
+    type: Literal["anthropic", "openai"]
+    key_env: Text | None = None
+    base_url: str | None = None
+    api: Literal["analytics", "legacy"] = "analytics"
+    files: Texts = []
+    discount: Decimal = Field(default=Decimal(0), ge=0, lt=1)
+
+    @field_validator("key_env")
+    @classmethod
+    def name_a_variable(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("give the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def keep_keys_private(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+            raise ValueError("give an origin such as https://api.anthropic.com")
+        if parts.path.rstrip("/").endswith("/v1"):
+            raise ValueError("leave out /v1")
+        if parts.scheme == "http" and not is_loopback(parts.hostname):
+            raise ValueError("plain http would expose the key; use https, or a loopback address")
+        return url.rstrip("/")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,30 @@
+"""What every section of the config shares."""
+
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Price = Annotated[Decimal, Field(ge=0, le=1_000_000, decimal_places=6)]
+
+
+def refuse_unknown(names: Any, known: Any, what: str) -> None:
+    for name in names:
+        if name not in known:
+            nearest = get_close_matches(name, known, n=1, cutoff=0.5)
+            hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(known)}."
+            raise ValueError(f"unknown {what} {name!r}. {hint}")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            refuse_unknown(given, [field.alias or name for name, field in cls.model_fields.items()], "key")
+        return given

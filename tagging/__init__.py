@@ -1,0 +1,1 @@
+"""What agents import to stamp and log their tasks. Standard library only."""
