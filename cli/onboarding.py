@@ -1,5 +1,53 @@
 """`init` and `doctor`."""
 
+import shlex
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from tieout.schemas.errors import ConfigError
+
 app = typer.Typer()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write tieout.toml.")] = Path(),
+    logs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="A file, folder or glob of logs that you have. Repeatable."),
+    ] = None,
+) -> None:
+    """Write a commented tieout.toml. One that exists is never changed."""
+    from tieout.pipelines import starter
+
+    path = folder.resolve() / "tieout.toml"
+    if path.exists() and not logs:
+        raise ConfigError(f"{path} exists, and is left as it is. Check it with `tieout doctor`.")
+
+    offers = [offer for given in logs or [] for offer in starter.offer_sources(given, path)]
+    for offer in offers:
+        print(f"{offer.source.paths[0]}: read as {offer.source.format} (files: {offer.files:,})")
+        if offer.other_formats:
+            print(f"  Some files are {' or '.join(offer.other_formats)}: give each kind its own --logs.")
+    if path.exists():
+        print(f"{path} exists, and is left as it is. To read these logs, add:\n")
+        print(starter.as_toml([offer.source for offer in offers]), end="")
+        return
+
+    providers = starter.providers_with_keys()
+    starter.write_new(path, starter.starter_config(offers, providers, datetime.now(UTC).date()))
+    steps = [
+        f"cd {shlex.quote(str(folder))}" if path.parent != Path.cwd() else None,
+        f"Check `start`. Bills will come from {' and '.join(providers)}, going by the keys that are set."
+        if providers
+        else f"Uncomment your providers in it, and set {' or '.join(starter.ADMIN_KEYS.values())}.",
+        None if offers else "Point [[logs]] at your agents' logs.",
+        "tieout doctor",
+        "tieout run && tieout report",
+    ]
+    print(f"Wrote {path}. Next:")
+    for number, step in enumerate(filter(None, steps), 1):
+        print(f"  {number}. {step}")

@@ -1,0 +1,72 @@
+"""How the first lines of some log files are understood. Nothing is stored, and no line's text is kept."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from tieout.connectors.logs.files import Block, LogReader
+from tieout.connectors.logs.formats import open_lines
+from tieout.pipelines.database import run_sql, working_connection
+from tieout.schemas.config.logs import LogSource
+
+MAX_FILES = 20
+MAX_LINES = 500  # of each file
+
+
+@dataclass(frozen=True)
+class Sample:
+    blocks: list[Block]
+    unreadable: dict[Path, str]
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The columns of sql/preview/summary.sql."""
+
+    kinds: dict[str, int]
+    work: int
+    with_usage: int
+    with_task: int
+    with_time: int
+    first_at: datetime | None
+    files_with_work: list[str]
+    models: list[dict[str, Any]]
+    rejections: list[dict[str, Any]]
+    results: list[str]
+    examples: list[dict[str, Any]]
+
+    @property
+    def score(self) -> tuple[int, ...]:
+        """Greater for the format that gets more out of the same lines."""
+        understood = self.work + self.kinds.get("outcome", 0)
+        return self.with_usage, self.with_time, understood, self.with_task
+
+
+def sample_files(paths: Sequence[Path]) -> Sample:
+    """The first lines of a few files, spread from the first path to the last."""
+    picks = sorted({index * (len(paths) - 1) // (MAX_FILES - 1) for index in range(MAX_FILES) if paths})
+    sample = Sample([], {})
+    for index in picks:
+        try:
+            sample.blocks.extend(first_lines(index, paths[index]))
+        except OSError as error:
+            sample.unreadable[paths[index]] = error.strerror or str(error)
+    return sample
+
+
+def first_lines(log_id: int, path: Path) -> Iterator[Block]:
+    with LogReader(path) as reader:
+        for first_line, content in reader.blocks():
+            lines = content.split(b"\n", MAX_LINES)[:MAX_LINES]
+            yield Block(log_id, str(log_id), str(path), first_line, b"\n".join(lines))
+            return
+
+
+def preview(source: LogSource, sample: Sample) -> Preview:
+    with tempfile.TemporaryDirectory() as scratch, working_connection(Path(scratch)) as connection:
+        open_lines(connection, source, sample.blocks)
+        [row] = run_sql(connection, "preview/summary").fetchall()
+    return Preview(*row)

@@ -1,0 +1,40 @@
+-- What a sample of `new_lines` holds, as one row.
+create or replace temp table sampled as
+select *, kind in ('call', 'activity', 'tool') as is_work from new_lines;
+
+with models as (
+    select provider, model, min(day) as day, count(*) as calls
+    from sampled
+    where kind = 'call' and not is_subscription
+    group by provider, model
+),
+
+rejections as (
+    select reason, count(*) as lines, min({file: source_file, line: source_line}) as first
+    from sampled
+    where kind = 'rejected'
+    group by reason
+),
+
+examples as (
+    select
+        source_file, source_line, kind, timestamp, task_id, coalesce(model, tool, result) as subject,
+        input_tokens, cache_read_tokens, cache_write_tokens, output_tokens
+    from sampled
+    where is_work or kind = 'outcome'
+    qualify row_number() over (partition by kind order by log_id, source_line) <= if(kind = 'call', 3, 1)
+)
+
+select
+    coalesce(histogram(kind), map {}) as kinds,
+    count(*) filter (is_work) as work,
+    count(input_tokens) as with_usage,
+    count(task_id) filter (is_work) as with_task,
+    count(timestamp) filter (is_work) as with_time,
+    min(timestamp) filter (is_work) as first_at,
+    coalesce(list(distinct source_file) filter (is_work), []) as files_with_work,
+    (select coalesce(list(models order by calls desc, model), []) from models) as models,
+    (select coalesce(list(rejections order by lines desc, reason), []) from rejections) as rejections,
+    coalesce(list_sort(list(distinct result) filter (kind = 'outcome')), []) as results,
+    (select coalesce(list(examples order by source_file, source_line), []) from examples) as examples
+from sampled;

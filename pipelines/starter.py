@@ -1,0 +1,121 @@
+"""A first tieout.toml, with a `[[logs]]` source for each path that the user gives."""
+
+import glob
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import get_args
+
+from tieout.pipelines.log_preview import Preview, preview, sample_files
+from tieout.schemas.config import Config
+from tieout.schemas.config.logs import LogSource
+from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import Project
+
+FORMATS = get_args(LogSource.model_fields["format"].annotation)
+DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
+# What a folder is searched for. A trailing * takes in rotated and compressed files.
+LOG_NAMES = ("*.jsonl*", "*.ndjson*", "*.json", "*.json.*", "*.log", "*.log.*")
+ADMIN_KEYS = {"anthropic": "ANTHROPIC_ADMIN_KEY", "openai": "OPENAI_ADMIN_KEY"}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The source that reads some files best, and the other formats that some of them are in."""
+
+    source: LogSource
+    files: int
+    preview: Preview
+    other_formats: list[str]
+
+
+def offer_sources(given: str, config_path: Path) -> list[Offer]:
+    """Sources for a file, folder or glob as it was typed in the working directory."""
+    project = Project(config_path, Config(start=date.max))
+    matches = {pattern: project.find_files([pattern]) for pattern in patterns_for(given, project.root)}
+    if not any(matches.values()):
+        raise ConfigError(
+            f"No log file matches {given}. Give a file, a folder of JSON Lines files or a glob."
+        )
+    offers = [best_offer(pattern, paths) for pattern, paths in matches.items() if paths]
+    if understood := [offer for offer in offers if any(offer.preview.score)]:
+        return understood
+    raise ConfigError(
+        f"No model call was found in the first lines of {given}, read as any of {', '.join(FORMATS)}. "
+        "If they are JSON Lines with other field names, run `tieout init` without them and map `fields`."
+    )
+
+
+def patterns_for(given: str, root: Path) -> list[str]:
+    """Patterns as the config needs them: relative to its folder, or absolute for files outside it."""
+    path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111 (resolve() follows links)
+    if path.exists():
+        literal, rest = path, []
+    else:
+        literal = next(folder for folder in path.parents if folder.is_dir())
+        rest = list(path.relative_to(literal).parts)
+    literal = literal.relative_to(root) if literal.is_relative_to(root) else literal
+    pattern = Path(glob.escape(str(literal)), *rest)
+    patterns = [pattern / "**" / name for name in LOG_NAMES] if path.is_dir() else [pattern]
+    return [each.as_posix() for each in patterns]
+
+
+def best_offer(pattern: str, paths: Sequence[Path]) -> Offer:
+    sample = sample_files(paths)
+    for path, reason in sample.unreadable.items():
+        raise ConfigError(f"Cannot read {path}: {reason}.")
+    sources = {name: LogSource(paths=[pattern], format=name) for name in FORMATS}
+    previews = {name: preview(source, sample) for name, source in sources.items()}
+    best = max(previews, key=lambda name: previews[name].score)
+    read = set(previews[best].files_with_work)
+    others = [name for name, seen in previews.items() if seen.with_usage and set(seen.files_with_work) - read]
+    return Offer(sources[best], len(paths), previews[best], others)
+
+
+def providers_with_keys() -> list[str]:
+    return [name for name, variable in ADMIN_KEYS.items() if os.environ.get(variable)]
+
+
+def starter_config(offers: Sequence[Offer], providers: Sequence[str], today: date) -> str:
+    """It starts where the logs do, so that earlier bills do not all show as unlogged."""
+    first_days = [offer.preview.first_at.date() for offer in offers if offer.preview.first_at]
+    template = resources.files("tieout.pipelines").joinpath("starter.toml").read_text(encoding="utf-8")
+    for name in providers:
+        template = template.replace(f"# [providers.{name}]", f"[providers.{name}]")
+    return Template(template).substitute(
+        start=min(today, *first_days) if first_days else today - timedelta(days=30),
+        formats=", ".join(FORMATS),
+        sources=as_toml([offer.source for offer in offers] or [DEFAULT_SOURCE]),
+    )
+
+
+def as_toml(sources: Sequence[LogSource]) -> str:
+    by_format: dict[str, dict[str, None]] = {}
+    for source in sources:
+        by_format.setdefault(source.format, {}).update(dict.fromkeys(source.paths))
+    return "\n".join(
+        f'[[logs]]\npaths = [{", ".join(map(toml_string, paths))}]\nformat = "{name}"\n'
+        for name, paths in by_format.items()
+    )
+
+
+def toml_string(text: str) -> str:
+    """JSON's escapes are TOML's, except that TOML forbids a bare DEL."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def write_new(path: Path, text: str) -> None:
+    try:
+        content = text.encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(content)
+    except UnicodeEncodeError:
+        raise ConfigError("A log path is not valid UTF-8, so the config cannot hold it.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot create {path}: {error.strerror}.") from None
