@@ -36,7 +36,7 @@ def check_access(project: Project, providers: Iterable[str], now: datetime) -> N
 
 
 def due_days(project: Project, now: datetime) -> dict[str, list[date]]:
-    """Each provider's days that are missing, failed or not final, or that its bill files now tell differently."""
+    """Each provider's days that are missing, failed or not final, or were read with other files or settings."""
     records = load_records(project.data_dir / "store", project.config.providers)
     days = days_between(project.config.start, now.astimezone(UTC).date())
     due = {}
@@ -46,15 +46,16 @@ def due_days(project: Project, now: datetime) -> dict[str, list[date]]:
         due[name] = [
             day
             for day, record in own.items()
-            if record.has_failed or (record.origin != origin if provider.files else not record.is_final)
+            if record.has_failed or record.origin != origin or not (record.is_final or provider.files)
         ]
     return due
 
 
 def origin_of(project: Project, name: str) -> str:
-    """A digest of a provider's bill files as they are now."""
-    paths = project.find_files(project.config.providers[name].files)
-    return digest([(project.label(path), stamp(path, "")) for path in paths])
+    """A digest of what decides a provider's bills, but for the provider itself: its settings and its files."""
+    provider = project.config.providers[name]
+    settings = provider.model_dump(exclude={"base_url", "key_env", "discount"}, exclude_defaults=True)
+    return digest([settings, [(project.label(path), stamp(path, "")) for path in project.find_files(provider.files)]])
 
 
 def refresh(

@@ -38,7 +38,7 @@ class BillRecord:
     is_collapsed: bool = False
     was_whole_day: bool = False  # the day was over, and wholly covered, when it was pulled
     pulled_at: datetime | None = None
-    origin: str | None = None  # digest of the bill files that it was read from
+    origin: str | None = None  # digest of the settings and bill files that it was read with
     files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
     has_tried_minutes: bool = False
     replies: Sequence[str] = ()

@@ -1,0 +1,49 @@
+"""A run, as a terminal follows it."""
+
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+
+from rich.console import Console
+
+from tieout.pipelines.orchestration.assets import Days, Watcher
+from tieout.pipelines.orchestration.jobs import run_in_process
+from tieout.pipelines.refresh import Refresh, check_access
+from tieout.pipelines.reports.queries import open_warehouse, query
+from tieout.pipelines.reports.wording import describe_days
+from tieout.schemas.project import Project
+
+
+def run_and_print(project: Project, providers: Sequence[str], span: tuple[date, date] | None) -> None:
+    check_access(project, providers, datetime.now(UTC))
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def print_result(days: Days, result: Refresh) -> None:
+        status.stop()
+        for warning in result.warnings:
+            console.print(f"Warning: {warning}", style="yellow")
+        print(*describe_run(project, days, result), sep="\n")
+
+    with console.status("Starting") as status:
+        run_in_process(project, providers, span, Watcher(status.update, print_result))
+
+
+def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:
+    lines = []
+    if project.config.logs:
+        lines.append(f"logs: {result.new_log_lines:,} new lines in {result.log_files:,} files")
+    with open_warehouse(project) as warehouse:
+        for name, asked in days.items():
+            figures = list(query(warehouse, "provider_days", provider=name, days=asked).records())
+            billed = [day for day in figures if day["status"] != "missing"]
+            missing = [day["day"] for day in figures if day["status"] == "missing"]
+            parts = [] if figures else ["no day was due"]
+            if billed:
+                parts.append(
+                    f"${sum(day['billed_usd'] for day in billed):,.2f} billed and "
+                    f"${sum(day['attributed_usd'] for day in billed):,.2f} attributed "
+                    f"on {describe_days(day['day'] for day in billed)}"
+                )
+            if missing:
+                parts.append(f"no bill for {describe_days(missing)}")
+            lines.append(f"{name}: {'; '.join(parts)}")
+    return [*lines, f"{'Published' if result.is_new else 'No change to'} {project.warehouse}"]

@@ -1,0 +1,41 @@
+"""The Dagster webserver and daemon for one project."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+from tieout.pipelines.orchestration.home import home_of, open_instance
+from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import Project
+
+HOST = "127.0.0.1"  # the UI has no login
+
+
+def serve(project: Project, port: int) -> int:
+    """Run until interrupted, and return the exit status."""
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise ConfigError(f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. Pass another --port.") from None
+    open_instance(project).dispose()
+    home = home_of(project)
+    print(f"The UI is starting at http://{HOST}:{port}. Press Ctrl-C to stop it and the nightly schedule.", flush=True)
+    command = ["dev", "--module-name", "tieout.pipelines.definitions", "--host", HOST, "--port", str(port)]
+    environment = {
+        "DAGSTER_HOME": str(home),
+        "TIEOUT_CONFIG": str(project.config_path),
+        "PYTHONWARNINGS": "ignore",  # Dagster's advice to use a command that is a separate install
+    }
+
+    def stop(*_: object) -> None:
+        server.send_signal(signal.SIGINT)
+
+    # Set first: a shell starts background jobs with SIGINT ignored, and a child would inherit that.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    server = subprocess.Popen(
+        [sys.executable, "-m", "dagster", *command, "--log-level", "warning"], cwd=home, env=os.environ | environment
+    )
+    return server.wait()
