@@ -28,7 +28,9 @@ def run(
     span = named_span(project, first, last)
     known = list(project.config.providers)
     if unknown := set(provider or ()) - set(known):
-        raise ConfigError(f"There is no provider {min(unknown)!r}. The config has: {', '.join(known) or 'none'}.")
+        raise ConfigError(
+            f"There is no provider {min(unknown)!r}. The config has: {', '.join(known) or 'none'}."
+        )
 
     from tieout.cli.running import run_and_print
 

@@ -55,7 +55,9 @@ def origin_of(project: Project, name: str) -> str:
     """A digest of what decides a provider's bills, but for the provider itself: its settings and its files."""
     provider = project.config.providers[name]
     settings = provider.model_dump(exclude={"base_url", "key_env", "discount"}, exclude_defaults=True)
-    return digest([settings, [(project.label(path), stamp(path, "")) for path in project.find_files(provider.files)]])
+    return digest(
+        [settings, [(project.label(path), stamp(path, "")) for path in project.find_files(provider.files)]]
+    )
 
 
 def refresh(

@@ -60,7 +60,7 @@ def patterns_for(given: str, root: Path) -> list[str]:
         literal = next(folder for folder in path.parents if folder.is_dir())
         rest = list(path.relative_to(literal).parts)
     literal = literal.relative_to(root) if literal.is_relative_to(root) else literal
-    pattern = Path(glob.escape(str(literal)), *rest)
+    pattern = Path(glob.escape(str(literal)).replace("~", "[~]"), *rest)  # a bare ~ would mean home
     patterns = [pattern / "**" / name for name in LOG_NAMES] if path.is_dir() else [pattern]
     return [each.as_posix() for each in patterns]
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,17 @@ def samples():
 @pytest.fixture
 def scenario(tmp_path):
     return Scenario(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """No test, or process that one starts, sees the real home folder, keys or config."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(
+                ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "AWS_", "TIEOUT_", "DAGSTER_", "TASK_")
+            ):
+                patch.delenv(name)
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield

@@ -90,7 +90,7 @@ def materialize(
 
 
 def names_days(context: dg.AssetExecutionContext) -> bool:
-    return context.has_partition_key or context.has_partition_key_range
+    return bool(context.has_partition_key or context.has_partition_key_range)
 
 
 def days_to_pull(context: dg.AssetExecutionContext, project: Project, now: datetime) -> Days:

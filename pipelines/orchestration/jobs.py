@@ -49,7 +49,9 @@ def run_in_process(
                 instance=instance,
                 run_config=QUIET,
                 tags=dict(zip(RANGE_TAGS, map(str, span), strict=True)) if span else None,
-                asset_selection=list(job.asset_layer.executable_asset_keys - left_out) if left_out else None,
+                asset_selection=list(set(job.asset_layer.executable_asset_keys) - left_out)
+                if left_out
+                else None,
             )
         except dg.Failure as failure:
             raise TieoutError(failure.description) from None

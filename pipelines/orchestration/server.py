@@ -18,10 +18,15 @@ def serve(project: Project, port: int) -> int:
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
-        raise ConfigError(f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. Pass another --port.") from None
+        raise ConfigError(
+            f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. Pass another --port."
+        ) from None
     open_instance(project).dispose()
     home = home_of(project)
-    print(f"The UI is starting at http://{HOST}:{port}. Press Ctrl-C to stop it and the nightly schedule.", flush=True)
+    print(
+        f"The UI is starting at http://{HOST}:{port}. Press Ctrl-C to stop it and the nightly schedule.",
+        flush=True,
+    )
     command = ["dev", "--module-name", "tieout.pipelines.definitions", "--host", HOST, "--port", str(port)]
     environment = {
         "DAGSTER_HOME": str(home),
@@ -36,6 +41,8 @@ def serve(project: Project, port: int) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     server = subprocess.Popen(
-        [sys.executable, "-m", "dagster", *command, "--log-level", "warning"], cwd=home, env=os.environ | environment
+        [sys.executable, "-m", "dagster", *command, "--log-level", "warning"],
+        cwd=home,
+        env=os.environ | environment,
     )
     return server.wait()
