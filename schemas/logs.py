@@ -99,7 +99,7 @@ class CallGroups(Counted, Routed, Tasked):
     last_at: Instant = optional("Time of the last call.")
 
 
-class Activity(Routed, Logged):
+class Activity(Identified, Routed, Logged):
     """One row per logged step that has no token counts. These are joined to the bill by time."""
 
     is_model_call: bool = required("The line names a model, or an action that reads like a model call.")

@@ -34,6 +34,14 @@ create temp macro is_token(component) as
     component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output');
 create temp macro is_tool(component) as component in ('web_search', 'file_search', 'code_execution');
 
+-- A log's clock and the provider's can disagree, and a call can be stamped at its start or its end.
+-- A batch can be billed hours from when it is logged.
+create temp macro is_after_midnight(moment, tier) as coalesce(moment::time < time '00:10' or tier = 'batch', false);
+create temp macro is_before_midnight(moment, tier) as coalesce(moment::time >= time '23:50' or tier = 'batch', false);
+
+-- Whether a log's keys or scopes include this one, by id or by name.
+create temp macro is_named(names, id, name) as coalesce(list_contains(names, id) or list_contains(names, name), false);
+
 -- Two sides agree unless both say, and differ.
 create temp macro agree(one, other) as coalesce(one = other, true);
 

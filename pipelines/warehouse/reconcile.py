@@ -15,7 +15,7 @@ PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_na
 def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
     values = {"providers": list(inputs.config.providers), "start": inputs.config.start}
     load_tags(connection, inputs)
-    for step in ("rates", "parts", "claims"):
+    for step in ("rates", "parts", "by_request", "claims"):
         run_sql(connection, f"reconcile/{step}")
     for (number,) in run_sql(connection, "reconcile/edges").fetchall():
         run_sql(connection, "reconcile/round", round=number)

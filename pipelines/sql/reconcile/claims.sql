@@ -6,22 +6,26 @@ select
         provider: provider, day: day, model: model, service_tier: service_tier, speed: speed,
         inference_geo: inference_geo, above_tokens: above_tokens,
         api_key_id: api_key_id, scope_id: scope_id, source_keys: source_keys, source_scopes: source_scopes,
-        tagged_task: if(task_id in (select task_id from tagged), task_id, null),
+        tagged_task: if(tag.task_id is null, null, task_id),
         knows_cache_life: cache_write_1h_tokens is not null, has_fees: coalesce(tool_fees_usd > 0, false),
         is_subscription: is_subscription,
         is_past_watermark: is_past_watermark, may_bill_earlier: may_bill_earlier, may_bill_later: may_bill_later
     } as profile,
     task_id,
     attempt,
-    sum(input_tokens)::bigint as input,
-    sum(cache_read_tokens)::bigint as cache_read,
-    sum(cache_write_tokens - coalesce(cache_write_1h_tokens, 0))::bigint as cache_write,
-    sum(cache_write_1h_tokens)::bigint as cache_write_1h,
-    sum(output_tokens)::bigint as output,
-    sum(web_search_requests)::bigint as web_search,
-    sum(tool_fees_usd) as tool_fees_usd
-from call_groups
-where filed_day(day) in (from context_days)
+    sum(sign * input_tokens)::bigint as input,
+    sum(sign * cache_read_tokens)::bigint as cache_read,
+    sum(sign * (cache_write_tokens - coalesce(cache_write_1h_tokens, 0)))::bigint as cache_write,
+    sum(sign * cache_write_1h_tokens)::bigint as cache_write_1h,
+    sum(sign * output_tokens)::bigint as output,
+    sum(sign * web_search_requests)::bigint as web_search,
+    sum(fee_sign * tool_fees_usd) as tool_fees_usd
+from open_groups
+left join (
+    select distinct provider, day + shift as day, tagged_task as task_id
+    from parts, (values (-1), (0), (1)) as shifts(shift)
+    where tagged_task is not null
+) as tag using (provider, day, task_id)
 group by all;
 
 create temp table profiles as

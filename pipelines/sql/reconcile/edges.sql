@@ -1,5 +1,4 @@
 -- Which parts each cohort may claim, and in which round. The better the evidence, the earlier the round.
-create temp macro is_named(names, id, name) as coalesce(list_contains(names, id) or list_contains(names, name), false);
 
 -- Console downloads name keys and scopes where logs give their ids. What cannot be compared does not rule out.
 create temp table strangers as
@@ -54,14 +53,15 @@ with wanted as (
         cohort.*,
         cohort.day + shift as bill_day,
         shift,
+        if(is_owner, tagged_task, '') as own_task,
         unnest(case
             when component = 'tool_fees' then ['web_search', 'file_search', 'code_execution']
             when component = 'web_search' then [component]
             when component = 'cache_write' and not knows_cache_life then [component, 'tokens', 'cache_write_1h']
             else [component, 'tokens']
         end) as bill_component
-    from cohorts as cohort, (values (-1), (0), (1)) as shifts(shift)
-    where off_bill is null and (shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later))
+    from cohorts as cohort, (values (-1), (0), (1)) as shifts(shift), (values (false), (true)) as owners(is_owner)
+    where off_bill is null and own_task is not null and (shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later))
 ),
 
 candidates as (
@@ -92,7 +92,7 @@ candidates as (
         end as size
     from wanted as cohort
     join parts as part
-        on (part.provider, part.day, part.component) = (cohort.provider, bill_day, bill_component)
+        on (part.provider, part.day, part.component, part.own_task) = (cohort.provider, bill_day, bill_component, cohort.own_task)
         and if(is_tool(part.component), '', part.model_key) = if(is_tool(bill_component), '', cohort.model_key)
     left join strangers using (cohort_id)
     left join likely_keys

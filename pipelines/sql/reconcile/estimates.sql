@@ -7,12 +7,12 @@ with reach as (
 -- A tag that the bill gives no units for still covers the calls that name it, and its own task's.
 under_tags as (
     select distinct cohort_id, true as is_under_tag
-    from cohorts as cohort
-    join parts as part using (provider, day)
+    from (select *, unnest(['', tagged_task]) as own_task from cohorts) as cohort
+    join parts as part using (provider, day, own_task)
     where part.tagged_task is not null and (part.component = 'total' or part.units is null and part.rate is null and part.model_key = cohort.model_key) and (
         is_named(keys, part.api_key_id, part.api_key_name)
         or is_named(scopes, part.scope_id, part.scope_name)
-        or keys is null and part.tagged_task = cohort.tagged_task
+        or (keys is null or own_task <> '') and part.tagged_task = cohort.tagged_task
     )
 )
 

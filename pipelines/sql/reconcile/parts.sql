@@ -82,18 +82,19 @@ select
     row_number() over (order by provider, day, line_id, split.scope_id, split.api_key_id) as part_id,
     provider, day, line_id, line_item, model, model_key, component, service_tier, speed, inference_geo, context_window,
     split.scope_id, split.scope_name, split.api_key_id, split.api_key_name,
-    pico, units, rate, top_markup,
+    request_id, pico, units, rate, top_markup,
     list_usd is not null as has_list_amount,
     counted_units is not null as is_counted,
     coalesce(rounding_usd, 0) * fraction as rounding,
     coalesce(
         list_usd * fraction, units * rate, counted_value, billed_usd * fraction / (1 - discount)
     ) as list_value,
-    tagged.task_id as tagged_task
+    if(component = 'account_charge', null, coalesce(task_tag, tagged.task_id)) as tagged_task,
+    -- A line that names its own task covers only that task's calls, whatever its key.
+    coalesce(task_tag, '') as own_task
 from split
 join (select provider, day, discount from bills) using (provider, day)
 left join (select * rename (provider as tagged_provider) from tagged) as tagged
     on tagged_provider = provider
     and (tagged.scope_id, tagged.scope_name, tagged.api_key_id, tagged.api_key_name) is not distinct from
-        (split.scope_id, split.scope_name, split.api_key_id, split.api_key_name)
-    and component <> 'account_charge';
+        (split.scope_id, split.scope_name, split.api_key_id, split.api_key_name);

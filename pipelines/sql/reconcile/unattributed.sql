@@ -17,7 +17,7 @@ named as (
             when abs(pico_left) <= 2 * rounding * 1e12 and by_size > 0 then 'rounding'
             when units is null and by_size = 0 and part_id in (select part_id from edges where size is null)
                 then 'unpriced_model'
-            when is_counted or by_size > 0 then 'unlogged_usage'
+            when is_counted or by_size > 0 or component = 'tokens' then 'unlogged_usage'
             when component = 'other' or component in ('file_search', 'code_execution') then 'no_usage_detail'
             when model_key is null and component <> 'web_search' then 'unexplained'
             when units is null and (has_usage_report or is_from_api) then 'no_usage_detail'

@@ -32,9 +32,8 @@ select
     day, task_id, attempt, role, run_id, variant, release, source_file,
     provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens,
-    -- A log's clock and the provider's can disagree, and a call can be stamped at its start or its end.
-    coalesce(timestamp::time < time '00:10' or service_tier = 'batch', false) as may_bill_earlier,
-    coalesce(timestamp::time >= time '23:50' or service_tier = 'batch', false) as may_bill_later,
+    is_after_midnight(timestamp, service_tier) as may_bill_earlier,
+    is_before_midnight(timestamp, service_tier) as may_bill_later,
     coalesce(timestamp >= covers_until, false) as is_past_watermark,
     count(*) as calls,
     min(timestamp) as first_at,
@@ -57,7 +56,7 @@ from work where input_tokens is null or tool is not null;
 
 insert into activity by name
 select
-    day, timestamp, task_id, attempt, role, run_id, variant, release, source_file, source_line,
+    day, timestamp, task_id, attempt, role, run_id, variant, release, source_file, source_line, request_id,
     other_work.model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     billing_provider as provider,
     kind = 'call' as is_model_call

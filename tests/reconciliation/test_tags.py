@@ -1,0 +1,83 @@
+"""The two rungs on which the provider itself says whose a line is: `request` and `tag`."""
+
+from scenario import DAY, MILLION, NEXT_DAY, UNATTRIBUTED, usd
+
+TAG = '[[tags]]\nprovider = "anthropic"\n'
+EVALS = TAG + 'api_key_id = "key_evals"\ntask_id = "evals"'
+
+
+def methods(scenario):
+    return set(scenario.rows("select task_id, method from allocations"))
+
+
+def test_a_request_is_charged_as_billed_whatever_its_tokens(scenario):
+    scenario.bill("1.00", component="tokens", request_id="gen-a")
+    scenario.bill("9.00", component="tokens", request_id="gen-b")
+    scenario.bill("5.00", component="tokens", request_id="gen-unlogged")
+    scenario.call("a", request_id="gen-a", input_tokens=MILLION)
+    scenario.call("b", request_id="gen-b", input_tokens=10)
+    assert scenario.cost_by_task() == {"a": 1, "b": 9, UNATTRIBUTED: 5}
+    assert methods(scenario) == {("a", "request"), ("b", "request"), (None, "none")}
+    assert scenario.gaps() == {"unlogged_usage": (5, None)}
+
+
+def test_a_request_is_found_across_midnight_and_without_usage(scenario):
+    scenario.bill("2.00", component="tokens", request_id="gen-a", day=NEXT_DAY)
+    scenario.bill("3.00", component="tokens", request_id="gen-b")
+    scenario.call("a", request_id="gen-a", input_tokens=500, clock="23:20", day=DAY)
+    scenario.call("b", request_id="gen-b")
+    assert scenario.cost_by_task() == {"a": 2, "b": 3}
+    assert scenario.rows("select sum(total_usd), bool_and(is_complete) from task_costs") == [(5, True)]
+    assert scenario.gaps() == {}
+
+
+def test_calls_with_no_id_claim_only_the_requests_that_are_left(scenario):
+    scenario.bill("7.00", quantity=MILLION, request_id="gen-a")
+    scenario.bill("4.00", quantity=MILLION, request_id="gen-b")
+    scenario.call("a", request_id="gen-a", input_tokens=MILLION)
+    scenario.call("b", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 7, "b": 4}
+
+
+def test_a_tagged_key_is_its_tasks_whether_logged_or_not(scenario):
+    scenario.configure(EVALS)
+    scenario.bill("8.00", api_key_id="key_evals", quantity=2 * MILLION)
+    scenario.bill("0.50", api_key_id="key_evals", component="code_execution", model=None)
+    assert scenario.cost_by_task() == {"evals": usd("8.50")}
+    assert methods(scenario) == {("evals", "tag")}
+
+
+def test_a_task_that_is_tagged_and_logged_is_charged_once(scenario):
+    scenario.configure(EVALS)
+    scenario.bill("4.00", api_key_id="key_evals", quantity=MILLION)
+    scenario.bill("12.00", api_key_id="key_fleet", quantity=3 * MILLION)
+    scenario.call("evals", input_tokens=MILLION)
+    scenario.call("other", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"evals": 4, "other": 4, UNATTRIBUTED: 8}
+    assert scenario.rows("select total_usd from task_costs where task_id = 'evals'") == [(4,)]
+
+
+def test_calls_beyond_the_tagged_lines_units_claim_elsewhere(scenario):
+    scenario.configure(EVALS)
+    scenario.bill("4.00", api_key_id="key_evals", quantity=MILLION)
+    scenario.bill("8.00", api_key_id="key_fleet", quantity=2 * MILLION)
+    scenario.call("evals", input_tokens=2 * MILLION)
+    assert scenario.cost_by_task() == {"evals": 8, UNATTRIBUTED: 4}
+
+
+def test_a_pattern_over_names_gives_the_task(scenario):
+    scenario.configure(TAG + "pattern = '^task-(.+)$'")
+    scenario.bill("1.00", api_key_id="key_1", api_key_name="task-alpha")
+    scenario.bill("2.00", scope_id="wrkspc_1", scope_name="task-beta")
+    scenario.bill("4.00", api_key_id="key_2", api_key_name="laptop")
+    assert scenario.cost_by_task() == {"alpha": 1, "beta": 2, UNATTRIBUTED: 4}
+
+
+def test_a_session_covers_its_own_task_and_no_other_on_the_key(scenario):
+    scenario.bill("4.00", api_key_id="key", quantity=MILLION, task_tag="a")
+    scenario.bill("2.00", api_key_id="key", quantity=MILLION, task_tag="never-logged")
+    scenario.bill("8.00", api_key_id="key", quantity=2 * MILLION)
+    scenario.call("a", api_key_id="key", input_tokens=MILLION)
+    scenario.call("b", api_key_id="key", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 4, "never-logged": 2, "b": 4, UNATTRIBUTED: 4}
+    assert methods(scenario) == {("a", "tag"), ("never-logged", "tag"), ("b", "usage"), (None, "none")}
