@@ -1,11 +1,15 @@
-"""Days and failures, in words for people."""
+"""Figures, days and failures, in words for people."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from itertools import groupby
+from typing import Any
 
 MOST_REASONS = 10
+CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # and those that reverse text
 
 
 def describe_days(days: Iterable[date]) -> str:
@@ -31,3 +35,53 @@ def describe_failures(failures: Mapping[tuple[str, date], str]) -> str:
             "run `tieout run`, or materialize the red partitions in the UI. Each night also tries them again.",
         ]
     )
+
+
+def dollars(usd: Decimal | None) -> str:
+    """Cents from a dollar up; below that, enough places to tell one cheap task from another."""
+    if usd is None:
+        return "unknown"
+    size = abs(usd)
+    places = 2 if size >= 1 or size == round(size, 2) else max(3, 2 - size.adjusted())
+    return f"{'-' * (usd < 0)}${size:,.{min(places, 12)}f}"
+
+
+def percent(share: float | Decimal) -> str:
+    """Only all is 100%, and only none is 0%."""
+    text = f"{share:.1%}"
+    return (
+        text
+        if share in (0, 1)
+        else {"100.0%": ">99.9%" if share < 1 else text, "0.0%": "<0.1%"}.get(text, text)
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def printable(text: str) -> str:
+    """The text on one line, with whatever a terminal would obey spelled out."""
+    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def figure(name: str, value: Any) -> str:
+    """A value for people. Money is the only decimal, and a name says which numbers are shares or seconds."""
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case float() | Decimal() if name.endswith(("_share", "_rate")):
+            return percent(value)
+        case float() | int() if name.endswith("_seconds"):
+            return str(timedelta(seconds=round(value)))
+        case Decimal():
+            return dollars(value)
+        case float():
+            return f"{value:,.2f}"
+        case int() if name not in ("line", "line_id", "source_line"):
+            return f"{value:,}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+    return printable(str(value))
