@@ -1,0 +1,82 @@
+"""Appending native log lines. Nothing here raises: a line that cannot be written is a warning."""
+
+import json
+import logging
+import os
+from collections.abc import AsyncIterator, Iterator
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from tieout.tagging.context import Task, current
+from tieout.tagging.providers import call_lines, members
+from tieout.tagging.streams import AsyncStream, SyncStream
+
+T = TypeVar("T")
+
+APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+encode = json.JSONEncoder(separators=(",", ":"), default=lambda value: members(value) or str(value)).encode
+
+
+def log_call(response: T, **fields: Any) -> T:
+    """Log a model's response, and return it. A stream is logged when it ends, so read the one returned.
+
+    `fields` add to the line or override it: `provider`, `api_key_id` or any other native field.
+    """
+    # A `.stream()` helper can be read behind a watcher's back, through `text_stream` or `until_done`.
+    if isinstance(response, (Iterator, AsyncIterator)) and not hasattr(response, "until_done"):
+        watch = SyncStream if isinstance(response, Iterator) else AsyncStream
+        return cast(T, watch(response, partial(write_call, current(), now(), fields)))
+    write_call(current(), now(), fields, response)
+    return response
+
+
+def log_tool(name: str, fee_usd: Decimal | float | str | None = None, **fields: Any) -> None:
+    """Log a tool call. With no fee, the config's `[tool_prices]` apply."""
+    write(current(), now(), {"tool": name, "tool_fees_usd": fee_usd, **fields})
+
+
+def log_outcome(result: str, **fields: Any) -> None:
+    """Log `accepted`, `rejected` or `failed` for the current task, or for `task_id=`."""
+    write(current(), now(), {"event": "outcome", "result": result, **fields})
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def write_call(task: Task, timestamp: str, fields: dict[str, Any], response: object) -> None:
+    try:
+        for line in call_lines(response, fields):
+            write(task, timestamp, line)
+    except Exception as error:
+        warn_once(f"a {type(response).__name__} was not logged: {error}")
+
+
+def write(task: Task, timestamp: str, fields: dict[str, Any]) -> None:
+    try:
+        known = {name: value for name, value in fields.items() if value is not None}
+        append(task.log, f"{encode({'timestamp': timestamp, **task.labels, **known})}\n".encode())
+    except Exception as error:
+        warn_once(f"lines are not being written to {task.log}: {error}")
+
+
+def append(path: Path, line: bytes) -> None:
+    """One write in append mode, which cannot interleave. Opening each time follows a rotated log."""
+    try:
+        descriptor = os.open(path, APPEND, 0o666)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(path, APPEND, 0o666)
+    try:
+        if os.write(descriptor, line) < len(line):
+            raise OSError("only part of a line fitted")
+    finally:
+        os.close(descriptor)
+
+
+@lru_cache(maxsize=100)
+def warn_once(problem: str) -> None:
+    logging.getLogger("tieout.tagging").warning("tieout: %s", problem)

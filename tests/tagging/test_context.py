@@ -1,0 +1,195 @@
+"""The task follows the work, lines never interleave, and logging never breaks the agent."""
+
+import asyncio
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from tieout.tagging import carry, log_call, log_outcome, log_tool, task
+
+TIEOUT = Path(sys.executable).with_name("tieout")
+LOG_A_TOOL = [sys.executable, "-c", "from tieout.tagging import log_tool; log_tool('child')"]
+
+
+@pytest.fixture
+def log(tmp_path, monkeypatch):
+    path = tmp_path / "not yet made" / "log.jsonl"
+    monkeypatch.setenv("TIEOUT_LOG", str(path))
+    return path
+
+
+def read(log, *names):
+    return [tuple(map(json.loads(line).get, names)) for line in log.read_text().splitlines()]
+
+
+def test_inner_blocks_inherit_all_but_another_tasks_attempt(log):
+    with task("A", attempt=2, role="lead"):
+        with task(role="reviewer"):
+            log_tool("same task")
+        with task("B"):
+            log_tool("other task")
+        with pytest.raises(KeyError), task("C"):
+            raise KeyError
+        log_tool("back")
+    log_tool("outside")
+    assert read(log, "task_id", "attempt", "role") == [
+        ("A", "2", "reviewer"),
+        ("B", None, "lead"),
+        ("A", "2", "lead"),
+        (None, None, None),
+    ]
+
+
+def test_tasks_open_at_once_each_keep_their_threads_and_children(log):
+    async def work(name, pool, both_open):
+        with task(name):
+            await both_open.wait()
+            log_tool(name)
+            thread = threading.Thread(target=log_tool, args=[name])
+            thread.start()
+            await asyncio.to_thread(thread.join)
+            await asyncio.get_running_loop().run_in_executor(pool, log_tool, name)
+            child = await asyncio.create_subprocess_exec("printenv", "TASK_ID", stdout=subprocess.PIPE)
+            assert (await child.communicate())[0].decode().strip() == name
+
+    async def both(pool):
+        both_open = asyncio.Barrier(2)
+        await asyncio.gather(work("A", pool, both_open), work("B", pool, both_open))
+
+    with ThreadPoolExecutor(1) as pool:
+        asyncio.run(both(pool))
+    assert sorted(read(log, "tool", "task_id")) == [("A", "A")] * 3 + [("B", "B")] * 3
+    assert "TASK_ID" not in os.environ
+
+
+@pytest.mark.parametrize(
+    "make_pool",
+    [ThreadPoolExecutor, lambda size: ProcessPoolExecutor(size, multiprocessing.get_context("spawn"))],
+)
+def test_a_pools_worker_does_not_keep_the_task_that_started_it(log, make_pool):
+    with make_pool(1) as pool:
+        for name in "AB":
+            with task(name):
+                list(pool.map(log_tool, [name]))
+        pool.submit(log_tool, "none").result()
+    assert read(log, "tool", "task_id") == [("A", "A"), ("B", "B"), ("none", None)]
+
+
+def test_carry_takes_a_task_through_any_queue(log):
+    with task("A"):
+        job = carry(log_tool)
+    with task("B"):
+        job("queued", fee_usd=Decimal("0.100000000001"))
+    assert read(log, "task_id", "tool_fees_usd") == [("A", "0.100000000001")]
+
+
+def test_a_child_gets_the_innermost_task_unless_its_caller_names_one(log, monkeypatch):
+    monkeypatch.setenv("TASK_ID", "outer")
+    monkeypatch.setenv("TASK_ATTEMPT", "3")
+    log_tool("parent")
+    with task("inner", role="coder"):
+        subprocess.run(LOG_A_TOOL, env=dict(os.environ), check=True)
+        subprocess.run(LOG_A_TOOL, env=os.environ | {"TASK_ID": "chosen", "TASK_ATTEMPT": "1"}, check=True)
+    assert read(log, "task_id", "attempt", "role") == [
+        ("outer", "3", None),
+        ("inner", None, "coder"),
+        ("chosen", "1", None),
+    ]
+
+
+def test_an_id_that_no_environment_can_hold_does_not_stop_a_child():
+    with task("nul\0"):
+        assert subprocess.check_output(["printenv", "TASK_ID"]) == b"\n"
+
+
+def test_long_lines_from_many_processes_never_interleave(log):
+    script = "from tieout.tagging import *\nfor n in range(300): log_tool(str(n), padding='x' * 20_000)"
+    writers = []
+    for name in "ABCD":
+        with task(name):
+            writers.append(subprocess.Popen([sys.executable, "-c", script]))
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert sorted(read(log, "task_id", "tool")) == sorted(
+        (name, str(n)) for name in "ABCD" for n in range(300)
+    )
+
+
+def test_a_rotated_log_is_followed(log):
+    log_tool("before")
+    log.rename(log.with_suffix(".1"))
+    log_tool("after")
+    assert read(log, "tool") == [("after",)]
+
+
+def test_a_log_that_cannot_be_written_is_one_warning(tmp_path, caplog):
+    reply = {"model": "m", "usage": {"input_tokens": 1}}
+    with task("A", log=tmp_path):
+        assert log_call(reply) is reply
+        assert list(log_call(iter([reply]))) == [reply]
+        log_tool("search")
+        log_outcome("accepted")
+    [warning] = caplog.messages
+    assert f"not being written to {tmp_path}" in warning
+
+
+@pytest.mark.parametrize("response", [None, "PRIVATE", {"content": "PRIVATE"}, {"model": "m", "id": 7j}])
+def test_what_is_not_a_response_is_handed_back_and_not_quoted(log, caplog, response):
+    assert log_call(response) is response
+    assert "was not logged" in caplog.text
+    assert "PRIVATE" not in caplog.text
+    assert not log.exists()
+
+
+def test_a_stream_that_fails_is_logged_and_its_error_is_the_agents(log):
+    def events():
+        yield {"id": "chatcmpl-1", "model": "gpt-5"}
+        raise ConnectionError
+
+    stream = log_call(events())
+    with pytest.raises(ConnectionError):
+        list(stream)
+    assert read(log, "request_id", "usage") == [("chatcmpl-1", None)]
+
+
+def test_only_the_standard_library_is_imported():
+    script = "import sys; before = set(sys.modules); import tieout.tagging; print(*set(sys.modules) - before)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names <= {"tieout", "__mp_main__"}
+
+
+def run_exec(folder, *arguments):
+    return subprocess.run([TIEOUT, "exec", *arguments], cwd=folder, capture_output=True, text=True)
+
+
+def test_exec_stamps_a_command_that_changes_folder(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    moved = ["sh", "-c", 'cd elsewhere && "$@"; exit 7', "sh", *LOG_A_TOOL]
+    assert run_exec(tmp_path, "--task", "T $1", "--attempt", "2", "--", *moved).returncode == 7
+    assert read(tmp_path / "logs" / "tasks.jsonl", "task_id", "attempt") == [("T $1", "2")]
+
+
+def test_exec_leaves_arguments_and_signals_to_the_command(tmp_path):
+    assert run_exec(tmp_path, "--task", "A", "echo", "--role", "$TASK_ID").stdout == "--role $TASK_ID\n"
+    assert run_exec(tmp_path, "--task", "A", "--", "sh", "-c", "kill -PIPE $$").returncode == -signal.SIGPIPE
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--task", "A", "--", "./absent"], "Cannot run './absent'"),
+        (["--task", "", "--", "true"], "needs an id"),
+    ],
+)
+def test_exec_refuses_bad_usage(tmp_path, arguments, message):
+    result = run_exec(tmp_path, *arguments)
+    assert result.returncode == 2
+    assert message in result.stderr
