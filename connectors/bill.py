@@ -30,6 +30,7 @@ class Bill:
     covers_until: datetime | None = None  # set only where the bill stops short of midnight
     uncharged_tiers: Sequence[str] = ()  # tiers whose tokens this bill counts but never charges
     replies: Sequence[Reply] = ()
+    notes: Sequence[str] = ()  # what the user should know before trusting the figures
 
 
 @dataclass(frozen=True)

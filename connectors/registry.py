@@ -8,6 +8,7 @@ from datetime import datetime
 from importlib import import_module
 
 from tieout.connectors.bill import Connector
+from tieout.connectors.currencies import InDollars
 from tieout.connectors.days import in_utc
 from tieout.schemas.project import Project
 
@@ -18,4 +19,4 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     package = "bill_files" if provider.files else "providers"
     module = import_module(f"tieout.connectors.{package}.{provider.type}")
     connector: Connector = module.connect(name, project, in_utc(now))
-    return connector
+    return InDollars(connector, name, provider)

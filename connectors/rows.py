@@ -44,8 +44,12 @@ def ledger_row(
     billed_usd: Decimal,
     list_usd: Decimal | None = None,
     quantity: Decimal | None = None,
+    currency: object = "USD",
 ) -> Row:
+    """Amounts in another currency are left as they are, for `currencies.InDollars` to convert."""
     money = {"billed_usd": billed_usd, "list_usd": list_usd, "rounding_usd": None}
+    if (code := str(currency).upper()[:40]) != "USD":
+        return {**what, "line_item": line_item, "quantity": quantity, **money, "original_currency": code}
     return {**what, "line_item": line_item, "quantity": quantity, **money}
 
 

@@ -44,10 +44,15 @@ class Ledger(Metered):
     task_tag: str = optional(
         "A provider-side tag that names the task: a session id or a cost-allocation tag."
     )
+    last_day: date = optional(
+        "Where the line is for several days' usage, the last of them. `day` is the first."
+    )
     quantity: Quantity = optional("Units billed, where the bill says: single tokens, or calls of a tool.")
     list_usd: Usd = optional("The charge before discounts, where the bill says.")
     billed_usd: Usd = required("The charge. Negative for a credit.")
     rounding_usd: Usd = optional("How far the provider's own rounding may have moved the charge.", ge=0)
+    original_currency: str = optional("The bill's currency, where it is not USD.")
+    original_amount: Quantity = optional("The charge in that currency, before the configured rate.")
 
 
 class Usage(Metered):

@@ -3,12 +3,16 @@
 import ipaddress
 import re
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
 from tieout.schemas.config.section import Section, Text, Texts
+
+Currency = Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
+Month = Annotated[str, Field(pattern=r"^\d{4}-\d\d$")]
+Rate = Annotated[Decimal, Field(gt=0, le=1000)]  # dollars for one unit of a currency
 
 
 class Provider(Section):
@@ -20,6 +24,10 @@ class Provider(Section):
     api: Literal["analytics", "legacy"] = "analytics"
     files: Texts = []
     discount: Decimal = Field(default=Decimal(0), ge=0, lt=1)
+    services: Texts = []  # patterns that choose the part of a cloud's bill to read
+    task_tag: Literal[False] | Text = "task_id"
+    aws_profile: Text | None = None
+    exchange_rates: dict[Currency, Rate | dict[Month, Rate]] = {}
 
     @field_validator("key_env")
     @classmethod
