@@ -7,7 +7,10 @@ from typing import Annotated
 
 import typer
 
+from tieout.cli.options import ConfigPath
+from tieout.cli.output import print_heading, print_records, print_text
 from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import load_project
 
 app = typer.Typer()
 
@@ -51,3 +54,24 @@ def init(
     print(f"Wrote {path}. Next:")
     for number, step in enumerate(filter(None, steps), 1):
         print(f"  {number}. {step}")
+
+
+@app.command()
+def doctor(config: ConfigPath = None) -> None:
+    """Check keys, paths, fields and prices, and show how the first log lines are understood. Stores nothing."""
+    project = load_project(config)
+
+    from tieout.pipelines.doctor import check_project
+    from tieout.pipelines.doctor_findings import EXIT_STATUSES
+
+    status = 0
+    for checkup in check_project(project, datetime.now(UTC)):
+        print_heading(checkup.subject)
+        for level, text in checkup.findings:
+            print_text(f"{level}: {text}", "  ")
+            status = max(status, EXIT_STATUSES[level])
+        if checkup.examples:
+            print()
+            print_records(checkup.examples, list(checkup.examples[0]))
+    print_heading("Fix what is marked `error` or `failed`." if status else "Ready for `tieout run`.")
+    raise typer.Exit(status)

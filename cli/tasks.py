@@ -3,13 +3,130 @@
 import os
 import signal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from tieout.cli.options import ConfigPath
+from tieout.cli.output import (
+    AsCsv,
+    AsJson,
+    choose_format,
+    print_heading,
+    print_json,
+    print_records,
+    print_rows,
+    print_table,
+    print_text,
+)
+from tieout.pipelines.reports.queries import Rows, open_warehouse
+from tieout.pipelines.reports.wording import dollars, plural
+from tieout.pipelines.trace import Trace, trace_task
 from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import load_project
 
 app = typer.Typer()
+
+SHOWN_ROWS = 20
+REASONS = {
+    "missing_bill": "there is no bill for that provider and day",
+    "past_watermark": "the calls came after the last moment that the bill covers",
+    "collapsed_grouping": "the bill is one total, with no detail to match",
+    "uncharged_tier": "the bill counts this tier but does not charge for it",
+    "undated_calls": "the calls have no timestamp",
+    "subscription": "the calls were made under a subscription",
+    "unpriced_model": "the cost is unknown until [[prices]] has the model",
+    "unknown_usage": "the cost is unknown, because no token counts were logged",
+    "not_on_bill": "the cost is unknown, because the bill has no line for these calls",
+}
+
+
+@app.command("task")
+def task_command(
+    task_id: Annotated[str, typer.Argument(metavar="ID", help="The task.")],
+    show_all: Annotated[
+        bool, typer.Option("--all", help=f"List more than {SHOWN_ROWS} rows of each table.")
+    ] = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Trace a task from its attempts and calls to the bill lines behind each dollar."""
+    form = choose_format(as_json, as_csv)
+    most_rows = SHOWN_ROWS if form == "table" and not show_all else None
+    with open_warehouse(load_project(config)) as warehouse:
+        trace = trace_task(warehouse, task_id, most_calls=0 if form == "csv" else most_rows)
+    if form == "json":
+        print_json(trace.summary | {"by_attempt": trace.attempts, "costs": trace.costs, "calls": trace.calls})
+    elif form == "csv":
+        print_rows(trace.costs, form)
+    else:
+        print_summary(trace.summary)
+        print_details(trace, most_rows)
+
+
+def print_summary(task: dict[str, Any]) -> None:
+    at_least = "" if task["is_complete"] else "at least "
+    print_heading(f"{task['task_id']}: {at_least}{dollars(task['total_usd'])}, {task['outcome']}")
+    labels = [f"{name} {task[name]}" for name in ("role", "variant", "release", "run_id") if task[name]]
+    counts = [
+        plural(task[f"{noun.replace(' ', '_')}s"], noun) for noun in ("attempt", "model call", "tool call")
+    ]
+    print_text(", ".join(labels + counts))
+    if task["retry_usd"]:
+        print_text(f"{dollars(task['retry_usd'])} went on attempts before the last.")
+    if not task["is_complete"]:
+        print_text("Some calls have no known cost, and are left out of the total.")
+    spread = f"low {dollars(task['timestamp_low_usd'])}, high {dollars(task['timestamp_high_usd'])}"
+    meanings = {
+        "request": "billed, matched by request id",
+        "tag": "billed, to a key, project or session that is this task's",
+        "usage": "billed, shared by logged tokens",
+        "timestamp": f"billed, shared by time alone: {spread}",
+        "estimated": "not billed: at list price",
+        "tool_fees": "third parties' fees",
+    }
+    parts = [(name, task[f"{name}_usd"], meaning) for name, meaning in meanings.items()]
+    has_range = {"timestamp": task["timestamp_high_usd"]}
+    if shown := [part for part in parts if part[1] or has_range.get(part[0])]:
+        print_table(Rows(("method", "usd", "meaning"), shown), "Dollars by method")
+
+
+def print_details(trace: Trace, most_rows: int | None) -> None:
+    costs = list(trace.costs.records())
+    billed, estimated, fees = (
+        [cost for cost in costs if cost["kind"] == kind] for kind in ("billed", "estimated", "tool_fee")
+    )
+    attempts, calls = list(trace.attempts.records()), list(trace.calls.records())
+    for title, records, total, columns in (
+        ("Attempts", attempts, len(attempts), " ".join(trace.attempts.columns)),
+        (
+            "Bill lines, the dearest first",
+            billed,
+            len(billed),
+            "provider day line_id api_key model component line_item attempt method usd line_usd status",
+        ),
+        ("Not on a bill", estimated, len(estimated), "provider day model component attempt usd reason"),
+        ("Tool fees", fees, len(fees), "day tool model attempt usd"),
+        (
+            "Model calls, the dearest first",
+            calls,
+            trace.summary["model_calls"],
+            "timestamp attempt model input_tokens cache_read_tokens cache_write_tokens output_tokens list_usd source",
+        ),
+    ):
+        if shown := records[:most_rows]:
+            known = [
+                name
+                for name in columns.split()
+                if name == "usd" or any(row[name] is not None for row in shown)
+            ]
+            print_records(shown, known, title)
+            if total > len(shown):
+                print_text(f"And {total - len(shown):,} more: see --all.")
+        if records is estimated:
+            for reason in sorted(REASONS.keys() & {cost["reason"] for cost in estimated}):
+                print_text(f"{reason}: {REASONS[reason]}.", "  ")
 
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from tieout.connectors.logs.files import Block, LogReader
 from tieout.connectors.logs.formats import open_lines
 from tieout.pipelines.database import run_sql, working_connection
 from tieout.schemas.config.logs import LogSource
 
+FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
 MAX_LINES = 500  # of each file
 
@@ -37,12 +38,16 @@ class Preview:
     rejections: list[dict[str, Any]]
     results: list[str]
     examples: list[dict[str, Any]]
+    filled: dict[str, int]
+
+    @property
+    def understood(self) -> int:
+        return self.work + self.kinds.get("outcome", 0)
 
     @property
     def score(self) -> tuple[int, ...]:
         """Greater for the format that gets more out of the same lines."""
-        understood = self.work + self.kinds.get("outcome", 0)
-        return self.with_usage, self.with_time, understood, self.with_task
+        return self.with_usage, self.with_time, self.understood, self.with_task
 
 
 def sample_files(paths: Sequence[Path]) -> Sample:
@@ -70,3 +75,9 @@ def preview(source: LogSource, sample: Sample) -> Preview:
         open_lines(connection, source, sample.blocks)
         [row] = run_sql(connection, "preview/summary").fetchall()
     return Preview(*row)
+
+
+def best_format(patterns: list[str], sample: Sample) -> tuple[str, dict[str, Preview]]:
+    """The format that gets the most out of the lines, and what each one gets."""
+    previews = {name: preview(LogSource(paths=patterns, format=name), sample) for name in FORMATS}
+    return max(previews, key=lambda name: previews[name].score), previews

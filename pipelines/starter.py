@@ -9,15 +9,13 @@ from datetime import date, timedelta
 from importlib import resources
 from pathlib import Path
 from string import Template
-from typing import get_args
 
-from tieout.pipelines.log_preview import Preview, preview, sample_files
+from tieout.pipelines.log_preview import FORMATS, Preview, best_format, sample_files
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 
-FORMATS = get_args(LogSource.model_fields["format"].annotation)
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
 # What a folder is searched for. A trailing * takes in rotated and compressed files.
 LOG_NAMES = ("*.jsonl*", "*.ndjson*", "*.json", "*.json.*", "*.log", "*.log.*")
@@ -69,12 +67,12 @@ def best_offer(pattern: str, paths: Sequence[Path]) -> Offer:
     sample = sample_files(paths)
     for path, reason in sample.unreadable.items():
         raise ConfigError(f"Cannot read {path}: {reason}.")
-    sources = {name: LogSource(paths=[pattern], format=name) for name in FORMATS}
-    previews = {name: preview(source, sample) for name, source in sources.items()}
-    best = max(previews, key=lambda name: previews[name].score)
+    best, previews = best_format([pattern], sample)
     read = set(previews[best].files_with_work)
     others = [name for name, seen in previews.items() if seen.with_usage and set(seen.files_with_work) - read]
-    return Offer(sources[best], len(paths), previews[best], others)
+    return Offer(
+        LogSource.model_validate({"paths": pattern, "format": best}), len(paths), previews[best], others
+    )
 
 
 def providers_with_keys() -> list[str]:

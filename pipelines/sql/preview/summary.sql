@@ -16,6 +16,9 @@ rejections as (
     group by reason
 ),
 
+-- How many lines gave each field. A count that is not found becomes 0, so 0 does not count.
+filled as (select count(nullif(columns(*)::varchar, '0')) from sampled),
+
 examples as (
     select
         source_file, source_line, kind, timestamp, task_id, coalesce(model, tool, result) as subject,
@@ -36,5 +39,6 @@ select
     (select coalesce(list(models order by calls desc, model), []) from models) as models,
     (select coalesce(list(rejections order by lines desc, reason), []) from rejections) as rejections,
     coalesce(list_sort(list(distinct result) filter (kind = 'outcome')), []) as results,
-    (select coalesce(list(examples order by source_file, source_line), []) from examples) as examples
+    (select coalesce(list(examples order by source_file, source_line), []) from examples) as examples,
+    (select filled from filled) as filled
 from sampled;

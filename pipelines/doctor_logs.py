@@ -1,0 +1,119 @@
+"""What the first lines of each log source say about its paths, format, fields and prices."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+from tieout.connectors.prices import Purchase, price_rows
+from tieout.pipelines.doctor_findings import Checkup, Finding, misconfigured, ok, warning
+from tieout.pipelines.log_preview import Preview, Sample, best_format, preview, sample_files
+from tieout.pipelines.reports.wording import plural
+from tieout.pipelines.warehouse.routing import route
+from tieout.schemas.config import Config
+from tieout.schemas.config.logs import LogSource
+from tieout.schemas.project import Project
+
+MOST_NAMES = 10
+
+
+def check_sources(project: Project, today: date) -> Iterator[Checkup]:
+    taken: set[Path] = set()
+    for number, source in enumerate(project.config.logs, 1):
+        subject = f"logs[{number}]: {', '.join(source.paths)} ({source.format})"
+        matches = project.find_files(source.paths)
+        files = [path for path in matches if path not in taken]
+        taken.update(files)
+        findings = []
+        if not matches:
+            findings.append(misconfigured(f"No file matches. Paths are relative to {project.root}."))
+        elif len(files) < len(matches):
+            findings.append(warning(f"An earlier source takes {plural(len(matches) - len(files), 'file')}."))
+        if not files:
+            yield Checkup(subject, findings)
+            continue
+
+        sample = sample_files(files)
+        seen = preview(source, sample)
+        findings += [
+            *check_lines(project, source, sample, seen, len(files)),
+            *check_fields(project.config, source, seen),
+            *check_models(project.config, seen, today),
+        ]
+        examples = [
+            {"line": f"{project.label(Path(line.pop('source_file')))}:{line.pop('source_line')}"} | line
+            for line in seen.examples
+        ]
+        yield Checkup(subject, findings, examples)
+
+
+def check_lines(
+    project: Project, source: LogSource, sample: Sample, seen: Preview, files: int
+) -> Iterator[Finding]:
+    for path, reason in sample.unreadable.items():
+        yield misconfigured(f"Cannot read {project.label(path)}: {reason}.")
+    if seen.understood:
+        kinds = ", ".join(plural(count, f"{kind} line") for kind, count in seen.kinds.items())
+        yield ok(f"{plural(files, 'file')}. A sample of their first lines holds {kinds}.")
+    else:
+        yield misconfigured(
+            "No call, activity or outcome is in the first lines. Check `format` and `fields`."
+        )
+    if not seen.with_usage:
+        name, previews = best_format(source.paths, sample)
+        if name != source.format and previews[name].with_usage:
+            yield misconfigured(f'These lines have token counts if read with format = "{name}".')
+    for rejection in seen.rejections:
+        where = f"{project.label(Path(rejection['first']['file']))}:{rejection['first']['line']}"
+        yield warning(f"{plural(rejection['lines'], 'line')} rejected, as at {where}: {rejection['reason']}.")
+
+
+def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[Finding]:
+    for name, path in source.fields.items():
+        if seen.filled.get(name) == 0:
+            yield warning(f"fields.{name} = {path!r} gave nothing on any line. Check the path.")
+    calls = seen.kinds.get("call", 0)
+    for having, among, field, result in (
+        (seen.with_task, seen.work, "task_id", "their spend stays unattributed"),
+        (seen.with_time, seen.work, "timestamp", "they are valued at list price"),
+        (seen.with_usage, calls, "usage", "they are joined to the bill by time alone"),
+    ):
+        if having < among:
+            yield warning(
+                f"No {field} on {among - having:,} of {plural(among, 'line')}, so {result}. "
+                f"If it has another name, set fields.{field}."
+            )
+    known = {"accepted", "rejected", "failed", *map(str.lower, config.outcomes)}
+    if unmapped := [result for result in seen.results if result.lower() not in known]:
+        yield warning(f"These outcomes leave a task open unless [outcomes] maps them: {listed(unmapped)}.")
+    if seen.first_at and seen.first_at.date() < config.start:
+        yield warning(
+            f"Lines go back to {seen.first_at.date()}. No bill before `start`, {config.start}, is read."
+        )
+
+
+def check_models(config: Config, seen: Preview, today: date) -> Iterator[Finding]:
+    priced, unpriced, unbilled = set[str](), set[str](), set[str]()
+    for used in seen.models:
+        if not (model := used["model"]):
+            continue
+        provider = route(config, used["provider"], model)
+        seller = config.providers[provider].type if provider in config.providers else provider
+        purchase = Purchase(provider, seller, used["day"] or today, model, None, None, None)
+        has_price = "input_usd" in next(price_rows(purchase, config.prices))
+        (priced if has_price else unpriced).add(model)
+        if config.providers and provider not in config.providers:
+            unbilled.add(model)
+    if priced:
+        yield ok(f"List prices are known for {listed(sorted(priced))}.")
+    if unpriced:
+        yield warning(f"No list price for {listed(sorted(unpriced))}. Add [[prices]].")
+    if unbilled:
+        yield warning(
+            f"No one provider in the config bills {listed(sorted(unbilled))}, so their cost is an estimate. "
+            "Add the provider, or name it with this source's `provider`."
+        )
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
+    return ", ".join(names[:MOST_NAMES]) + more

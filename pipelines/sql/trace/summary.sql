@@ -1,0 +1,1 @@
+from task_costs where task_id = $task_id;
