@@ -1,11 +1,12 @@
 """The current task, and how it follows the work into threads and child processes."""
 
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial, wraps
 from pathlib import Path
@@ -22,7 +23,8 @@ VARIABLES = {
     "release": "TASK_RELEASE",
     "run_id": "TASK_RUN_ID",
 }
-MAX_LABEL_LENGTH = 1000  # the most that the log reader keeps
+# Any other label could stop a process from starting, and the log reader would not keep it.
+FITS_ENVIRONMENT = re.compile(r"[^\0\ud800-\udfff]{1,1000}")
 STARTING_FOLDER = Path.cwd()  # agents change folder, and their log must not move with them
 
 
@@ -69,16 +71,14 @@ def task(
     try:
         yield
     finally:
-        OPEN_TASK.reset(token)
+        with suppress(ValueError):  # a generator's block can end in another context than it began in
+            OPEN_TASK.reset(token)
 
 
 def environment() -> dict[str, str]:
     """The variables that give another process the current task. Labels that it lacks are empty."""
     labels, log = current()
-    # A label that no environment can hold must not stop the process from starting.
-    usable = {
-        name: text for name, text in labels.items() if "\0" not in text and len(text) <= MAX_LABEL_LENGTH
-    }
+    usable = {name: text for name, text in labels.items() if FITS_ENVIRONMENT.fullmatch(text)}
     return {variable: usable.get(name, "") for name, variable in VARIABLES.items()} | {"TIEOUT_LOG": str(log)}
 
 

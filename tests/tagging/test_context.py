@@ -1,6 +1,7 @@
 """The task follows the work, lines never interleave, and logging never breaks the agent."""
 
 import asyncio
+import contextvars
 import json
 import multiprocessing
 import os
@@ -106,8 +107,19 @@ def test_a_child_gets_the_innermost_task_unless_its_caller_names_one(log, monkey
     ]
 
 
-def test_an_id_that_no_environment_can_hold_does_not_stop_a_child():
-    with task("nul\0"):
+def test_a_block_may_end_in_another_context():
+    def steps():
+        with task("A"):
+            yield 1
+        yield 2
+
+    generator = steps()
+    assert [contextvars.copy_context().run(next, generator) for _ in range(2)] == [1, 2]
+
+
+@pytest.mark.parametrize("task_id", ["nul\0", "\ud800", "x" * 200_000], ids=["nul", "surrogate", "long"])
+def test_an_id_that_no_environment_can_hold_does_not_stop_a_child(task_id):
+    with task(task_id):
         assert subprocess.check_output(["printenv", "TASK_ID"]) == b"\n"
 
 
