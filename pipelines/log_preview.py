@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from tieout.connectors.logs.files import Block, LogReader
-from tieout.connectors.logs.formats import open_lines
+from tieout.connectors.logs.parsing import open_lines
 from tieout.pipelines.database import run_sql, working_connection
 from tieout.schemas.config.logs import LogSource
 

@@ -42,6 +42,7 @@ class Routed(Table):
 class Counted(Table):
     """What calls used."""
 
+    log_source: str = required("The `[[logs]]` entry that gave the calls: its first path and its format.")
     service_tier: str = optional("standard, batch, flex, priority or another tier, if logged.")
     speed: str = optional("standard or fast, if logged.")
     inference_geo: str = optional("global or a region, if logged.")
@@ -62,13 +63,22 @@ class LogLines(Identified, Counted, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
     kind: str = required(
-        "call, activity (work that may not be a model call), tool, outcome, event or rejected."
+        "call, activity (work that may not be a model call), tool, outcome, event, span or rejected."
     )
     filed_day: date = required("The day whose folder holds the row: `day`, or 0001-01-01 if undated.")
-    shelf: str = required("Which of the day's files holds the row: work, outcome or rejected.")
+    shelf: str = required("Which of the day's files holds the row: work, outcome, span or rejected.")
     log_id: int = required("The log's number in the store's manifest.")
     log_head: str = required("Digest of the log's first line, which its copies share.")
-    key_hash: int = required("Hash of what identifies the line, for finding copies quickly.")
+    key_hash: int = required(
+        "Hash of what identifies the line, or of a span's trace, for finding others quickly."
+    )
+    task_rank: int = optional(
+        "Of a call's copies, the lowest names the task. Null, where a line names it outright, is 0."
+    )
+    revision: int = optional("Of a call's copies, the highest gives the counts. Null is 0.")
+    trace_id: str = optional("A span's trace.")
+    span_id: str = optional("A span's id within its trace.")
+    parent_span_id: str = optional("The span that it is inside.")
     tool: str = optional("Name of the tool called.")
     result: str = optional("An outcome's result, as logged.")
     reason: str = optional("Why the line was rejected.")

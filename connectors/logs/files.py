@@ -34,6 +34,7 @@ class Block(NamedTuple):
     source_file: str
     first_line: int
     content: bytes
+    known_lines: int = 0  # how many of the log's lines are stored already, and come only as context
 
 
 class LogReader:
@@ -138,6 +139,7 @@ def split_lines(blocks: list[Block]) -> pa.RecordBatch:
             "log_head": pa.DictionaryArray.from_arrays(owner, column("log_head", pa.string())),
             "source_file": pa.DictionaryArray.from_arrays(owner, column("source_file", pa.string())),
             "source_line": pc.add(pa.arange(0, len(owner)), line_offset.take(owner)),
+            "known_lines": column("known_lines", pa.int64()).take(owner),
             # Not checked as UTF-8 here: the JSON parser does that, line by line.
             "text": lines.flatten().view(pa.string()),
         }

@@ -1,81 +1,137 @@
 """Each log format: where its fields are. Its SQL file turns them into the `parsed` view."""
 
-import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from duckdb import (
-    CoalesceOperator,
-    ColumnExpression,
-    ConstantExpression,
-    DuckDBPyConnection,
-    Expression,
-    FunctionExpression,
-    StarExpression,
+from tieout.connectors.logs.paths import Shape
+from tieout.schemas.config.logs import LOG_FIELDS
+
+
+@dataclass(frozen=True)
+class Format:
+    paths: Mapping[str, str]  # each field's paths, best first, with spaces between them
+    shapes: Mapping[str, Shape] = field(default_factory=dict)  # of the fields that are not wanted as text
+    has_context: bool = (
+        False  # a line's meaning depends on those above it, so a file that grew is parsed whole
+    )
+
+
+def texts(names: str) -> dict[str, Shape]:
+    return dict.fromkeys(names.split(), "varchar")
+
+
+NATIVE = Format({name: name for name in LOG_FIELDS} | {"result": "result outcome"})
+
+CLAUDE_CODE = Format(
+    {
+        "type": "type",
+        "timestamp": "timestamp",
+        "run_id": "sessionId",
+        "session_id": "sessionId",
+        "copied_from": "forkedFrom.sessionId",
+        "is_sidechain": "isSidechain",
+        "model": "message.model",
+        "request_id": "message.id requestId uuid",
+        "usage": "message.usage",
+        "blocks": "message.content",
+    },
+    {"blocks": [texts("type id name")]},
 )
 
-from tieout.connectors.logs.files import Block, line_stream
-from tieout.connectors.sql import execute, sql_file
-from tieout.schemas.config.logs import LOG_FIELDS, LogSource
+CODEX_USAGE = texts("input_tokens cached_input_tokens cache_write_input_tokens output_tokens")
+CODEX = Format(
+    {
+        "type": "type",
+        "subtype": "payload.type",
+        "timestamp": "timestamp",
+        "ordinal": "ordinal",
+        "first_own_ordinal": "payload.subagent_history_start_ordinal",
+        "run_id": "payload.id",
+        "thread_id": "payload.id",
+        "root_id": "payload.session_id",
+        "spawned_by": "payload.parent_thread_id payload.source.subagent.thread_spawn.parent_thread_id",
+        "forked_from": "payload.forked_from_id",
+        "turn_id": "payload.turn_id",
+        "provider": "payload.model_provider",
+        "model": "payload.model payload.info.model",
+        "service_tier": "payload.thread_settings.service_tier",
+        "request_id": "payload.response_id payload.call_id",
+        "tool": "payload.name",
+        "reported": "payload.usage payload.info.last_token_usage",
+        "running": "payload.info.total_token_usage",
+    },
+    dict.fromkeys(("reported", "running"), CODEX_USAGE),
+    has_context=True,
+)
 
-Path = tuple[str, ...]
-Structure = dict[str, "str | Structure"]
-
-FIELD_PATHS: dict[str, Mapping[str, str]] = {"native": {name: name for name in LOG_FIELDS}}
-
-
-def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
-    """Define `new_lines`, a view in the shape of `LogLines` that can be read once."""
-    connection.register("raw_lines", line_stream(blocks))
-    paths = {
-        name: readings(path) for name, path in (dict(FIELD_PATHS[source.format]) | source.fields).items()
+LITELLM = Format(
+    {
+        "timestamp": "startTime",
+        "task_id": "metadata.spend_logs_metadata.task_id request_tags[task:]",
+        "run_id": "trace_id session_id",
+        "session_id": "trace_id session_id",
+        "provider": "custom_llm_provider",
+        "model": "model",
+        "request_id": "request_id id",
+        "input_tokens": "prompt_tokens",
+        "output_tokens": "completion_tokens",
+        "metadata": "metadata",  # wanted whole, because a spend row has it as JSON text
+        "call_type": "call_type",
+        "status": "status",
+        "cache_hit": "cache_hit",
     }
-    structure = structure_for([path for choices in paths.values() for path in choices])
-    execute(
-        connection,
-        sql_file("tieout.connectors.logs", "fields"),
-        structure=json.dumps(structure),
-        provider=source.provider,
-        api_key_ids=source.api_key_ids,
-        scope_ids=source.scope_ids,
-        subscription=source.subscription,
-    )
-    columns = [
-        CoalesceOperator(*(member(structure, path) for path in choices)).alias(name)
-        for name, choices in paths.items()
-    ]
-    connection.register("fields", connection.view("found").select(StarExpression(), *columns))
-    for script in (source.format, "lines"):
-        execute(connection, sql_file("tieout.connectors.logs", script))
+)
 
+LANGFUSE = Format(
+    {
+        "type": "type",
+        "timestamp": "start_time startTime",
+        "updated_at": "updated_at updatedAt",
+        "task_id": "metadata.task_id",
+        "run_id": "trace_id traceId",
+        "session_id": "session_id sessionId trace_id traceId",
+        "release": "release",
+        "model": "provided_model_name providedModelName model",
+        "request_id": "id",
+        "usage": "usage_details usageDetails",
+        "tool": "name",
+        "level": "level",
+        "metadata": "metadata",  # wanted whole, because a CSV export has it as JSON text
+    }
+)
 
-def structure_for(paths: Sequence[Path]) -> Structure:
-    """What `from_json` has to keep of a line. A list, or an object wanted both whole and in part, is kept as text."""
-    structure: Structure = {}
-    for key in dict.fromkeys(path[0] for path in paths):
-        rests = [path[1:] for path in paths if path[0] == key]
-        is_text = any(not rest or rest[0].isdigit() for rest in rests)
-        structure[key] = "varchar" if is_text else structure_for(rests)
-    return structure
+# These are names of span attributes. One span may have several names for one value.
+OTEL = Format(
+    {
+        "task_id": "task.id task_id",
+        "attempt": "task.attempt",
+        "agent": "gen_ai.agent.name",
+        "provider": "gen_ai.provider.name gen_ai.system llm.provider llm.system",
+        "server": "server.address",
+        "model": "gen_ai.response.model llm.model_name gen_ai.request.model embedding.model_name",
+        "request_id": "gen_ai.response.id",
+        "service_tier": """openai.response.service_tier gen_ai.openai.response.service_tier
+            anthropic.response.service_tier""",
+        "input_tokens": "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt",
+        "output_tokens": "gen_ai.usage.output_tokens gen_ai.usage.completion_tokens llm.token_count.completion",
+        "cache_read_tokens": """gen_ai.usage.cache_read.input_tokens gen_ai.usage.cache_read_input_tokens
+            llm.token_count.prompt_details.cache_read gen_ai.usage.details.cache_read_tokens
+            gen_ai.usage.details.cache_read_input_tokens gen_ai.usage.details.cached_tokens""",
+        "cache_write_tokens": """gen_ai.usage.cache_write.input_tokens gen_ai.usage.cache_creation.input_tokens
+            gen_ai.usage.cache_creation_input_tokens llm.token_count.prompt_details.cache_write
+            gen_ai.usage.details.cache_write_tokens gen_ai.usage.details.cache_creation_input_tokens""",
+        "cache_write_1h_tokens": """anthropic.usage.cache_creation.ephemeral_1h_input_tokens
+            gen_ai.usage.details.ephemeral_1h_input_tokens""",
+        "action": "gen_ai.operation.name openinference.span.kind llm.request.type traceloop.span.kind",
+        "tool": "gen_ai.tool.name tool.name traceloop.entity.name",
+    }
+)
 
-
-def member(structure: Structure, path: Path) -> Expression:
-    """The text at a path. It is built as an expression, so that the user's path never becomes SQL."""
-    value = ColumnExpression("found")
-    while isinstance(inner := structure[path[0]], dict):
-        value, structure, path = (
-            FunctionExpression("struct_extract", value, ConstantExpression(path[0])),
-            inner,
-            path[1:],
-        )
-    value = FunctionExpression("struct_extract", value, ConstantExpression(path[0]))
-    pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path[1:])
-    return FunctionExpression("text_at", value, ConstantExpression(pointer)) if pointer else value
-
-
-def readings(path: str) -> list[Path]:
-    """`job.id` is the member `id` of `job`, or else a member with a dot in its name."""
-    if path.startswith("/"):
-        return [tuple(key.replace("~1", "/").replace("~0", "~") for key in path.split("/")[1:])]
-    path = path.removeprefix("$.")
-    return list(dict.fromkeys([tuple(re.findall(r"[^.\[\]]+", path)), (path,)]))
+FORMATS = {
+    "native": NATIVE,
+    "otel": OTEL,
+    "claude-code": CLAUDE_CODE,
+    "codex": CODEX,
+    "litellm": LITELLM,
+    "langfuse": LANGFUSE,
+}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tieout.connectors.logs.files import Block, LogReader
+from tieout.connectors.logs.formats import FORMATS
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
 from tieout.schemas.config.logs import LogSource
@@ -58,13 +59,17 @@ class LogScan:
             file = self.manifest.files.setdefault(name, LogFile())
             file.stamp = file.problem = None
             try:
-                yield from self._read(path, name, file, settings)
+                yield from self._read(path, name, file, settings, FORMATS[source.format].has_context)
             except FileNotFoundError:  # rotated away just now; the next run finds it under its new name
                 self.present.discard(name)
             except OSError as error:
                 log = self.manifest.logs.get(file.log_id or 0)
                 line = log.position.newlines + 1 if log else 1
                 file.problem = (line, f"the file cannot be read from here on: {error.strerror or error}")
+
+    def has_yielded(self, paths: Iterable[Path]) -> bool:
+        files = (self.manifest.files.get(self.project.label(path), LogFile()) for path in paths)
+        return any(self.manifest.logs[file.log_id].has_yielded for file in files if file.log_id)
 
     def overwritten(self) -> dict[int, int]:
         """Each log that another has taken the place of, and that no file holds any more, with that other."""
@@ -81,7 +86,9 @@ class LogScan:
             for version in (old, *logs[old].corrects)
         }
 
-    def _read(self, path: Path, name: str, file: LogFile, settings: str) -> Iterator[Block]:
+    def _read(
+        self, path: Path, name: str, file: LogFile, settings: str, has_context: bool
+    ) -> Iterator[Block]:
         stamp_before = stamp(path, settings)
         with LogReader(path) as reader:
             head = reader.head()
@@ -92,13 +99,14 @@ class LogScan:
         log_id = self._identify(path, head, file, settings)
         log = self.manifest.logs[log_id]
         with LogReader(path) as reader:
-            if log.position.size and not reader.skip_to(log.position):
+            known_lines = log.position.newlines
+            if log.position.size and not has_context and not reader.skip_to(log.position):
                 return  # replaced while we looked; the next run sees what it became
             if file.log_id is not None and file.log_id != log_id and not log.position.size:
                 self._overwritten[file.log_id] = log_id
             file.log_id, file.size_read = log_id, log.position.size
             for first_line, content in reader.blocks():
-                yield Block(log_id, head, name, first_line, content)
+                yield Block(log_id, head, name, first_line, content, known_lines)
                 log.position, file.size_read = reader.position, reader.position.size
             log.position, file.size_read = reader.position, reader.position.size
 

@@ -9,18 +9,20 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.logs.formats import open_lines
+from tieout.connectors.logs.parsing import parse_lines, resolve_spans
 from tieout.pipelines.database import run_sql, view_parquet, working_connection
 from tieout.pipelines.store.layout import move_durably, scratch_folder
 from tieout.pipelines.store.log_scan import LogScan
 from tieout.pipelines.store.manifest import (
     Manifest,
     Part,
+    linked,
     load_manifest,
     part_paths,
     remove_unlisted_parts,
     save_manifest,
 )
+from tieout.schemas.config.logs import LogSource
 from tieout.schemas.logs import LogLines
 from tieout.schemas.project import Project
 from tieout.schemas.table import sql_types
@@ -39,27 +41,38 @@ def read_logs(project: Project, store: Path) -> LogSummary:
         manifest = load_manifest(store)
         shelves = Shelves(connection, store, scratch, manifest)
         scan = LogScan(project, manifest)
-        warnings: list[str] = []
+        spans_before = {name: manifest.parts[name] for name in manifest.part_names("span")}
+        sources = [(source, project.find_files(source.paths)) for source in project.config.logs]
         new_parts: list[str] = []
         has_changed = False
-        for source in project.config.logs:
-            paths = project.find_files(source.paths)
-            if not paths:
-                warnings.append(
-                    f"No log file matches {', '.join(source.paths)}. Paths are relative to the config."
-                )
+        for source, paths in sources:
             if changed := scan.changed_files(source, paths):
                 has_changed = True
-                open_lines(connection, source, scan.new_blocks(source, changed))
+                parse_lines(connection, source, scan.new_blocks(source, changed))
                 new_parts += shelves.store_new_lines()
         new_lines = sum(manifest.parts[name].rows for name in new_parts)
 
         if has_changed:
-            shelves.link_days(new_parts)
+            shelves.note_yields(new_parts)
+            shelves.link_days("work", manifest.links, new_parts)
+            shelves.link_days("span", manifest.trace_links, new_parts)
             shelves.drop_replaced(scan.reread, scan.overwritten())
+            spans = {name: manifest.parts[name] for name in manifest.part_names("span")}
+            shelves.trace({part.day for _, part in spans.items() ^ spans_before.items()})
             save_manifest(store, manifest)
         remove_unlisted_parts(store, manifest)
+        warnings = [warning(source, paths) for source, paths in sources if not scan.has_yielded(paths)]
         return LogSummary(len(scan.present), new_lines, warnings)
+
+
+def warning(source: LogSource, paths: list[Path]) -> str:
+    patterns = ", ".join(source.paths)
+    if not paths:
+        return f"No log file matches {patterns}. Paths are relative to the config."
+    return (
+        f"No call was found in {patterns}, read as {source.format} (files: {len(paths):,}). "
+        "Check the source's `format` and `fields`: `tieout doctor` shows how its lines are understood."
+    )
 
 
 def view_lines(connection: DuckDBPyConnection, store: Path, manifest: Manifest, names: Iterable[str]) -> None:
@@ -77,7 +90,7 @@ class Shelves:
     scratch: Path
     manifest: Manifest
 
-    def store_new_lines(self) -> list[str]:
+    def store_new_lines(self, *, is_traced: bool = False) -> list[str]:
         """Write the `new_lines` view as new parts, one or more for each day and shelf."""
         folder = self.scratch / "parts"
         if self.manifest.hasher is None:
@@ -86,7 +99,7 @@ class Shelves:
         for path, rows, _, _, _, keys, *_ in run_sql(
             self.connection, "store/write_lines", folder=str(folder)
         ).fetchall():
-            part = Part(date.fromisoformat(keys["filed_day"]), keys["shelf"], rows)
+            part = Part(date.fromisoformat(keys["filed_day"]), keys["shelf"], rows, is_traced)
             name = f"{part.day}/{part.shelf}-{uuid.uuid4().hex}.parquet"
             [target] = part_paths(self.store, [name])
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -96,9 +109,31 @@ class Shelves:
         shutil.rmtree(folder, ignore_errors=True)
         return names
 
-    def link_days(self, new_parts: list[str]) -> None:
-        """Note which days now share a request id, so that each is read with the others and copies count once."""
-        stored = self.manifest.part_names("work")
+    def note_yields(self, new_parts: list[str]) -> None:
+        view_lines(self.connection, self.store, self.manifest, new_parts)
+        for (log_id,) in run_sql(self.connection, "store/yielding_logs").fetchall():
+            self.manifest.logs[log_id].has_yielded = True
+
+    def trace(self, changed_days: set[date]) -> None:
+        """Work out again the calls of every day that shares a trace with one whose spans changed."""
+        manifest = self.manifest
+        days = linked(manifest.trace_links, changed_days)
+        for name in manifest.part_names("work", days):
+            if manifest.parts[name].is_traced:
+                del manifest.parts[name]
+        new_parts = []
+        for batch in manifest.batches("span", days):
+            whole_traces = manifest.part_names("span", linked(manifest.trace_links, batch))
+            view_lines(self.connection, self.store, manifest, whole_traces)
+            self.connection.execute("create or replace temp view spans as from lines")
+            resolve_spans(self.connection)
+            run_sql(self.connection, "store/traced_lines", days=batch)
+            new_parts += self.store_new_lines(is_traced=True)
+        self.link_days("work", manifest.links, new_parts)
+
+    def link_days(self, shelf: str, links: dict[date, set[date]], new_parts: list[str]) -> None:
+        """Note which days now share a request id or a trace, so that each is read with the others."""
+        stored = self.manifest.part_names(shelf)
         new = set(new_parts).intersection(stored)
         if not new or len({self.manifest.parts[name].day for name in stored}) == 1:
             return
@@ -108,13 +143,14 @@ class Shelves:
             self.connection, "store/linked_days", all_are_new=len(new) == len(stored)
         ).fetchall():
             for day in days:
-                self.manifest.links.setdefault(day, set()).update(set(days) - {day})
+                links.setdefault(day, set()).update(set(days) - {day})
 
     def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> None:
         """Write again, without them, the parts that hold lines which a correction or new settings replace."""
         if not reread and not overwritten:
             return
-        view_lines(self.connection, self.store, self.manifest, self.manifest.part_names())
+        as_read = {name for name, part in self.manifest.parts.items() if not part.is_traced}
+        view_lines(self.connection, self.store, self.manifest, as_read)
         shelves = run_sql(
             self.connection,
             "store/replaced_lines",
@@ -122,7 +158,12 @@ class Shelves:
             old_ids=list(overwritten),
             new_ids=list(overwritten.values()),
         ).fetchall()
-        stale = [name for day, shelf in shelves for name in self.manifest.part_names(shelf, [day])]
+        stale = [
+            name
+            for day, shelf in shelves
+            for name in self.manifest.part_names(shelf, [day])
+            if name in as_read
+        ]
         if stale:
             view_lines(self.connection, self.store, self.manifest, stale)
             run_sql(self.connection, "store/kept_lines")

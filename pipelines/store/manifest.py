@@ -1,6 +1,7 @@
 """The list of logs read so far and of the files that hold their lines. Replacing it commits a read."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -11,6 +12,7 @@ from tieout.connectors.logs.files import Position
 from tieout.pipelines.store.layout import write_atomically
 
 UNDATED = date.min  # lines with no timestamp are filed under this day
+BATCH_LINES = 2_000_000
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Log:
     corrects: list[int] = field(
         default_factory=list
     )  # earlier versions of its file, whose other lines still count
+    has_yielded: bool = False  # some line of it is a call, an activity or an outcome
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Part:
     day: date
     shelf: str
     rows: int
+    is_traced: bool = False  # worked out from the spans, and replaced when they change
 
 
 @dataclass
@@ -52,6 +56,7 @@ class Manifest:
     links: dict[date, set[date]] = field(
         default_factory=dict
     )  # other days that share a request id with a day
+    trace_links: dict[date, set[date]] = field(default_factory=dict)  # and those that share a trace
 
     def part_names(self, shelf: str | None = None, days: Iterable[date] | None = None) -> list[str]:
         wanted = None if days is None else set(days)
@@ -61,8 +66,29 @@ class Manifest:
             if shelf in (None, part.shelf) and (wanted is None or part.day in wanted)
         )
 
+    def batches(self, shelf: str, days: Iterable[date]) -> Iterator[list[date]]:
+        """The days that have lines on a shelf, a few at a time, so that memory does not grow with a backfill."""
+        lines: Counter[date] = Counter()
+        for part in self.parts.values():
+            if part.shelf == shelf:
+                lines[part.day] += part.rows
+        batch: list[date] = []
+        size = 0
+        for day in sorted(lines.keys() & set(days)):
+            if batch and size + lines[day] > BATCH_LINES:
+                yield batch
+                batch, size = [], 0
+            batch.append(day)
+            size += lines[day]
+        if batch:
+            yield batch
+
     def with_linked(self, days: Iterable[date]) -> set[date]:
-        return {other for day in days for other in (day, *self.links.get(day, ()))}
+        return linked(self.links, days)
+
+
+def linked(links: dict[date, set[date]], days: Iterable[date]) -> set[date]:
+    return {other for day in days for other in (day, *links.get(day, ()))}
 
 
 MANIFEST = TypeAdapter(Manifest)

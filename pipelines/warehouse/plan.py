@@ -1,7 +1,7 @@
 """What a publish has to do: the store's inputs by day, compared with those that the warehouse was built from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
@@ -15,7 +15,6 @@ from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
 from tieout.schemas.config import Config
 
 Fingerprints = dict[str, dict[str, str]]
-BATCH_LINES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -124,21 +123,3 @@ def spread(days: set[date], before: int, after: int) -> set[date]:
     return days | {
         day + timedelta(days=step) for day in days - {UNDATED} for step in range(-before, after + 1)
     }
-
-
-def batches(manifest: Manifest, days: Iterable[date]) -> Iterator[list[date]]:
-    """The days that have logged work, a few at a time, so that memory does not grow with a backfill."""
-    lines: dict[date, int] = defaultdict(int)
-    for part in manifest.parts.values():
-        if part.shelf == "work":
-            lines[part.day] += part.rows
-    batch: list[date] = []
-    size = 0
-    for day in sorted(lines.keys() & set(days)):
-        if batch and size + lines[day] > BATCH_LINES:
-            yield batch
-            batch, size = [], 0
-        batch.append(day)
-        size += lines[day]
-    if batch:
-        yield batch

@@ -14,7 +14,7 @@ from tieout.pipelines.database import run_sql, view_parquet
 from tieout.pipelines.store.bills import day_folder
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import UNDATED
-from tieout.pipelines.warehouse.plan import Inputs, Plan, batches
+from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import route
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.reconciliation import Prices, Restatements
@@ -79,7 +79,7 @@ def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), sql_types(Usage))
     load_prices(connection, inputs, run_sql(connection, "staging/bills").fetchall())
 
-    for days in batches(manifest, plan.changed_days):
+    for days in manifest.batches("work", plan.changed_days):
         view_lines(
             connection, inputs.store, manifest, manifest.part_names("work", manifest.with_linked(days))
         )

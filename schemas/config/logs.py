@@ -2,13 +2,24 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from tieout.schemas.config.section import Section, Text, Texts, refuse_unknown
 
+LABEL_FIELDS = (
+    "task_id",
+    "attempt",
+    "agent",
+    "role",
+    "run_id",
+    "variant",
+    "release",
+    "scope_id",
+    "api_key_id",
+)
 LOG_FIELDS = (
-    *("timestamp", "task_id", "attempt", "agent", "role", "run_id", "variant", "release"),
-    *("provider", "model", "request_id", "scope_id", "api_key_id", "service_tier", "speed", "inference_geo"),
+    *LABEL_FIELDS,
+    *("timestamp", "provider", "model", "request_id", "service_tier", "speed", "inference_geo"),
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"),
     *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result"),
 )
@@ -18,7 +29,7 @@ class LogSource(Section):
     """Files of one format."""
 
     paths: Texts = Field(min_length=1)
-    format: Literal["native"] = "native"
+    format: Literal["native", "otel", "claude-code", "codex", "litellm", "langfuse"] = "native"
     provider: Text | None = None
     api_key_ids: Texts = []
     scope_ids: Texts = []
@@ -27,6 +38,13 @@ class LogSource(Section):
 
     @field_validator("fields")
     @classmethod
-    def map_known_fields(cls, fields: dict[str, str]) -> dict[str, str]:
+    def map_known_fields(cls, fields: dict[str, str], given: ValidationInfo) -> dict[str, str]:
         refuse_unknown(fields, LOG_FIELDS, "field")
+        free = (*LABEL_FIELDS, "provider", "model")
+        if given.data.get("format", "native") != "native" and (fixed := sorted(fields.keys() - set(free))):
+            raise ValueError(f"this format decides where {fixed[0]} is. You can map: {', '.join(free)}.")
         return fields
+
+    @property
+    def name(self) -> str:
+        return f"{self.paths[0]} ({self.format})"

@@ -1,25 +1,19 @@
--- What every format starts from: each line parsed once, and only the fields that we keep taken from it.
-set variable structure = $structure;
+-- What every format starts from: its source's settings, and how values are read.
+set variable log_source = $source;
+set variable maps_task = $maps_task;
 set variable source_provider = $provider::varchar;
 set variable is_subscription = $subscription::boolean;
 set variable source_keys = nullif(to_json($api_key_ids::varchar[])::varchar, '[]');
 set variable source_scopes = nullif(to_json($scope_ids::varchar[])::varchar, '[]');
 
-create or replace temp view found as
-with extracted as (
-    select *, try(from_json(text, getvariable('structure'))) as found
-    from raw_lines
-    where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
-)
-
-select
-    * exclude (text),
-    case when found is null then text = chr(0) || 'overlong' end as is_overlong,
-    -- The time on a broken line tells which day's spend it may account for.
-    case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
-from extracted;
-
 create or replace temp macro text_at(text, pointer) as try(json_extract_string(text, pointer));
+create or replace temp macro shaped(text, shape) as try(from_json(text, shape));
+
+create or replace temp macro tag_value(tags, prefix) as
+    [trim(tag[length(prefix) + 1:]) for tag in shaped(tags, '["varchar"]') if starts_with(tag, prefix)][1];
+
+-- A format's own idea of a task applies only where the config names no other.
+create or replace temp macro by_default(task_id) as if(getvariable('maps_task'), null, task_id);
 
 -- A number, or one written as text. Anything else is NaN, which spreads through arithmetic and is then rejected.
 create or replace temp macro number(text) as
@@ -57,7 +51,7 @@ create or replace temp macro usage_object(text) as
         "server_tool_use": {"web_search_requests": "varchar"},
         "service_tier": "varchar", "speed": "varchar", "inference_geo": "varchar",
         "iterations": [{
-            "type": "varchar", "input_tokens": "double", "output_tokens": "double",
+            "type": "varchar", "model": "varchar", "input_tokens": "double", "output_tokens": "double",
             "cache_read_input_tokens": "double", "cache_creation_input_tokens": "double"
         }],
         "input_tokens_details": {

@@ -6,7 +6,7 @@ with cast_lines as (
     select
         * replace (label(task_id) as task_id, number(attempt) as attempt),
         task_id as given_task_id,
-        timestamp between timestamp '2020-01-01' and (current_date + 366)::timestamp as is_plausible,
+        timestamp between timestamp '2020-01-01' and (current_date + 3660)::timestamp as is_plausible,
         case when tool_fees_usd <> '' then coalesce(try_cast(tool_fees_usd as decimal(18, 12)), -1) end as fees
     from parsed
 ),
@@ -17,8 +17,9 @@ judged as (
         case
             when is_overlong then 'the line is longer than 128 MB'
             when is_overlong is not null then 'the line is not valid JSON in UTF-8'
+            when problem is not null then problem
             when kind is null then 'the line has no model, tokens, action, tool or outcome'
-            when not is_plausible then 'timestamp is not an ISO 8601 or Unix time from 2020 to next year'
+            when not is_plausible then 'timestamp is not an ISO 8601 or Unix time from 2020 to ten years ahead'
             when not is_count(input_tokens) then 'input tokens, less any cached ones, are not a whole number from 0'
             when not is_count(output_tokens) then 'output tokens are not a whole number from 0'
             when not (is_count(cache_read_tokens) and is_count(cache_write_tokens) and is_count(cache_write_1h_tokens))
@@ -54,11 +55,22 @@ typed as (
         source_line,
         reason,
         if(is_good, kind, 'rejected') as kind,
-        case when not is_good then 'rejected' when kind = 'outcome' then 'outcome' else 'work' end as shelf,
+        case
+            when not is_good then 'rejected'
+            when span_id is not null then 'span'
+            when kind = 'outcome' then 'outcome'
+            else 'work'
+        end as shelf,
+        if(is_good, label(trace_id), null) as trace_id,
+        if(is_good, label(span_id), null) as span_id,
+        if(is_good, label(parent_span_id), null) as parent_span_id,
+        task_rank::bigint as task_rank,
+        revision::bigint as revision,
+        getvariable('log_source')::varchar as log_source,
         if(is_plausible, timestamp, null) as timestamp,
         if(is_good, task_id, null) as task_id,
         if(is_good, coalesce(attempt, 1), 1)::bigint as attempt,
-        if(is_good, label(role), null) as role,
+        if(is_good, coalesce(label(role), label(agent)), null) as role,
         if(is_good, label(run_id), null) as run_id,
         if(is_good, label(variant), null) as variant,
         if(is_good, label(release), null) as release,
@@ -70,7 +82,7 @@ typed as (
         getvariable('source_keys')::varchar as source_keys,
         getvariable('is_subscription')::boolean as is_subscription,
         case
-            when not is_call then null
+            when not (is_call or (is_good and kind = 'tool')) then null
             when strlen(request_id) < 10 and lower(request_id) in ('-', 'none', 'null', 'nan', 'n/a', 'unknown', 'undefined')
                 then null
             else label(request_id)

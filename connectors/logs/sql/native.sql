@@ -18,24 +18,29 @@ counted as (
         coalesce(reported.speed, speed) as speed,
         coalesce(reported.inference_geo, inference_geo) as inference_geo,
         instant(coalesce(timestamp, broken_at)) as timestamp,
-        coalesce(label(role), agent) as role,
         coalesce(label(tool), case when starts_with(tool, '{') then try(tool ->> 'name') end) as tool
     )
     from unpacked
+),
+
+sorted as (
+    select
+        *,
+        case
+            when lower(event) = 'outcome' then 'outcome'
+            when tool is not null and coalesce(input_tokens, 0) + coalesce(output_tokens, 0) = 0 then 'tool'
+            when coalesce(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) is not null then 'call'
+            when model <> '' then 'call'
+            when regexp_matches(action, '(?i)llm|model|chat|completion|generat|infer|prompt')
+                then 'call'
+            when tool_fees_usd <> '' then 'tool'
+            when action <> '' then 'activity'
+            when lower(trim(result)) in ('accepted', 'rejected', 'failed') then 'outcome'
+            when result <> '' and event is null then 'outcome'
+            when event is not null then 'event'
+        end as kind
+    from counted
 )
 
-select
-    *,
-    case
-        when lower(event) = 'outcome' then 'outcome'
-        when tool is not null and coalesce(input_tokens, 0) + coalesce(output_tokens, 0) = 0 then 'tool'
-        when coalesce(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) is not null then 'call'
-        when model <> '' then 'call'
-        when regexp_matches(action, '(?i)llm|model|chat|completion|generat|infer|prompt')
-            then 'call'
-        when tool_fees_usd <> '' then 'tool'
-        when action <> '' then 'activity'
-        when lower(trim(result)) in ('accepted', 'rejected', 'failed') then 'outcome'
-        when event is not null then 'event'
-    end as kind
-from counted;
+-- The request id on a tool's line is that of the call which asked for it.
+select * replace (if(kind = 'call', request_id, null) as request_id) from sorted;

@@ -10,7 +10,10 @@ insert into calls by name
 select
     billing_provider as provider,
     above_tokens,
-    work.* exclude (provider, kind, shelf, filed_day, log_id, log_head, key_hash, tool, result, reason),
+    work.* exclude (
+        provider, kind, shelf, filed_day, log_id, log_head, key_hash, tool, result, reason,
+        task_rank, revision, trace_id, span_id, parent_span_id
+    ),
     to_usd(
         cost(input_tokens, input_pico)
         + cost(cache_read_tokens, cache_read_pico)
@@ -29,7 +32,7 @@ where kind = 'call' and input_tokens is not null;
 
 insert into call_groups by name
 select
-    day, task_id, attempt, role, run_id, variant, release, source_file,
+    day, task_id, attempt, role, run_id, variant, release, source_file, log_source,
     provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens,
     is_after_midnight(timestamp, service_tier) as may_bill_earlier,
@@ -46,7 +49,7 @@ from calls
 left join (select provider, day, covers_until from bills where covers_until is not null) using (provider, day)
 where filed_day(day) in (from batch_days) and (day >= $first_day or $has_undated)
 group by
-    day, task_id, attempt, role, run_id, variant, release, source_file,
+    day, task_id, attempt, role, run_id, variant, release, source_file, log_source,
     provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens, may_bill_earlier, may_bill_later, is_past_watermark,
     cache_write_1h_tokens is null, tool_fees_usd > 0;

@@ -4,7 +4,8 @@ create or replace temp table batch_days as select unnest($days::date[]) as filed
 create or replace temp table repeated as
 select key_hash from lines group by key_hash having count(*) > 1;
 
--- The copy with the largest usage gives the counts. The earliest copy that has a field gives the field.
+-- The copy with the largest usage gives the counts, unless a format knows better. The earliest copy that has a
+-- field gives the field, but a task that was named outright beats one that a format assumed.
 create or replace temp table merged as
 with copies as (
     select
@@ -13,7 +14,9 @@ with copies as (
         -- Files that begin alike can still differ further on.
         if(request_id is null, hash(timestamp, task_id, model, input_tokens, output_tokens, tool), 0) as content,
         input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size,
-        row_number() over (partition by key_hash order by timestamp, source_file, source_line) as age
+        row_number() over (
+            partition by key_hash order by coalesce(task_rank, 0), timestamp, source_file, source_line
+        ) as age
     from lines
     where exists (from repeated) and key_hash in (from repeated)
 ),
@@ -27,11 +30,12 @@ combined as (
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
         arg_min(columns([
             'task_id', 'role', 'run_id', 'variant', 'release', 'source_file', 'source_line', 'provider', 'model',
-            'scope_id', 'api_key_id', 'source_scopes', 'source_keys', 'service_tier', 'speed', 'inference_geo', 'tool'
+            'scope_id', 'api_key_id', 'source_scopes', 'source_keys', 'service_tier', 'speed', 'inference_geo', 'tool',
+            'log_source'
         ]), age),
         arg_max(
             columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']),
-            size * 65536 - least(age, 65535)
+            (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)
         ),
         max(columns(['cache_write_1h_tokens', 'web_search_requests', 'tool_fees_usd']))
     from copies

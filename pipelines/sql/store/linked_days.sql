@@ -2,9 +2,9 @@
 create or replace temp table shared_ids as
 select key_hash
 from lines
-where request_id is not null and (
+where coalesce(trace_id, request_id) is not null and (
     $all_are_new or not getvariable('hashes_hold')
-    or key_hash in (select key_hash from added_lines where request_id is not null)
+    or key_hash in (select key_hash from added_lines where coalesce(trace_id, request_id) is not null)
 )
 group by key_hash
 having min(filed_day) <> max(filed_day);

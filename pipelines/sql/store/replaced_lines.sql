@@ -9,7 +9,7 @@ involved as (
         source_line,
         timestamp,
         task_id,
-        hash(kind, timestamp, task_id, attempt, model, input_tokens, output_tokens, tool, result) as content
+        hash(kind, timestamp, task_id, attempt, model, input_tokens, output_tokens, tool, result, span_id) as content
     from lines
     where log_id in (select old_id from pairs union select new_id from pairs)
 ),

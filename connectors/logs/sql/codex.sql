@@ -1,0 +1,92 @@
+-- Codex rollouts. A usage line names no thread or model, so these are carried down from the lines above it.
+
+-- The earliest rollouts give only running totals.
+create or replace temp macro used(field, usage, running, before) as
+    if(usage is null, number(running[field]) - coalesce(number(before[field]), 0), number(usage[field]));
+
+create or replace temp view parsed as
+with relevant as (
+    select
+        * exclude (found),
+        type = 'session_meta' as is_meta,
+        type = 'token_usage_record' as is_record,
+        subtype = 'token_count' and coalesce(reported, running) is not null as is_count,
+        type = 'response_item' and ends_with(subtype, '_call') as is_tool
+    from fields
+    where type is null or is_meta or is_record or is_count or is_tool or type = 'turn_context'
+        or subtype in ('task_started', 'thread_settings_applied')
+),
+
+carried as (
+    select
+        *,
+        -- Only the first session_meta is this file's own. Any others are copies of its ancestors'.
+        first(if(is_meta, struct_pack(
+            task_id, attempt, agent, role, run_id, variant, release, scope_id, api_key_id,
+            provider, thread_id, root_id, spawned_by, forked_from, first_own_ordinal
+        ), null) ignore nulls) over above as own,
+        last(if(is_meta, coalesce(forked_from, spawned_by, thread_id), null) ignore nulls) over above as family,
+        count(*) filter (is_meta) over above as generations,
+        last(task_id ignore nulls) over above as latest_task_id,
+        last(model ignore nulls) over above as latest_model,
+        last(turn_id ignore nulls) over above as turn,
+        last(if(subtype = 'thread_settings_applied', coalesce(service_tier, ''), null) ignore nulls) over above as tier,
+        lag(running ignore nulls) over (partition by log_id, source_file order by source_line) as before
+    from relevant
+    window above as (partition by log_id, source_file order by source_line rows unbounded preceding)
+),
+
+counted as (
+    select * exclude (reported, before) replace (
+        used('input_tokens', reported, running, before) as input_tokens,
+        used('cached_input_tokens', reported, running, before) as cache_read_tokens,
+        used('cache_write_input_tokens', reported, running, before) as cache_write_tokens,
+        used('output_tokens', reported, running, before) as output_tokens
+    )
+    from carried
+    where type is null or is_record or is_tool or (is_count and (running is null or running is distinct from before))
+),
+
+-- New rollouts write each call both ways. The record has the provider's id, so it is the one kept.
+calls as (
+    from counted
+    qualify is_count is not true
+        or not bool_or(is_record) over (partition by log_id, source_file, turn, input_tokens, output_tokens)
+)
+
+select
+    * replace (
+        instant(coalesce(timestamp, broken_at)) as timestamp,
+        coalesce(own.task_id, latest_task_id, by_default(coalesce(own.root_id, own.spawned_by, own.thread_id))) as task_id,
+        -- A fork replays its parent's calls, which stay the parent's.
+        if(getvariable('maps_task'), 0, 1) + if(own.forked_from is null, 0, 2 + generations) as task_rank,
+        own.attempt as attempt,
+        coalesce(own.agent, if(own.spawned_by is null, 'main', 'subagent')) as agent,
+        own.role as role,
+        own.run_id as run_id,
+        own.variant as variant,
+        own.release as release,
+        own.scope_id as scope_id,
+        own.api_key_id as api_key_id,
+        coalesce(getvariable('source_provider'), own.provider, 'openai') as provider,
+        if(is_tool, null, latest_model) as model,
+        tier as service_tier,
+        -- A replayed count keeps its turn and its running total.
+        case
+            when is_count then
+                coalesce(turn, family, log_head) || ':' || running.input_tokens || ':' || running.output_tokens
+            else request_id
+        end as request_id,
+        if(is_tool, coalesce(tool, subtype[:-6]), null) as tool,
+        input_tokens - coalesce(cache_read_tokens, 0) - coalesce(cache_write_tokens, 0) as input_tokens,
+        null::double as cache_write_1h_tokens,
+        null::double as web_search_requests,
+        case when type is null then 'the line is not from a Codex rollout' end as problem
+    ),
+    if(is_tool, 'tool', 'call') as kind
+from calls
+where source_line > known_lines and (type is null or (
+    (input_tokens = 0 and output_tokens = 0) is not true
+    and (number(ordinal) < try_cast(own.first_own_ordinal as double)) is not true
+    and starts_with(turn, 'external-import-turn-') is not true
+));

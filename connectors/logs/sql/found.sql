@@ -1,0 +1,16 @@
+-- Each line parsed once, and only the fields that we keep taken from it.
+set variable structure = $structure;
+
+create or replace temp view found as
+with extracted as (
+    select *, try(from_json(text, getvariable('structure'))) as found
+    from raw_lines
+    where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
+)
+
+select
+    * exclude (text),
+    case when found is null then text = chr(0) || 'overlong' end as is_overlong,
+    -- The time on a broken line tells which day's spend it may account for.
+    case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
+from extracted;

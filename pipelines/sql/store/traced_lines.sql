@@ -1,0 +1,4 @@
+set variable traced_days = $days::date[];
+
+create or replace temp view new_lines as
+select * exclude (key_hash, filed_day) from traced_lines where list_contains(getvariable('traced_days'), filed_day);
