@@ -4,12 +4,15 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import execute
-from tieout.pipelines.database import read_sql, run_sql, sql_names
+from tieout.pipelines.database import read_sql, run_sql, sql_names, view_parquet
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import tagged_task
-from tieout.pipelines.warehouse.staging import load_rows
+from tieout.pipelines.warehouse.staging import bill_files, load_rows
+from tieout.schemas.bills import Usage
+from tieout.schemas.table import sql_types
 
 PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
+FITTING_ROUNDS = 8  # more fit the noise
 
 
 def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
@@ -19,7 +22,10 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
         run_sql(connection, f"reconcile/{step}")
     for (number,) in run_sql(connection, "reconcile/edges").fetchall():
         run_sql(connection, "reconcile/round", round=number)
-    for step in ("coverage", "by_tag", "by_usage", "unattributed", "estimates"):
+    for step in ("coverage", "pay_out", "by_tag", "by_usage"):
+        run_sql(connection, f"reconcile/{step}")
+    allocate_by_time(connection, inputs)
+    for step in ("doubled_cache", "unattributed", "estimates"):
         run_sql(connection, f"reconcile/{step}")
 
     run_sql(connection, "marts/daily_reconciliation", **values)
@@ -30,6 +36,15 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     )
     load_rows(connection, "log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
     run_sql(connection, "marts/task_costs")
+
+
+def allocate_by_time(connection: DuckDBPyConnection, inputs: Inputs) -> None:
+    for (day,) in run_sql(connection, "by_time/begin").fetchall():
+        [(steps,)] = run_sql(connection, "by_time/steps", day=day).fetchall()
+        if steps:
+            view_parquet(connection, "stored_minutes", bill_files(inputs, "minutes", {day}), sql_types(Usage))
+            for step in ("buckets", "access", "links", *["fit"] * FITTING_ROUNDS, "place"):
+                run_sql(connection, f"by_time/{step}", day=day)
 
 
 def load_tags(connection: DuckDBPyConnection, inputs: Inputs) -> None:

@@ -1,50 +1,63 @@
--- The provider counted more than the logs hold.
-with short as (
+-- The provider counted more than the logs hold. A key that no call claims gets a finding of its own.
+with keyed as (
+    select *, if(is_claimed, null, api_key_id) as stray_key
+    from leftovers
+    join (
+        select part_id, bool_or(by_size > 0) over (partition by provider, day, model_key, api_key_id) as is_claimed
+        from parts_left
+    ) using (part_id)
+    where cause = 'unlogged_usage'
+),
+
+short as (
     select
-        provider,
-        day,
-        model_key,
+        row_number() over () as finding_id,
+        provider, day, model_key, stray_key,
         min(model) as model,
+        bool_or(is_claimed) as is_claimed,
         to_usd(sum(pico_left)) as unattributed_usd,
+        list(distinct api_key_id) filter (api_key_id is not null) as key_ids,
         list_sort(list(distinct payer) filter (payer is not null)) as payers,
         steady_sum(if(is_token(component) or component = 'tokens', units, null) * (pico_left / pico)) as tokens,
         steady_sum(if(is_tool(component), units, null) * (pico_left / pico)) as tool_calls,
-        bool_or(units is null and not has_list_amount) as is_inferred,
-        count(distinct api_key_id) filter (by_size > 0) > 1 as is_key_unsure
-    from leftovers
-    where cause = 'unlogged_usage'
-    group by provider, day, model_key
+        bool_or(units is null and not has_list_amount) as is_inferred
+    from keyed
+    group by provider, day, model_key, stray_key
 ),
 
-models as (select distinct provider, day, model, model_key from prices semi join short using (provider, day, model_key)),
+models as (
+    select distinct finding_id, provider, day, prices.model, key_ids, is_claimed
+    from prices
+    join short using (provider, day, model_key)
+),
 
 hours as (
-    select provider, day, model_key, hour(moment) as hour, sum(tokens) as missing
+    select finding_id, hour(moment) as hour, sum(tokens) as missing
     from (
-        select provider, day, model, starts_at as moment, quantity::bigint as tokens
+        select finding_id, starts_at as moment, quantity::bigint as tokens
         from provider_usage
+        join models using (provider, day, model)
         where is_token(component) and ends_at <= starts_at + interval 1 hour
+            and coalesce(list_contains(key_ids, api_key_id), true)
         union all
-        select provider, day, model, timestamp, -(input_tokens + cache_read_tokens + cache_write_tokens + output_tokens)
+        select finding_id, timestamp, -(input_tokens + cache_read_tokens + cache_write_tokens + output_tokens)
         from calls
+        join (from models where is_claimed) using (provider, day, model)
     )
-    join models using (provider, day, model)
     group by all
 ),
 
 spans as (
     select
-        provider,
-        day,
-        model_key,
+        finding_id,
         format(
             ', between {:02d}:00 and {:02d}:00 UTC and most in the hour from {:02d}:00',
             min(hour), max(hour) + 1, arg_max(hour, (missing, hour))
         ) as hours
     from hours
-    join short using (provider, day, model_key)
+    join short using (finding_id)
     where missing > 0.01 * tokens
-    group by provider, day, model_key
+    group by finding_id
 )
 
 select
@@ -57,11 +70,11 @@ select
         'No log holds ',
         coalesce(nullif(concat_ws(' and ', counted(tokens) || ' tokens', counted(tool_calls) || ' tool calls'), ''), dollars(unattributed_usd)),
         ' of ' || model,
-        if(is_key_unsure, ' on one or more of ', ' on ') || nullif(some_of(payers), ''),
+        if(is_claimed and len(key_ids) > 1, ' on one or more of ', ' on ') || nullif(some_of(payers), ''),
         hours,
         '.',
         if(is_inferred, ' The bill has no units, so they are inferred from list prices and the configured discount.', '')
     ) as evidence,
     'Find what else uses that key, and add its logs to [[logs]] or name its task in [[tags]].' as action
 from short
-left join spans using (provider, day, model_key);
+left join spans using (finding_id);

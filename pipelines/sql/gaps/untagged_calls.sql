@@ -8,7 +8,11 @@ with logged as (
         min(first_at) as first_at,
         max(last_at) as last_at,
         if(count(distinct model) = 1, min(model), null) as model
-    from call_groups
+    from (
+        from call_groups
+        union all by name
+        select *, 1 as calls, timestamp as first_at, timestamp as last_at from activity where is_model_call
+    )
     where task_id is null and filed_day(day) in (from target_days)
     group by provider, day
 ),
@@ -39,7 +43,7 @@ select
             counted(calls) || ' calls in ' || files || ' have no task_id',
             strftime(first_at, ', from %H:%M:%S') || strftime(last_at, ' to %H:%M:%S UTC'), '.'
         ).nullif('.'),
-        'Calls logged just across midnight have no task_id.'
+        'Lines that name no provider, or are logged just across midnight, have no task_id.'
     ) as evidence,
     'Log task_id on these calls, or point the source''s `fields.task_id` at where it is now.' as action
 from logged

@@ -46,3 +46,15 @@ select
 from claims
 join standings using (profile_id, component)
 where reason is not null;
+
+-- Steps with no counts and no spend to join to. Their cost is unknown, not zero.
+insert into estimates by name
+with unplaced as (
+    select provider, day, model, task_id, attempt from step_results where not is_placed
+    union
+    select provider, day, model, task_id, attempt
+    from activity
+    where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
+)
+
+select unplaced.*, 'tokens' as component, 'unknown_usage' as reason from unplaced;

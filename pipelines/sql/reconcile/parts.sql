@@ -85,6 +85,8 @@ select
     request_id, pico, units, rate, top_markup,
     list_usd is not null as has_list_amount,
     counted_units is not null as is_counted,
+    -- What the provider's own units come to at our list prices. The usage report can be finer than the line.
+    coalesce(counted_value * (units / counted_units), units * rate) as priced_units,
     coalesce(rounding_usd, 0) * fraction as rounding,
     coalesce(
         list_usd * fraction, units * rate, counted_value, billed_usd * fraction / (1 - discount)

@@ -17,6 +17,9 @@ named as (
             when abs(pico_left) <= 2 * rounding * 1e12 and by_size > 0 then 'rounding'
             when units is null and by_size = 0 and part_id in (select part_id from edges where size is null)
                 then 'unpriced_model'
+            when starts_with(component, 'cache_') and (provider, day, model_key) in (
+                select (provider, day, model_key) from doubled_cache where leaves_cache_lines
+            ) then 'cache_double_count'
             when is_counted or by_size > 0 or component = 'tokens' then 'unlogged_usage'
             when component = 'other' or component in ('file_search', 'code_execution') then 'no_usage_detail'
             when model_key is null and component <> 'web_search' then 'unexplained'

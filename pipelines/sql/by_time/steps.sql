@@ -1,0 +1,80 @@
+-- A step is an activity line that stands for a model call. Where a task's calls are logged, its other actions do not.
+create or replace temp table steps as
+with nearby as (
+    select *
+    from activity
+    anti join requested_calls using (request_id)
+    where day between $day - 1 and $day + 1 and not is_subscription
+),
+
+counted_work as (from call_groups where day between $day - 1 and $day + 1),
+
+numbered as (
+    select
+        *,
+        row_number() over (attempt order by timestamp, source_file, source_line) as position,
+        count(*) over (partition by task_id) as task_steps,
+        count(*) over (partition by source_file) as file_steps
+    from (
+        from nearby
+        where is_model_call or not exists (from counted_work where counted_work.task_id = nearby.task_id)
+        qualify is_model_call or not bool_or(is_model_call) over (partition by task_id, attempt)
+    )
+    window attempt as (partition by task_id, attempt)
+),
+
+-- A step among calls that do have counts is a call that lost its usage. Those calls say what it could have cost.
+peers as (
+    select
+        task_id, provider, source_file,
+        grouping(task_id) = 1 as is_file,
+        count(*) as calls,
+        max(list_usd)::double as dearest_usd,
+        sum(list_usd)::double / count(list_usd) as typical_usd
+    from calls
+    where exists (from numbered) and day between $day - 1 and $day + 1 and provider is not null
+    group by grouping sets ((task_id, provider), (task_id), (source_file))
+)
+
+select
+    row_number() over () as step_id,
+    step.* exclude (api_key_id, scope_id),
+    seconds_into($day, timestamp) as second,
+    {
+        provider: step.provider,
+        model_key: model_key,
+        keys: if(api_key_id is null, source_keys::json::varchar[], [api_key_id]),
+        scopes: if(scope_id is null, source_scopes::json::varchar[], [scope_id]),
+        is_lost: coalesce(own.calls, others.calls) is not null
+    } as profile,
+    coalesce(own.dearest_usd, others.dearest_usd) as dearest_usd,
+    coalesce(own.typical_usd, others.typical_usd) as typical_usd
+from numbered as step
+left join (select distinct model, provider, day, model_key from prices where day between $day - 1 and $day + 1) as price
+    on (price.model, price.day) = (step.model, step.day) and price.provider is not distinct from step.provider
+left join peers as own on own.task_id = step.task_id and own.provider is not distinct from step.provider
+left join peers as others
+    on others.is_file and others.source_file = step.source_file and task_steps <= 2 and others.calls >= task_steps
+    and others.calls * 2 >= file_steps
+where second between -300 and 86400 + 300;
+
+-- A tag has already paid for the steps that name its key or scope, and for its own task's that name none.
+delete from steps
+where step_id in (
+    select step_id
+    from steps
+    join parts as part on part.tagged_task = steps.task_id and agree(part.provider, steps.provider)
+    where part.day = $day and (profile.keys is null or own_task <> '')
+    union all
+    select step_id
+    from steps
+    join (
+        select distinct provider, api_key_id, api_key_name, scope_id, scope_name
+        from parts
+        where day = $day and tagged_task is not null and own_task = ''
+    ) as part on agree(part.provider, steps.provider)
+    where len(profile.keys) = 1 and is_named(profile.keys, api_key_id, api_key_name)
+        or len(profile.scopes) = 1 and is_named(profile.scopes, scope_id, scope_name) and api_key_id is null
+);
+
+select count(*) from steps;

@@ -1,0 +1,42 @@
+-- The provider's own units, billed at other than the list price less the configured discount.
+with valued as (
+    select
+        provider, day, model_key, model, part.pico, rounding, discount,
+        -- Logs know the most about a line that they cover: which of its calls were fast, regional or long.
+        case
+            when by_size >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0 then logged_value / by_size
+            when has_list_amount then list_value
+            else priced_units
+        end as list_usd
+    from parts as part
+    left join coverage using (part_id)
+    join bills using (provider, day)
+    where day in (from target_days) and part.pico >= 0 and list_usd > 0
+),
+
+compared as (
+    select
+        provider, day, discount,
+        min(model) as model,
+        sum(pico) / 1e12 as billed_usd,
+        steady_sum(list_usd) as list_usd,
+        steady_sum(rounding) as rounding
+    from valued
+    group by provider, day, model_key, discount
+)
+
+select
+    provider,
+    day,
+    'rate_difference' as cause,
+    model,
+    0 as unattributed_usd,
+    round(abs(billed_usd - list_usd * (1 - discount)), 9) as impact_usd,
+    format(
+        '{} was billed at {} for units that come to {} at list price: {:.1f}% {}.',
+        coalesce(model, 'Tool use'), dollars(billed_usd), dollars(list_usd), abs(billed_usd / list_usd - 1) * 100,
+        if(billed_usd < list_usd, 'less', 'more')
+    ) as evidence,
+    'Tasks already carry the billed rate. If it is expected, set the provider''s `discount` or add a [[prices]] entry.' as action
+from compared
+where impact_usd > 0.002 * list_usd + 2 * rounding + 1e-6;

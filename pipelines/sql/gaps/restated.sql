@@ -1,0 +1,13 @@
+select
+    provider,
+    day,
+    'restated' as cause,
+    0 as unattributed_usd,
+    abs(current_usd - previous_usd) as impact_usd,
+    format(
+        'The bill went from {} to {}, as seen at {} UTC.',
+        dollars(previous_usd), dollars(current_usd), strftime(seen_at, '%Y-%m-%d %H:%M')
+    ) as evidence,
+    'Task costs already follow the new bill. Correct any figure that was passed on before then.' as action
+from restatements
+where day in (from target_days);

@@ -1,0 +1,46 @@
+-- Calls that lost their usage, and steps that no spend could be joined to. A log of times alone is no finding.
+with found as (
+    select provider, day, model, task_id, source_file, is_placed, steps
+    from step_results
+    where (is_lost or not is_placed)
+        and (provider is null or (provider, day) in (select (provider, day) from bills where billed_usd is not null))
+    union all by name
+    select provider, day, model, task_id, source_file, false as is_placed, count(*) as steps
+    from activity
+    where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
+    group by all
+),
+
+placed as (
+    select found.provider, found.day, found.model, sum(allocated_usd) as impact_usd
+    from (select distinct provider, day, model, task_id from found where is_placed) as found
+    join allocations as share
+        on (share.day, share.task_id, method) = (found.day, found.task_id, 'timestamp') and agree(share.provider, found.provider)
+    -- A task's dollars are counted once, under the first of its models.
+    where found.model is not distinct from (
+        select min(model) from found as other where (other.day, other.task_id) = (found.day, found.task_id)
+    )
+    group by all
+),
+
+described as (
+    select
+        provider, day, model,
+        concat(
+            counted(sum(steps)), if(sum(steps) = 1, ' call in ', ' calls in '), some_of(list_sort(list(distinct source_file))),
+            ' came with no token counts', ' (' || nullif(some_of(list_sort(list(distinct task_id) filter (task_id is not null))), '') || ')', '.',
+            ' Placed by time: ' || counted(sum(steps) filter (is_placed)) || '.',
+            ' Cost unknown: ' || counted(sum(steps) filter (not is_placed)) || '.'
+        ) as evidence
+    from found
+    group by provider, day, model
+)
+
+select
+    described.*,
+    'unknown_usage' as cause,
+    0 as unattributed_usd,
+    impact_usd,
+    'Log the usage of every call. A streamed or interrupted reply is the usual cause.' as action
+from described
+left join placed on (placed.provider, placed.day, placed.model) is not distinct from (described.provider, described.day, described.model);

@@ -1,0 +1,124 @@
+"""Logs with times but no tokens."""
+
+import pytest
+from scenario import MILLION, NEXT_DAY, SONNET, UNATTRIBUTED, usd
+
+
+def spend(scenario, by_minute, **fields):
+    """Bill these dollars of input, at $4 a million, counted in these minutes."""
+    day = {name: fields[name] for name in ("day",) if name in fields}
+    scenario.bill(sum(by_minute.values()), **day, **{k: v for k, v in fields.items() if k == "model"})
+    for start, dollars in by_minute.items():
+        scenario.count(dollars * MILLION // 4, start=start, **{"minutes": 1} | fields)
+
+
+def step(scenario, task, *clocks, **fields):
+    for clock in clocks:
+        scenario.call(task, clock=clock, **{"model": None, "action": "llm_call"} | fields)
+
+
+def about(costs):
+    return pytest.approx({task: usd(cost) for task, cost in costs.items()}, abs=usd("1e-6"))
+
+
+def test_each_minute_goes_to_its_steps_and_an_idle_one_to_nobody(scenario):
+    spend(scenario, {"09:00": 1, "09:01": 3, "09:02": 5, "14:00": 40})
+    step(scenario, "a", "09:00:00", "09:00:30")
+    step(scenario, "b", "09:01:00")
+    assert scenario.cost_by_task() == about({"a": 1, "b": 3, UNATTRIBUTED: 45})
+    assert scenario.gaps().keys() == {"unlogged_usage"}
+    assert scenario.rows("select distinct method from allocations where task_id is not null") == [
+        ("timestamp",)
+    ]
+
+
+def test_a_later_step_weighs_more_and_the_range_holds_the_share(scenario):
+    spend(scenario, {"09:00": 10}, minutes=60)
+    step(scenario, "long", *(f"09:{minute}:00" for minute in range(10, 30)))
+    for number in range(20):
+        step(scenario, f"short-{number}", "09:40:00")
+    assert scenario.cost_by_task()["long"] > 7
+    [(low, placed, high)] = scenario.rows(
+        "select timestamp_low_usd, timestamp_usd, timestamp_high_usd from task_costs where task_id = 'long'"
+    )
+    assert 0 < low < placed < high < 10
+
+
+def test_a_bill_with_no_usage_report_is_one_bucket(scenario):
+    scenario.bill("6.00", component="output")
+    step(scenario, "a", "01:00:00", "02:00:00")
+    step(scenario, "b", "20:00:00")
+    assert scenario.cost_by_task() == about({"a": 4, "b": 2})
+
+
+def test_a_call_may_be_billed_over_the_edge_or_over_midnight(scenario):
+    spend(scenario, {"09:01": 2})
+    spend(scenario, {"00:00": 3}, day=NEXT_DAY)
+    step(scenario, "edge", "09:00:50")
+    step(scenario, "night", "23:59:55")
+    assert scenario.cost_by_task() == about({"edge": 2, "night": 3})
+    assert scenario.gaps() == {}
+
+
+def test_a_skewed_clock_is_measured(scenario):
+    minutes = [60 + 5 * number + number * number % 3 for number in range(40)]
+    spend(scenario, {f"{minute // 60:02}:{minute % 60:02}": 1 + minute % 7 for minute in minutes})
+    for minute in minutes:
+        step(scenario, str(minute), f"{(minute + 2) // 60:02}:{(minute + 2) % 60:02}:30")
+    assert scenario.cost_by_task() == about({str(minute): 1 + minute % 7 for minute in minutes})
+
+
+@pytest.mark.parametrize("source", ["", 'api_key_ids = ["fleet"]'])
+def test_a_key_that_runs_regardless_is_not_claimed(scenario, source):
+    scenario.configure(source=source)
+    spend(scenario, {"09:05": 2}, api_key_id="fleet")
+    spend(scenario, {f"09:{minute:02}": 4 for minute in range(15)}, api_key_id="cron")
+    step(scenario, "a", "09:05:30")
+    assert scenario.cost_by_task() == about({"a": 2, UNATTRIBUTED: 60})
+
+
+def test_a_step_claims_only_its_own_model(scenario):
+    spend(scenario, {"09:00": 2})
+    spend(scenario, {"09:00": 5}, model=SONNET)
+    step(scenario, "a", "09:00:30", model=SONNET)
+    assert scenario.cost_by_task() == about({"a": 5, UNATTRIBUTED: 2})
+
+
+def test_what_logged_tokens_took_is_gone_from_their_own_minute(scenario):
+    spend(scenario, {"09:00": 12, "10:00": 8, "11:00": 4})
+    scenario.call("counted", clock="09:00:20", input_tokens=2 * MILLION)
+    scenario.call("counted", clock="10:00:20", input_tokens=2 * MILLION)
+    step(scenario, "timed", "09:00:30", "09:00:35", "09:00:40")
+    assert scenario.cost_by_task() == about({"counted": 16, "timed": 4, UNATTRIBUTED: 4})
+
+
+@pytest.mark.parametrize(("left", "claimed"), [(6, 6), (400, 4)])
+def test_a_call_that_lost_its_usage_claims_only_what_is_plausible(scenario, left, claimed):
+    spend(scenario, {"09:00": 4, "09:10": left})
+    scenario.call("a", clock="09:00:30", input_tokens=MILLION)
+    scenario.call("a", clock="09:10:30")
+    assert scenario.cost_by_task()["a"] == pytest.approx(4 + claimed)
+
+
+def test_other_actions_of_a_task_with_counted_calls_claim_nothing(scenario):
+    spend(scenario, {"09:00": 4, "09:10": 4})
+    scenario.call("a", clock="09:00:30", input_tokens=MILLION)
+    step(scenario, "a", "09:10:30", action="read_file")
+    assert scenario.cost_by_task() == {"a": 4, UNATTRIBUTED: 4}
+    assert scenario.rows("select is_complete from task_costs") == [(True,)]
+
+
+def test_a_tagged_task_claims_nothing_more_by_time(scenario):
+    scenario.configure('[[tags]]\nprovider = "anthropic"\napi_key_id = "evals"\ntask_id = "a"')
+    spend(scenario, {"09:00": 4}, api_key_id="evals")
+    spend(scenario, {"09:00": 4}, api_key_id="other")
+    step(scenario, "a", "09:00:30")
+    assert scenario.cost_by_task() == {"a": 4, UNATTRIBUTED: 4}
+    assert scenario.rows("select is_complete from task_costs") == [(True,)]
+
+
+def test_a_step_with_no_spend_near_it_is_unknown_not_free(scenario):
+    spend(scenario, {"09:00": 4})
+    step(scenario, "a", "15:00:00")
+    assert scenario.cost_by_task() == {UNATTRIBUTED: 4}
+    assert scenario.rows("select total_usd, is_complete from task_costs") == [(0, False)]
