@@ -9,15 +9,21 @@ from pathlib import Path
 import duckdb
 
 from tieout.connectors.bill import Bill, NoBill
+from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
-from tieout.pipelines.store.bills import BillRecord, load_records, save_pull
+from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
 from tieout.pipelines.store.layout import digest, open_store
 from tieout.pipelines.store.log_scan import stamp
 from tieout.pipelines.store.logs import read_logs
+from tieout.pipelines.store.minutes import Step, uncounted_steps
 from tieout.pipelines.warehouse.plan import days_between
 from tieout.pipelines.warehouse.publish import publish
+from tieout.pipelines.warehouse.routing import route
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
+
+Records = dict[tuple[str, date], BillRecord]
+MOST_NOTES = 10  # all of them are in daily_reconciliation.notes
 
 
 @dataclass(frozen=True)
@@ -67,31 +73,56 @@ def refresh(
     try:
         store = open_store(project.data_dir)
         with ThreadPoolExecutor(max(1, len(days))) as pool:
-            pulls = [
-                pool.submit(pull, project, store, name, sorted(asked), now)
-                for name, asked in days.items()
-                if asked
-            ]
+            pulls = [pool.submit(pull, project, store, name, sorted(days[name]), now) for name in days]
             progress("Reading logs")
             logs = read_logs(project, store)
+            steps = uncounted_steps(store) if days else set()
             progress("Pulling bills")
-            failures = {key: reason for pulled in pulls for key, reason in pulled.result().items()}
+            records = {key: record for pulled in pulls for key, record in pulled.result().items()}
+            for failed in pool.map(lambda name: pull_minutes(project, store, name, steps, now), days):
+                records |= failed
         is_new = publish(project, store, progress)
     except (OSError, duckdb.IOException) as error:
         raise TieoutError(
             f"The data directory {project.data_dir} could not be used: {error}. The warehouse is as it was."
         ) from None
-    return Refresh(failures, logs.files, logs.new_lines, logs.warnings, is_new)
+    failures = {key: record.problem or "" for key, record in records.items() if record.has_failed}
+    notes = {f"{name}: {note}": None for (name, _), record in records.items() for note in record.notes}
+    return Refresh(failures, logs.files, logs.new_lines, [*logs.warnings, *list(notes)[:MOST_NOTES]], is_new)
 
 
-def pull(
-    project: Project, store: Path, name: str, days: Sequence[date], now: datetime
-) -> dict[tuple[str, date], str]:
+def pull(project: Project, store: Path, name: str, days: Sequence[date], now: datetime) -> Records:
+    if not days:
+        return {}
     origin = origin_of(project, name)
     results: Iterable[Bill | NoBill]
     try:
         results = connect(name, project, now).pull(days)
     except ConfigError as error:
         results = [NoBill(day, str(error), is_failure=True) for day in days]
-    records = ((result.day, save_pull(store, name, result, origin, now)) for result in results)
-    return {(name, day): record.problem or "" for day, record in records if record.has_failed}
+    return {(name, result.day): save_pull(store, name, result, origin, now) for result in results}
+
+
+def pull_minutes(project: Project, store: Path, name: str, steps: set[Step], now: datetime) -> Records:
+    """Fetch usage by the minute for the days that need it. Returns those that failed, which keep coarser buckets."""
+    days = {day for day, provider, model in steps if route(project.config, provider, model) in (name, None)}
+    records = {day: load_record(store, name, day) for day in sorted(days)}
+    due = [
+        day
+        for day, bill in records.items()
+        if bill.billed_usd and not (bill.has_tried_minutes or bill.has_failed)
+    ]
+    failed: Records = {}
+    for number, day in enumerate(due):
+        try:
+            if not number:
+                connector = connect(name, project, now)
+            save_minutes(store, name, day, connector.pull_minutes(day), records[day])
+        except TieoutError as error:
+            struck = [day] if isinstance(error, BadReply | Rejected) else due[number:]
+            for other in struck:
+                problem = NoBill(other, f"Usage by the minute could not be read. {error}", is_failure=True)
+                failed[name, other] = save_pull(store, name, problem, origin_of(project, name), now)
+            if struck[-1] == due[-1]:
+                break
+    return failed

@@ -86,6 +86,7 @@ class DailyReconciliation(ProviderDay):
         "Where the bill stops short of midnight, the last moment that it covers."
     )
     problem: str = optional("Why the bill is missing, or why its latest pull failed.")
+    notes: str = optional("What was left out of the bill, or could be read only coarsely.")
 
 
 class CoverageGaps(Table):

@@ -36,6 +36,9 @@ class BillRecord:
     covers_until: datetime | None = None
     uncharged_tiers: Sequence[str] = ()
     is_collapsed: bool = False
+    names_requests: bool = False
+    last_day: date | None = None  # of the longest period that a line is for
+    notes: Sequence[str] = ()
     was_whole_day: bool = False  # the day was over, and wholly covered, when it was pulled
     pulled_at: datetime | None = None
     origin: str | None = None  # digest of the settings and bill files that it was read with
@@ -92,12 +95,16 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
 def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: datetime) -> BillRecord:
     is_collapsed = any(line["component"] == "total" for line in bill.lines)
     refuse_worse_bill(folder, bill, is_collapsed, old)
+    billed_usd = sum((line["billed_usd"] for line in bill.lines), Decimal(0))
+    names_requests = any(line.get("request_id") for line in bill.lines)
+    if old.names_requests and not names_requests and billed_usd == old.billed_usd:
+        # Providers keep requests for less time than totals.
+        return replace(old, is_final=bill.is_final, problem=None, has_failed=False)
     lines = [{**line, "line_id": number} for number, line in enumerate(in_order(bill.lines), start=1)]
     files = write_table(folder, "ledger", Ledger, provider, bill.day, lines)
     files |= write_table(folder, "usage", Usage, provider, bill.day, in_order(bill.usage))
     is_same = old.billed_usd is not None and files == {k: v for k, v in old.files.items() if k != "minutes"}
 
-    billed_usd = sum((line["billed_usd"] for line in lines), Decimal(0))
     restatements = list(old.restatements)
     if old.was_whole_day and old.billed_usd is not None and old.billed_usd != billed_usd:
         restatements.append(Restatement(old.billed_usd, billed_usd, now))
@@ -107,6 +114,9 @@ def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: da
         covers_until=bill.covers_until,
         uncharged_tiers=list(bill.uncharged_tiers),
         is_collapsed=is_collapsed,
+        names_requests=names_requests,
+        last_day=max(filter(None, (line.get("last_day") for line in lines)), default=None),
+        notes=list(bill.notes),
         was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
         pulled_at=old.pulled_at,
         origin=old.origin,
@@ -133,10 +143,14 @@ def refuse_worse_bill(folder: Path, bill: Bill, is_collapsed: bool, old: BillRec
     )
 
 
-def save_minutes(store: Path, provider: str, day: date, rows: Sequence[Row] | None) -> None:
+def save_minutes(
+    store: Path, provider: str, day: date, rows: Sequence[Row] | None, asked: BillRecord
+) -> None:
     folder = day_folder(store, provider, day)
     with locked(store, "bills"):
         old = load_record(store, provider, day)
+        if old.files != asked.files:
+            return  # another run has stored a later bill, and fetches its minutes
         files = old.files | write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
         commit(folder, replace(old, files=files, has_tried_minutes=True))
 

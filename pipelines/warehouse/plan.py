@@ -1,7 +1,7 @@
 """What a publish has to do: the store's inputs by day, compared with those that the warehouse was built from."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
@@ -30,6 +30,13 @@ class Inputs:
     def undated_price_day(self) -> date:
         """Undated calls are priced as on the last day that has a logged line."""
         return max([self.config.start, *(part.day for part in self.manifest.parts.values())])
+
+    @property
+    def periods(self) -> list[set[date]]:
+        """Runs of days that one bill line is for."""
+        return [
+            set(days_between(day, bill.last_day)) for (_, day), bill in self.bills.items() if bill.last_day
+        ]
 
 
 @dataclass(frozen=True)
@@ -69,13 +76,16 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
         days[day].append(
             [provider, bill.billed_usd, bill.files, bill.covers_until, bill.restatements, missing_because]
         )
+    for period in inputs.periods:
+        for day in period:
+            days[day].append([min(period), max(period)])
     if problems := [(name, file.problem) for name, file in sorted(manifest.files.items()) if file.problem]:
         shelves["rejected"][UNDATED].append(problems)
 
     def by_day(values: Mapping[date, Any]) -> dict[str, str]:
         return {day.isoformat(): digest(value) for day, value in values.items()}
 
-    statuses = [[key, bill.is_final, bill.problem] for key, bill in sorted(inputs.bills.items())]
+    statuses = [[key, bill.is_final, bill.problem, bill.notes] for key, bill in sorted(inputs.bills.items())]
     return {
         "whole": {"rules": digest([rules_digest(), settings(inputs.config)]), "statuses": digest(statuses)},
         "days": by_day(days),
@@ -106,17 +116,19 @@ def rules_digest() -> str:
     return digest([metadata.version("genai-prices"), *(path.read_text(encoding="utf-8") for path in sources)])
 
 
-def make_plan(old: Fingerprints, new: Fingerprints) -> Plan:
+def make_plan(old: Fingerprints, new: Fingerprints, periods: Sequence[set[date]]) -> Plan:
+    def with_periods(days: set[date]) -> set[date]:
+        return days.union(*(period for period in periods if period & days))
+
     def differing(kind: str) -> set[date]:
         return {date.fromisoformat(day) for day, _ in old.get(kind, {}).items() ^ new[kind].items()}
 
     # Calls near midnight claim on the next day's bill, and then on the day before's. So a day's figures
     # depend on the two days before it and the one after.
     changed = differing("days")
-    targets = spread(changed, before=1, after=2) | differing("rejected")
-    return Plan(
-        changed, differing("outcomes") | differing("rejected"), targets, spread(targets, before=2, after=1)
-    )
+    targets = with_periods(spread(changed, before=1, after=2) | differing("rejected"))
+    context = with_periods(spread(targets, before=2, after=1))
+    return Plan(changed, differing("outcomes") | differing("rejected"), targets, context)
 
 
 def spread(days: set[date], before: int, after: int) -> set[date]:

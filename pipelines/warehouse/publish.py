@@ -32,7 +32,7 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
         old = copy_if_patchable(project.warehouse, draft, new)
         if old == new:
             return False
-        plan = make_plan(old, new)
+        plan = make_plan(old, new, inputs.periods)
         with working_connection(scratch, draft) as connection:
             if not old:
                 create_tables(connection)

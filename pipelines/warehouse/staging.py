@@ -30,6 +30,7 @@ BILL_COLUMNS = {
     "uncharged_tiers": pl.List(pl.String),
     "is_collapsed": pl.Boolean,
     "problem": pl.String,
+    "notes": pl.List(pl.String),
     "discount": pl.Float64,
     "is_from_api": pl.Boolean,
 }

@@ -76,7 +76,9 @@ def unpriced_model(scenario):
 
 
 def unknown_usage(scenario):
-    scenario.call("a", clock="03:00", model="claude-opus-4-1")
+    scenario.lines.setdefault(NEXT_DAY, [])
+    scenario.bill("0", day=DAY + timedelta(days=2))
+    scenario.call("a", day=DAY + timedelta(days=2))
     return 0, None, "1 call in logs/agent.jsonl came with no token counts (a)"
 
 

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, SONNET, UNATTRIBUTED, at, usd
 
 
@@ -233,3 +235,23 @@ def test_a_task_adds_up_over_days_and_attempts(scenario):
         "select role, release, outcome, attempts, model_calls, reconciled_usd, estimated_usd, tool_fees_usd, "
         "total_usd, retry_usd, is_complete from task_costs"
     ) == [("triage", "v2", "accepted", 2, 2, 4, 8, usd("0.25"), usd("12.25"), usd("4.25"), True)]
+
+
+def test_a_line_for_a_month_is_claimed_by_the_calls_of_all_its_days(scenario):
+    days = [DAY + timedelta(days=offset) for offset in range(10)]
+    scenario.lines.update({day: [] for day in days})
+    scenario.bill("12.00", quantity=3 * MILLION, last_day=days[-1])
+    scenario.call("a", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 4, UNATTRIBUTED: 8}
+    scenario.call("b", day=days[8], input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 4, "b": 4, UNATTRIBUTED: 4}
+    assert scenario.gaps().keys() == {"unlogged_usage"}
+
+
+def test_typed_lines_fill_first_and_a_line_with_no_model_last(scenario):
+    scenario.bill("4.00", quantity=MILLION)
+    scenario.bill("8.00", component="tokens")
+    scenario.bill("6.00", component="tokens", model=None)
+    scenario.call("opus", input_tokens=2 * MILLION)
+    scenario.call("sonnet", model=SONNET, input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"opus": 8, "sonnet": 2, UNATTRIBUTED: 8}

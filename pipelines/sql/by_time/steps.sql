@@ -3,7 +3,7 @@ create or replace temp table steps as
 with nearby as (
     select *
     from activity
-    anti join requested_calls using (request_id)
+    anti join (from requested_calls where is_paid) using (request_id)
     where day between $day - 1 and $day + 1 and not is_subscription
 ),
 

@@ -39,6 +39,7 @@ set
     status = case when bills.billed_usd is null then 'missing' when is_final then 'final' else 'provisional' end,
     billed_usd = bills.billed_usd,
     covers_until = bills.covers_until,
+    notes = nullif(array_to_string(bills.notes, ' '), ''),
     problem = if(bills.billed_usd is null, coalesce(bills.problem, reconciled.problem), bills.problem)
 from bills
 where (bills.provider, bills.day) = (reconciled.provider, reconciled.day);

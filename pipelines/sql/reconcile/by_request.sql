@@ -1,12 +1,16 @@
 -- A line for one request goes to the call that logged its id. Both then leave the ladder.
 create temp table billed_requests as
-select request_id, min(day) as bill_day, bool_or(is_tool(component)) as has_tool_line
+select request_id, min(provider) as seller, min(day) as bill_day, bool_or(is_tool(component)) as has_tool_line
 from parts
 where request_id is not null
 group by request_id;
 
 create temp table requested_calls as
-select call.*, has_tool_line
+select
+    call.*,
+    has_tool_line,
+    -- A reseller may bill only its fee, for a call on the user's own key that the call's provider bills too.
+    provider is null or provider = seller or provider not in (select provider from bills) as is_paid
 from (from calls union all by name from activity) as call
 join billed_requests using (request_id)
 where abs(day - bill_day) <= 1;
@@ -41,4 +45,4 @@ select
     -has_tool_line::int as fee_sign
 from requested_calls as call
 left join bills using (provider, day)
-where input_tokens is not null and day in (from context_days);
+where is_paid and input_tokens is not null and day in (from context_days);

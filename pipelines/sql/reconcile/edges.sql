@@ -48,11 +48,24 @@ qualify case
 end;
 
 create temp table edges as
-with wanted as (
+with reachable as (
+    select cohort_id, day + shift as bill_day, false as is_period
+    from cohorts, (values (-1), (0), (1)) as shifts(shift)
+    where shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later)
+    union
+    -- A line for several days' usage is booked on the first.
+    select cohort_id, period.day, true
+    from cohorts as cohort
+    join (select distinct provider, day, last_day from parts) as period
+        on period.provider = cohort.provider and cohort.day between period.day and last_day
+),
+
+wanted as (
     select
         cohort.*,
-        cohort.day + shift as bill_day,
-        shift,
+        bill_day,
+        is_period,
+        bill_day - day as shift,
         if(is_owner, tagged_task, '') as own_task,
         unnest(case
             when component = 'tool_fees' then ['web_search', 'file_search', 'code_execution']
@@ -60,8 +73,10 @@ with wanted as (
             when component = 'cache_write' and not knows_cache_life then [component, 'tokens', 'cache_write_1h']
             else [component, 'tokens']
         end) as bill_component
-    from cohorts as cohort, (values (-1), (0), (1)) as shifts(shift), (values (false), (true)) as owners(is_owner)
-    where off_bill is null and own_task is not null and (shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later))
+    from cohorts as cohort
+    join reachable using (cohort_id)
+    cross join (values (false), (true)) as owners(is_owner)
+    where off_bill is null and own_task is not null
 ),
 
 candidates as (
@@ -69,6 +84,9 @@ candidates as (
         cohort_id,
         part_id,
         shift,
+        is_period,
+        (part.component = 'tokens')::int as is_untyped,
+        part.model_key is null and not is_tool(part.component) as is_any_model,
         (may_bill_earlier or may_bill_later)::int as is_near_midnight,
         part.tagged_task is not null as is_tagged,
         is_named(keys, part.api_key_id, part.api_key_name) as names_key,
@@ -90,15 +108,16 @@ candidates as (
             when is_exact then cohort.list_value / greatest(part.list_value, 1e-12)
             else cohort.units * part.rate / greatest(part.list_value, 1e-12)
         end as size
-    from wanted as cohort
+    from (select *, unnest(if(is_tool(bill_component), [''], [model_key, ''])) as bill_model from wanted) as cohort
     join parts as part
         on (part.provider, part.day, part.component, part.own_task) = (cohort.provider, bill_day, bill_component, cohort.own_task)
-        and if(is_tool(part.component), '', part.model_key) = if(is_tool(bill_component), '', cohort.model_key)
+        and if(is_tool(part.component), '', coalesce(part.model_key, '')) = bill_model
     left join strangers using (cohort_id)
     left join likely_keys
         on (likely_keys.provider, likely_keys.day, likely_keys.model_key, likely_keys.api_key_id)
         = (part.provider, part.day, part.model_key, part.api_key_id)
     where agree(part.model_key, cohort.model_key)
+        and if(is_period, cohort.day <= last_day, last_day is null)
         and (is_tool(part.component) or (
             agree(part.service_tier, cohort.service_tier)
             and agree(part.speed, cohort.speed)
@@ -117,16 +136,18 @@ select
     is_exact,
     is_tagged,
     nullif(size, 0) as size,
-    case
-        when shift = 1 then 20
-        when shift = -1 then 21
-        when not is_exact then if(is_own_tag, 2, 12)
-        when is_own_tag then 0
-        when names_key then 4
-        when names_scope then 6
-        when is_likely then 8
-        else 10
-    end + if(shift = 0, is_near_midnight, 0) as round
+    10 * case
+        when is_period then 10 + is_any_model::int
+        when shift = 1 then 8
+        when shift = -1 then 9
+        when is_own_tag then if(is_exact, 0, 1)
+        when is_any_model then 7
+        when not is_exact then 6
+        when names_key then 2
+        when names_scope then 3
+        when is_likely then 4
+        else 5
+    end + 2 * is_untyped + if(shift = 0 and not is_period, is_near_midnight, 0) as round
 from candidates;
 
 -- Each take is the fraction of a cohort that a part pays for.

@@ -22,7 +22,7 @@ named as (
             ) then 'cache_double_count'
             when is_counted or by_size > 0 or component = 'tokens' then 'unlogged_usage'
             when component = 'other' or component in ('file_search', 'code_execution') then 'no_usage_detail'
-            when model_key is null and component <> 'web_search' then 'unexplained'
+            when model_key is null and not is_tool(component) then 'unexplained'
             when units is null and (has_usage_report or is_from_api) then 'no_usage_detail'
             else 'unlogged_usage'
         end as cause

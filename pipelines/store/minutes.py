@@ -1,0 +1,33 @@
+"""Which bills need their usage by the minute: those of days on which steps were logged with no token counts."""
+
+from datetime import date
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from tieout.pipelines.database import run_sql, working_connection
+from tieout.pipelines.store.layout import scratch_folder, write_atomically
+from tieout.pipelines.store.logs import view_lines
+from tieout.pipelines.store.manifest import load_manifest
+
+Step = tuple[date, str | None, str | None]  # a bill's day, and the provider and model as logged
+STEPS_BY_PART = TypeAdapter(dict[str, list[Step]])
+
+
+def uncounted_steps(store: Path) -> set[Step]:
+    """A part never changes, so it is searched once and the answer is kept."""
+    cache = store / "logs" / "uncounted.json"
+    with scratch_folder(store, "logs") as scratch:
+        try:
+            known = STEPS_BY_PART.validate_json(cache.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            known = {}
+        manifest = load_manifest(store)
+        names = manifest.part_names("work")
+        if new := [name for name in names if name not in known]:
+            with working_connection(scratch) as connection:
+                for name in new:
+                    view_lines(connection, store, manifest, [name])
+                    known[name] = run_sql(connection, "by_time/uncounted").fetchall()
+            write_atomically(cache, STEPS_BY_PART.dump_json({name: known[name] for name in names}))
+        return {step for name in names for step in known[name]}
