@@ -3,9 +3,18 @@
 import re
 from functools import cache
 
-SELLER_PREFIX = re.compile(
-    r"^(.*/)?((us|eu|apac|jp|au|ca|global|us-gov)\.)?((anthropic|openai|amazon|meta|mistral)\.)?"
+BEDROCK_PREFIX = (
+    r"((us|eu|apac|jp|au|ca|global|us-gov)\.)?"
+    r"(anthropic|openai|amazon|meta|mistral|cohere|google|qwen|moonshotai|minimax|nvidia|writer|xai|zai|deepseek)\."
 )
+SELLER_PREFIX = re.compile(rf"^(.*/)?({BEDROCK_PREFIX})?")
+# What SDKs, proxies and tracing conventions call the sellers.
+SELLER_NAMES = {
+    "bedrock": re.compile(r"(aws|amazon)([._-]?bedrock)?|bedrock([._-]\w+)?"),
+    "azure": re.compile(r"az(ure)?([._-][\w.-]+)?"),
+    "google": re.compile(r"google|gemini|gcp([._-][\w.]+)?|(google[._-])?vertex([._-]?ai[\w-]*)?"),
+    "openrouter": re.compile(r"open[_-]?router(\.ai)?"),
+}
 DATE_SUFFIX = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|latest)$")
 VERSION_FIRST = re.compile(r"^claude-(\d+(?:-\d)?)-(haiku|sonnet|opus)")
 VENDORS = {
@@ -23,8 +32,13 @@ VENDORS = {
 @cache
 def bare_name(model: str) -> str:
     """The maker's own id, without what sellers and clients add to it."""
-    name = SELLER_PREFIX.sub("", model.strip().lower().replace(" ", "-"))
-    name = re.sub(r"\[\w+\]$|-v\d+:\d+$", "", name)
+    name = model.strip().lower().replace(" ", "-")
+    name = SELLER_PREFIX.sub("", re.sub(r"\bdeepseek\.", "deepseek.deepseek-", name))
+    name = re.sub(
+        r"\[\w+\]$|-v?\d+:\d+(:\w+)?$|(?<=\d)-v\d$|:(nitro|floor|online|thinking|exacto)$",
+        "",
+        name,
+    )
     return re.sub(r"^ft[:-]([^:]+).*", r"ft:\1", name)
 
 
@@ -34,10 +48,27 @@ def family_name(model: str) -> str:
     name = DATE_SUFFIX.sub("", bare_name(model))
     if name.startswith("claude"):
         return VERSION_FIRST.sub(r"claude-\2-\1", name.replace(".", "-")).removesuffix("-0")
-    return name.replace("_", ".")
+    return name.replace("_", ".").removesuffix("-instruct" if name.startswith("llama") else "")
 
 
 def vendor_of(model: str | None) -> str | None:
     """The company that makes a model, where its name shows it."""
     name = bare_name(model or "")
     return next((vendor for vendor, pattern in VENDORS.items() if pattern.search(name)), None)
+
+
+def seller_named(provider: str) -> str:
+    name = provider.lower()
+    return next((seller for seller, pattern in SELLER_NAMES.items() if pattern.fullmatch(name)), name)
+
+
+def seller_of(model: str | None) -> str | None:
+    """The reseller that a model id belongs to, where only one writes ids in that form."""
+    name = (model or "").strip().lower()
+    prefix, slash, _ = name.partition("/")
+    # `google/` and `amazon/` are makers in OpenRouter's ids.
+    if slash and prefix not in ("google", "amazon") and seller_named(prefix) in SELLER_NAMES:
+        return seller_named(prefix)
+    if re.match(rf"arn:aws[\w-]*:bedrock:|{BEDROCK_PREFIX}", name):
+        return "bedrock"
+    return "google" if re.search(r"@(\d{8}|default)$|^(projects|publishers|models)/", name) else None

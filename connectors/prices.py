@@ -64,14 +64,18 @@ def price_rows(purchase: Purchase, overrides: Sequence[PriceOverride]) -> Iterat
 
 def rates_by_band(purchase: Purchase, overrides: Sequence[PriceOverride]) -> dict[int, Rates]:
     """A standard price in the config moves the model's batch, fast and long-context prices in step with it."""
-    model = find_model(purchase.seller, purchase.model)
+    # Bedrock charges the maker's own price for global inference.
+    is_global = purchase.seller == "bedrock" and purchase.inference_geo == "global"
+    model = find_model(None if is_global else purchase.seller, purchase.model)
     tier = purchase.service_tier or "standard"
     noon = datetime.combine(purchase.day, time(12), UTC)
     standard = model.get_prices(noon) if model else ModelPrice()
     listed, factor = variant_price(model, noon, tier, purchase.speed)
     markup = (
         US_INFERENCE_MARKUP
-        if purchase.inference_geo == "us" and vendor_of(purchase.model) == "anthropic"
+        if purchase.inference_geo == "us"
+        and vendor_of(purchase.model) == "anthropic"
+        and purchase.seller != "bedrock"  # its regional prices include this
         else 1
     )
     own_standard = configured_rates(purchase, "standard", overrides)
@@ -153,7 +157,9 @@ def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
         return None
     vendor = vendor_of(model)
     attempts = [(vendor, bare_name(model)), (vendor, family_name(model))]
-    if seller != vendor:
+    if seller == "bedrock":
+        attempts = [("aws", model), *attempts, ("aws", f"amazon.{family_name(model)}")]
+    elif seller and seller != vendor:
         attempts.insert(0, (seller, model))
     for provider_id, name in attempts:
         try:
@@ -169,5 +175,7 @@ def model_key(seller: str | None, model: str | None) -> str | None:
     if not model:
         return None
     family = family_name(model)
+    if seller in ("bedrock", "focus"):
+        return family.removesuffix("-preview").replace(".0-", "-")  # their bills seldom name the release
     own, usual = find_model(seller, bare_name(model)), find_model(seller, family)
     return bare_name(model) if own and usual and own.prices != usual.prices else family

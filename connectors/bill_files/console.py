@@ -7,12 +7,11 @@ from datetime import date, datetime
 
 from tieout.connectors.bill import Bill, NoBill, Reply
 from tieout.connectors.bill_files.downloads import Download, Entry, entries_on
-from tieout.connectors.bill_files.sheets import Sheet, UnreadableFile, read_sheet
+from tieout.connectors.bill_files.sheets import Sheet, UnreadableFile, find_files, read_sheet
 from tieout.connectors.days import end_of
 from tieout.connectors.redaction import to_json
 from tieout.connectors.rows import summed
 from tieout.schemas.bills import TOKEN_COMPONENTS
-from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -28,13 +27,7 @@ class Console:
 
 class ConsoleFiles:
     def __init__(self, console: Console, name: str, project: Project, now: datetime) -> None:
-        patterns = project.config.providers[name].files
-        self.files = {project.label(path): path for path in project.find_files(patterns)}
-        if not self.files:
-            raise ConfigError(
-                f"providers.{name}.files: nothing matches {', '.join(patterns)}. "
-                f"Paths are relative to {project.root}."
-            )
+        self.files = find_files(name, project)
         self.console = console
         self.today = now.date()
 

@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from tieout.schemas.errors import TieoutError
+from tieout.schemas.errors import ConfigError, TieoutError
+from tieout.schemas.project import Project
 
 MAX_BYTES = 64 * 2**20
-MAX_COLUMNS = 200
+MAX_COLUMNS = 500
 MAX_TITLE_LINES = 50
 SEPARATORS = ",;\t|"
 BLANKS = ("", "--")
@@ -65,12 +66,20 @@ def required(cells: Cells, column: str) -> str:
     return text
 
 
-def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
-    """The header is the first line that names one of the `marks`. Titles above it are passed over."""
+def find_files(name: str, project: Project) -> dict[str, Path]:
+    """A provider's files, by their labels."""
+    patterns = project.config.providers[name].files
+    if files := {project.label(path): path for path in project.find_files(patterns)}:
+        return files
+    raise ConfigError(
+        f"providers.{name}.files: nothing matches {', '.join(patterns)}. Paths are relative to {project.root}."
+    )
+
+
+@contextmanager
+def opening(label: str) -> Iterator[None]:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
-        return parse_sheet(path.read_text(encoding="utf-8-sig").split("\n"), label, marks)
+        yield
     except OSError as error:
         raise UnreadableFile(
             f"Cannot read {label}: {error.strerror}. Put that right, then run again."
@@ -79,26 +88,34 @@ def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
         raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
 
 
-def parse_sheet(lines: Sequence[str], label: str, marks: Collection[str]) -> Sheet:
-    for title_lines, header in enumerate(lines[:MAX_TITLE_LINES]):  # noqa: B007
+def find_header(lines: Sequence[str], label: str, marks: Collection[str]) -> tuple[Sheet, int]:
+    """A sheet with no rows yet, and its header's line: the first to name one of the `marks`."""
+    bare_marks = {column_name(mark).replace("_", "") for mark in marks}
+    for line, header in enumerate(lines[:MAX_TITLE_LINES], start=1):
         separator = max(SEPARATORS, key=header.count)
         columns = [column_name(cell) for cell in header.split(separator, MAX_COLUMNS)]
-        if 1 < len(columns) <= MAX_COLUMNS and any(mark in columns for mark in marks):
-            break
-    else:
-        raise UnreadableFile(
-            f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
-            "downloads. Download it again as CSV, or leave it out of `files`."
-        )
-    sheet = Sheet(label, separator, columns, {})
-    line = title_lines + 1
-    if repeated := [name for name in columns if name and columns.count(name) > 1]:
-        raise sheet.error(line, f"two columns are named {repeated[0]}. Delete or rename one.")
+        if 1 < len(columns) <= MAX_COLUMNS and any(name.replace("_", "") in bare_marks for name in columns):
+            sheet = Sheet(label, separator, columns, {})
+            if repeated := [name for name in columns if name and columns.count(name) > 1]:
+                raise sheet.error(line, f"two columns are named {repeated[0]}. Delete or rename one.")
+            return sheet, line
+    raise UnreadableFile(
+        f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
+        "downloads. Download it again as CSV, or leave it out of `files`."
+    )
+
+
+def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
+    with opening(label):
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    sheet, line = find_header(lines, label, marks)
     for record in split_records(sheet, lines[line:], line):
         line += 1
         cells = [tidy(cell or "") for cell in record]
         if any(cells):
-            sheet.rows[line] = dict(zip(columns, cells, strict=True))
+            sheet.rows[line] = dict(zip(sheet.columns, cells, strict=True))
         line += sum(cell.count("\n") for cell in record if cell)
     return sheet
 
@@ -127,11 +144,15 @@ def split_records(sheet: Sheet, lines: Sequence[str], header_line: int) -> list[
         except duckdb.Error as error:
             # DuckDB's own message quotes the line, which may hold an e-mail address.
             where = re.search(r"Line: (\d+)", str(error))
-            raise sheet.error(
-                header_line + (int(where[1]) if where else 1),
-                f"the line does not split into the header's {len(columns)} columns. Look for a stray "
-                "quote or separator, or download the file again.",
-            ) from None
+            raise uneven_line(sheet, header_line + (int(where[1]) if where else 1)) from None
+
+
+def uneven_line(sheet: Sheet, line: int) -> UnreadableFile:
+    return sheet.error(
+        line,
+        f"the line does not split into the header's {len(sheet.columns)} columns. Look for a stray "
+        "quote or separator, or download the file again.",
+    )
 
 
 def column_name(cell: str) -> str:

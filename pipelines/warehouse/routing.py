@@ -1,17 +1,48 @@
 """Whose bill a call is on, and whose task a key is."""
 
-from tieout.connectors.models import vendor_of
+import re
+
+from tieout.connectors.models import seller_named, seller_of, vendor_of
 from tieout.schemas.config import Config
+
+# A FOCUS export could be any cloud's, so only its name in the config tells which.
+CLOUDS = {
+    "azure": re.compile(r"azure|microsoft|foundry", re.I),
+    "google": re.compile(r"google|gcp|vertex|gemini", re.I),
+    "bedrock": re.compile(r"bedrock|aws|amazon", re.I),
+}
 
 
 def route(config: Config, logged_provider: str | None, model: str | None) -> str | None:
     """The configured provider that bills a call. Where none does, or several might, the seller's own name."""
     if logged_provider in config.providers:
         return logged_provider
-    seller = logged_provider.lower() if logged_provider else vendor_of(model)
-    accounts = [name for name, provider in config.providers.items() if provider.type == seller]
-    named = [name for name in config.providers if name.lower() == seller]
-    return next((names[0] for names in (named, accounts) if len(names) == 1), seller)
+    named = [name for name in config.providers if name.lower() == (logged_provider or "").lower()]
+    if len(named) == 1:
+        return named[0]
+    seller = seller_named(logged_provider) if logged_provider else seller_of(model)
+    if not logged_provider and seller is None:
+        # `anthropic/claude-...` is how OpenRouter names a model, but proxies write it for direct calls too.
+        is_resold = "/" in (model or "") and rival_accounts(config, "openrouter")
+        seller = "openrouter" if is_resold else vendor_of(model)
+    if seller is None:
+        return None
+    accounts = rival_accounts(config, seller)
+    accounts = [name for name in accounts if name.lower() == seller] or accounts
+    return accounts[0] if len(accounts) == 1 else seller
+
+
+def rival_accounts(config: Config, seller: str) -> list[str]:
+    """The configured providers that a seller's name could mean."""
+    types = {name: provider.type for name, provider in config.providers.items()}
+    if own := [name for name in types if seller in (types[name], name.lower())]:
+        return own
+    if seller not in CLOUDS:
+        return []
+    exports = [name for name in types if types[name] == "focus"]
+    return [name for name in exports if CLOUDS[seller].search(name)] or [
+        name for name in exports if not any(cloud.search(name) for cloud in CLOUDS.values())
+    ]
 
 
 def tagged_task(

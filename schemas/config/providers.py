@@ -3,22 +3,27 @@
 import ipaddress
 import re
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from tieout.schemas.config.section import Section, Text, Texts
 
 Currency = Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
 Month = Annotated[str, Field(pattern=r"^\d{4}-\d\d$")]
 Rate = Annotated[Decimal, Field(gt=0, le=1000)]  # dollars for one unit of a currency
+ONLY_FOR = {
+    "services": ("bedrock", "focus"),
+    "task_tag": ("openrouter", "bedrock", "focus"),
+    "aws_profile": ("bedrock",),
+}
 
 
 class Provider(Section):
     """One account with a seller: its API, or files downloaded from its console."""
 
-    type: Literal["anthropic", "openai"]
+    type: Literal["anthropic", "openai", "openrouter", "bedrock", "focus"]
     key_env: Text | None = None
     base_url: str | None = None
     api: Literal["analytics", "legacy"] = "analytics"
@@ -28,6 +33,17 @@ class Provider(Section):
     task_tag: Literal[False] | Text = "task_id"
     aws_profile: Text | None = None
     exchange_rates: dict[Currency, Rate | dict[Month, Rate]] = {}
+
+    @model_validator(mode="after")
+    def suit_the_type(self) -> Self:
+        if self.type == "bedrock" and self.files:
+            raise ValueError('bedrock reads Cost Explorer. For AWS\'s FOCUS exports, set type = "focus"')
+        if self.type == "focus" and not self.files:
+            raise ValueError('give the exports to read, as in files = ["bills/**/*.parquet"]')
+        for setting, types in ONLY_FOR.items():
+            if setting in self.model_fields_set and self.type not in types:
+                raise ValueError(f"`{setting}` applies only to the type {' or '.join(types)}")
+        return self
 
     @field_validator("key_env")
     @classmethod

@@ -1,0 +1,97 @@
+"""OpenRouter's activity download, which has a row for each request."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors import amounts
+from tieout.connectors.bill import Bill, Connector, NoBill, Reply
+from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
+from tieout.connectors.bill_files.tables import Layout, database, load, records, run
+from tieout.connectors.days import in_utc
+from tieout.connectors.providers.openrouter_rows import byok_notes, token_line, token_usage
+from tieout.connectors.redaction import to_json
+from tieout.connectors.rows import dimensions, during, ledger_row
+from tieout.schemas.project import Project
+from tieout.schemas.table import Row
+
+LAYOUT = Layout(
+    required=("created_at", "cost_total"),
+    never_empty=("created_at",),
+    texts=("generation_id", "model_permaslug", "api_key_name"),
+    typed={
+        "time": ("created_at",),
+        "number": ("cost_total", "cost_web_search", "byok_usage_inference"),
+        "count": ("tokens_prompt", "tokens_completion", "tokens_cached"),
+    },
+)
+
+
+def connect(name: str, project: Project, now: datetime) -> Connector:
+    return Activity(name, project, now)
+
+
+class Activity:
+    def __init__(self, name: str, project: Project, now: datetime) -> None:
+        self.files = find_files(name, project)
+        self.today = now.date()
+
+    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+        with database() as connection:
+            try:
+                spans = self.read(connection)
+            except UnreadableFile as error:
+                # Any day might be in that file.
+                yield from (NoBill(day, str(error), is_failure=True) for day in days)
+                return
+            for day in days:
+                if day <= self.today and any(first <= day <= last for first, last in spans):
+                    yield self.bill(connection, day)
+                else:
+                    yield NoBill(day, "No download covers this day. Add one that does.", is_failure=False)
+
+    def pull_minutes(self, day: date) -> Sequence[Row]:
+        with database() as connection:
+            self.read(connection)
+            return usage(connection, day, "minute")
+
+    def read(self, connection: DuckDBPyConnection) -> list[tuple[date, date]]:
+        """Load every file, and give the first and last day of each."""
+        for label, path in self.files.items():
+            load(connection, path, label, LAYOUT, "openrouter_load", file=label)
+        return run(connection, "openrouter_once").fetchall()
+
+    def bill(self, connection: DuckDBPyConnection, day: date) -> Bill | NoBill:
+        files = records(run(connection, "openrouter_files", day=day))
+        try:
+            lines = list(request_lines(connection, day))
+        except ValueError as error:
+            return NoBill(day, f"In cost_total, {error}. Download this day again.", is_failure=True)
+        return Bill(
+            day,
+            lines,
+            usage(connection, day, "hour"),
+            is_final=day < self.today,
+            replies=[Reply(each["file"], to_json(each)) for each in files],
+            notes=byok_notes(sum((each["byok_usd"] for each in files), Decimal(0))),
+        )
+
+
+def request_lines(connection: DuckDBPyConnection, day: date) -> Iterator[Row]:
+    requests = run(connection, "openrouter_requests", day=day).fetchall()
+    for request_id, model, key, total, searches, tokens in requests:
+        yield token_line(model, key, amounts.usd(total and total - searches), tokens, request_id)
+        if searches:
+            what = dimensions("web_search", api_key_id=key, api_key_name=key)
+            yield {**ledger_row(what, "web search", amounts.usd(searches)), "request_id": request_id}
+
+
+def usage(connection: DuckDBPyConnection, day: date, width: str) -> list[Row]:
+    length = timedelta(**{f"{width}s": 1})
+    return [
+        row
+        for start, *counts in run(connection, "openrouter_usage", day=day, width=width).fetchall()
+        for row in during(token_usage(*counts), in_utc(start), in_utc(start) + length)
+    ]

@@ -1,0 +1,3 @@
+create table if not exists requests as select '' as file, * from sheet limit 0;
+
+insert into requests select $file, * from sheet;

@@ -1,0 +1,3 @@
+select generation_id, model, api_key_name, cost_total, cost_web_search, prompt + output
+from distinct_requests
+where day = $day;
