@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from tieout.connectors.logs.tables import as_json_lines
+
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 128 << 20
-OVERLONG = b"\0overlong"  # stands in for a line past the limit; lines.sql rejects it by name
+OVERLONG = b"\0overlong"  # stands in for a line past the limit; found.sql rejects it by name
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,17 @@ class Block(NamedTuple):
 
 
 class LogReader:
-    """One open log. Its suffix says how it is compressed."""
+    """One open log. Its suffixes say how it is compressed, and whether it is CSV."""
 
     def __init__(self, path: Path) -> None:
-        self._stream = io.BufferedReader(pa.input_stream(path))
+        self._source: Path | pa.Buffer = path
+        if {".csv", ".tsv"}.intersection(suffix.lower() for suffix in path.suffixes):
+            with pa.input_stream(path) as table:
+                self._source = pa.py_buffer(as_json_lines(table))
+        self._start()
+
+    def _start(self) -> None:
+        self._stream = io.BufferedReader(pa.input_stream(self._source))
         self._hash = xxhash.xxh3_128()
         self.position = Position()
         self.ends_mid_line = False
@@ -54,19 +63,23 @@ class LogReader:
 
     def head(self) -> str | None:
         """A digest of the first line, which stays the same as the log grows or is renamed. None if it is empty."""
-        while line := self._stream.readline(BLOCK_BYTES):
-            if text := line.removeprefix(codecs.BOM_UTF8).strip():
-                return xxhash.xxh3_64_hexdigest(text)
+        with io.BufferedReader(pa.input_stream(self._source)) as stream:
+            while line := stream.readline(BLOCK_BYTES):
+                if text := line.removeprefix(codecs.BOM_UTF8).strip():
+                    return xxhash.xxh3_64_hexdigest(text)
         return None
 
     def skip_to(self, position: Position) -> bool:
-        """Move forward over what was read before, and say whether it is still the same."""
+        """Move over what was read before, and say whether it is still the same."""
+        if position.size < self.position.size:
+            self._stream.close()
+            self._start()
         left = position.size - self.position.size
         while left and (content := self._stream.read(min(left, BLOCK_BYTES))):
             self._hash.update(content)
             left -= len(content)
         self.position = position
-        return not left and self._hash.hexdigest() == position.checksum
+        return not position.size or (not left and self._hash.hexdigest() == position.checksum)
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The rest of the log, with the number of each block's first line. A half-written last line waits."""

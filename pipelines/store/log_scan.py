@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tieout.connectors.logs.files import Block, LogReader
+from tieout.connectors.logs.files import Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
@@ -92,15 +92,13 @@ class LogScan:
         stamp_before = stamp(path, settings)
         with LogReader(path) as reader:
             head = reader.head()
-        if head is None:
-            file.size_read, file.stamp = 0, stamp_before
-            return
-
-        log_id = self._identify(path, head, file, settings)
-        log = self.manifest.logs[log_id]
-        with LogReader(path) as reader:
+            if head is None:
+                file.size_read, file.stamp = 0, stamp_before
+                return
+            log_id = self._identify(reader, head, file, settings)
+            log = self.manifest.logs[log_id]
             known_lines = log.position.newlines
-            if log.position.size and not has_context and not reader.skip_to(log.position):
+            if not reader.skip_to(Position() if has_context else log.position):
                 return  # replaced while we looked; the next run sees what it became
             if file.log_id is not None and file.log_id != log_id and not log.position.size:
                 self._overwritten[file.log_id] = log_id
@@ -115,17 +113,12 @@ class LogScan:
         elif time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
             file.stamp, file.problem = stamp_before, (log.position.newlines + 1, "the last line is cut off")
 
-    def _identify(self, path: Path, head: str, file: LogFile, settings: str) -> int:
+    def _identify(self, reader: LogReader, head: str, file: LogFile, settings: str) -> int:
         """The longest known log that this file begins with, or else a new one."""
         logs = self.manifest.logs
         candidates = [log_id for log_id in self._by_head[head] if log_id not in self.reread]
-        with LogReader(path) as reader:
-            candidates.sort(key=lambda log_id: logs[log_id].position.size)
-            prefixes = [
-                log_id
-                for log_id in candidates
-                if not logs[log_id].position.size or reader.skip_to(logs[log_id].position)
-            ]
+        candidates.sort(key=lambda log_id: logs[log_id].position.size)
+        prefixes = [log_id for log_id in candidates if reader.skip_to(logs[log_id].position)]
         self.reread.update(
             log_id
             for log_id in prefixes

@@ -16,8 +16,9 @@ create or replace temp macro tag_value(tags, prefix) as
 create or replace temp macro by_default(task_id) as if(getvariable('maps_task'), null, task_id);
 
 -- A number, or one written as text. Anything else is NaN, which spreads through arithmetic and is then rejected.
+-- So is 12.000, which some spreadsheets write for twelve thousand.
 create or replace temp macro number(text) as
-    case when text <> '' then coalesce(try_cast(text as double), 'nan') end;
+    case when ends_with(text, '.000') then 'nan'::double when text <> '' then coalesce(try_cast(text as double), 'nan') end;
 
 -- A name. Objects and long text are dropped, because they may hold a prompt.
 create or replace temp macro label(text) as

@@ -10,7 +10,12 @@ with extracted as (
 
 select
     * exclude (text),
-    case when found is null then text = chr(0) || 'overlong' end as is_overlong,
+    case
+        when found is not null then null
+        when text = chr(0) || 'overlong' then 'the line is longer than 128 MB'
+        when text = chr(0) || 'ragged' then 'the row does not have the same columns as the header'
+        else 'the line is not valid JSON in UTF-8'
+    end as fault,
     -- The time on a broken line tells which day's spend it may account for.
     case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
 from extracted;

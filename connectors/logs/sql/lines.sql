@@ -15,8 +15,7 @@ judged as (
     select
         *,
         case
-            when is_overlong then 'the line is longer than 128 MB'
-            when is_overlong is not null then 'the line is not valid JSON in UTF-8'
+            when fault is not null then fault
             when problem is not null then problem
             when kind is null then 'the line has no model, tokens, action, tool or outcome'
             when not is_plausible then 'timestamp is not an ISO 8601 or Unix time from 2020 to ten years ahead'

@@ -1,0 +1,89 @@
+"""Small hand-written lines of each format. Whatever could hold a prompt holds the marker."""
+
+import json
+
+MARKER = "zebra-9f3c-secret"
+OPUS = "claude-opus-5-5"
+NOON = 1796126400  # 2026-12-01T12:00:00Z
+
+
+def claude(message_id, tokens, *, session="S", tools=(), usage=None, **more):
+    blocks = [{"type": "text", "text": MARKER}]
+    blocks += [
+        {"type": "tool_use", "id": id, "name": name, "input": {"command": MARKER}} for id, name in tools
+    ]
+    usage = {"input_tokens": tokens, "output_tokens": 1} | (usage or {})
+    return {
+        "type": "assistant",
+        "timestamp": "2026-12-01T12:00:00Z",
+        "sessionId": session,
+        "message": {"id": message_id, "model": OPUS, "content": blocks, "usage": usage},
+    } | more
+
+
+def codex(line_type, minute=0, **payload):
+    return {"timestamp": f"2026-12-01T12:{minute:02}:00Z", "type": line_type, "payload": payload}
+
+
+def codex_usage(tokens):
+    return {"input_tokens": tokens, "cached_input_tokens": 0, "output_tokens": 1}
+
+
+def codex_count(latest, running, minute=0):
+    info = {"last_token_usage": codex_usage(latest), "total_token_usage": codex_usage(running)}
+    return codex("event_msg", minute, type="token_count", info=info)
+
+
+def attributes(values):
+    return [
+        {"key": key, "value": {"intValue" if isinstance(value, int) else "stringValue": str(value)}}
+        for key, value in values.items()
+    ]
+
+
+def span(
+    span_id, parent="", values=None, *, tokens=None, trace="t1", hour=0, resource=None, scope="app", **more
+):
+    values = {"gen_ai.input.messages": MARKER} | (values or {})
+    if tokens is not None:
+        values |= {"gen_ai.usage.input_tokens": tokens, "gen_ai.request.model": OPUS}
+    one = {
+        "traceId": trace,
+        "spanId": span_id,
+        "parentSpanId": parent,
+        "name": MARKER,
+        "startTimeUnixNano": str((NOON + hour * 3600) * 10**9),
+        "attributes": attributes(values),
+    } | more
+    scopes = [{"scope": {"name": scope}, "spans": [one]}]
+    return {"resourceSpans": [{"resource": {"attributes": attributes(resource or {})}, "scopeSpans": scopes}]}
+
+
+def litellm(request_id, tokens, **more):
+    return {
+        "id": request_id,
+        "trace_id": "trace",
+        "call_type": "acompletion",
+        "status": "success",
+        "startTime": NOON - 0.5,
+        "model": OPUS,
+        "custom_llm_provider": "anthropic",
+        "prompt_tokens": tokens,
+        "completion_tokens": 1 if tokens else 0,
+        "messages": [{"role": "user", "content": MARKER}],
+        "metadata": {"requester_metadata": MARKER},
+    } | more
+
+
+def langfuse(observation_id, usage, **more):
+    return {
+        "id": observation_id,
+        "trace_id": "trace",
+        "type": "GENERATION",
+        "name": MARKER,
+        "start_time": "2026-12-01 12:00:00.000000",
+        "provided_model_name": OPUS,
+        "usage_details": usage,
+        "input": MARKER,
+        "metadata": json.dumps({"note": MARKER}),
+    } | more

@@ -1,0 +1,36 @@
+def outcomes(scenario):
+    scenario.run()
+    return dict(scenario.rows("select task_id, outcome from task_costs"))
+
+
+def test_a_sheet_of_outcomes_as_a_spreadsheet_saves_it(scenario):
+    for task in ("007", "B", "C"):
+        scenario.call(task, input_tokens=1)
+    sheet = scenario.log.with_name("Outcomes.CSV")
+    header = '\ufeffReview of December;;\r\n\r\nNote;Task ID;Result\r\n"two\r\nlines; one cell";007;Accepted\r\n;;\r\n'
+    sheet.write_text(header + ";B;rejected\r\nstray;;C;accepted", newline="")
+    assert outcomes(scenario) == {"007": "accepted", "B": "rejected", "C": "open"}
+    assert scenario.rows("select line, reason from rejected_lines") == [
+        (8, "the row does not have the same columns as the header")
+    ]
+    sheet.write_text(header + ";C;failed\r\n", newline="")
+    assert outcomes(scenario) == {"007": "accepted", "B": "open", "C": "failed"}
+
+
+def test_outcomes_under_other_names(scenario):
+    scenario.configure(
+        '[[logs]]\npaths = ["reviews.*"]\nfields = { task_id = "Ticket #", result = "state" }\n'
+        '[outcomes]\nmerged = "accepted"'
+    )
+    for task in "AB":
+        scenario.call(task, input_tokens=1)
+    (scenario.folder / "reviews.csv").write_text("Ticket #,state\nA,merged\n")
+    (scenario.folder / "reviews.jsonl").write_text('{"Ticket #": "B", "state": "failed"}\n')
+    assert outcomes(scenario) == {"A": "accepted", "B": "failed"}
+    assert scenario.run().warnings == []
+
+
+def test_a_sheet_that_is_not_utf8_says_so(scenario):
+    scenario.log.with_name("outcomes.csv").write_text("task_id,result\nA,accepted\n", encoding="utf-16")
+    scenario.run()
+    assert "Save it as CSV UTF-8" in scenario.evidence("rejected_lines")
