@@ -20,11 +20,11 @@ TOKEN_TYPES = {
 
 def analytics_lines(entry: Row) -> list[Row]:
     group, cost = entry["group"], entry["cost"]
-    billed_usd = amounts.usd(cost["amount"], cost["currency"], in_cents=True)
+    billed_usd = amounts.usd(cost["amount"], in_cents=True)
     list_usd = None if cost.get("list_amount") is None else amounts.usd(cost["list_amount"], in_cents=True)
     line_item = ", ".join(filter(None, (text(group, name) for name in ("model", "cost_type", "token_type"))))
     what = dimensions(component_of(group), **analytics_dimensions(group))
-    return [ledger_row(what, line_item or None, billed_usd, list_usd)]
+    return [ledger_row(what, line_item or None, billed_usd, list_usd, currency=cost["currency"])]
 
 
 def analytics_usage(entry: Row) -> list[Row]:
@@ -37,7 +37,8 @@ def legacy_lines(result: Row) -> list[Row]:
     description = text(result, "description")
     speed = description and ("fast" if re.search(r"\bfast\b", description, re.I) else "standard")
     what = dimensions(component_of(result), **dimensions_of(result), speed=speed)
-    return [ledger_row(what, description, amounts.usd(result["amount"], result["currency"], in_cents=True))]
+    billed_usd = amounts.usd(result["amount"], in_cents=True)
+    return [ledger_row(what, description, billed_usd, currency=result["currency"])]
 
 
 def legacy_usage(result: Row) -> list[Row]:

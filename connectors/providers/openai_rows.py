@@ -39,7 +39,10 @@ def cost_lines(result: Row) -> list[Row]:
     what = dimensions(component, **owners_of(result), **known)
     list_usd = None if result.get("list_amount") is None else dollars(result["list_amount"])
     quantity = units(result.get("quantity"), unit, component)
-    return [ledger_row(what, line_item, dollars(result["amount"]), list_usd, quantity)]
+    billed_usd = dollars(result["amount"])
+    return [
+        ledger_row(what, line_item, billed_usd, list_usd, quantity, result["amount"].get("currency") or "usd")
+    ]
 
 
 def understand(line_item: str, token_type: str | None) -> tuple[str, dict[str, str | None]]:
@@ -79,7 +82,7 @@ def tier_named(name: str) -> str:
 def dollars(amount: Row | None) -> Decimal:
     if amount is None:
         raise ValueError("an amount is null")
-    return amounts.usd(amount["value"], amount.get("currency") or "usd")
+    return amounts.usd(amount["value"])
 
 
 def units(quantity: object, unit: str | None, component: str) -> Decimal | None:

@@ -16,12 +16,14 @@ OUTAGE_SECONDS = 10.0
 ReadWindow = Callable[[Sequence[date]], Sequence[Bill | NoBill]]
 
 
-def pull_in_windows(days: Sequence[date], read: ReadWindow) -> Iterator[Bill | NoBill]:
+def pull_in_windows(
+    days: Sequence[date], read: ReadWindow, window_days: int = WINDOW_DAYS
+) -> Iterator[Bill | NoBill]:
     """One result for each day, in order. `read` answers for all of a window, or raises a Fault."""
     if not days:
         return
     watch = OutageWatch(read, control_day=days[-1])
-    for window in windows(days):
+    for window in windows(days, window_days):
         try:
             yield from watch.read(window)
         except Fault:
@@ -32,10 +34,10 @@ def pull_in_windows(days: Sequence[date], read: ReadWindow) -> Iterator[Bill | N
                     yield NoBill(day, str(fault), is_failure=True)
 
 
-def windows(days: Sequence[date]) -> Iterator[list[date]]:
+def windows(days: Sequence[date], length: int) -> Iterator[list[date]]:
     window: list[date] = []
     for day in days:
-        if window and (day != window[-1] + DAY or len(window) == WINDOW_DAYS):
+        if window and (day != window[-1] + DAY or len(window) == length):
             yield window
             window = []
         window.append(day)

@@ -73,7 +73,6 @@ LASTING_FAULTS = {
     "'NaN' is not a number": with_amount("NaN"),
     "number is empty": with_amount("null"),
     "too large": with_amount("1e30"),
-    "currency is 'EUR'": lambda body: json.loads(re.sub("(?i)usd", "EUR", json.dumps(body))),
 }
 
 
@@ -85,6 +84,13 @@ def test_a_lasting_fault_fails_its_day_alone(connect, server, api, cause):
     results = list(connect(api).pull(december(2, 4)))
     assert outcomes(results) == [2, "failed", 4]
     assert cause in results[1].reason
+
+
+def test_another_currency_needs_a_rate(connect, server, api):
+    server.script = lambda request: json.loads(re.sub("(?i)usd", "eur", json.dumps(usual(request))))
+    (result,) = connect(api).pull(december(4))
+    assert "currency is 'EUR'" in result.reason
+    assert outcomes(connect(api, exchange_rates={"EUR": "1.25"}).pull(december(4))) == [5]
 
 
 def test_a_day_without_its_usage_fails(connect, server, api):
