@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from tieout.cli.demo import sandbox_for
 from tieout.cli.options import ConfigPath
 from tieout.cli.output import print_heading, print_records, print_text
 from tieout.schemas.errors import ConfigError
@@ -64,8 +65,10 @@ def doctor(config: ConfigPath = None) -> None:
     from tieout.pipelines.doctor import check_project
     from tieout.pipelines.doctor_findings import EXIT_STATUSES
 
+    with sandbox_for(project):
+        checkups = list(check_project(project, datetime.now(UTC)))
     status = 0
-    for checkup in check_project(project, datetime.now(UTC)):
+    for checkup in checkups:
         print_heading(checkup.subject)
         for level, text in checkup.findings:
             print_text(f"{level}: {text}", "  ")

@@ -1,10 +1,12 @@
 """`demo`, `run` and `ui`."""
 
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from tieout.cli.demo import run_demo, sandbox_for
 from tieout.cli.options import ConfigPath
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
@@ -14,6 +16,12 @@ app = typer.Typer()
 
 def day_option(name: str, meaning: str) -> Any:
     return typer.Option(name, parser=date.fromisoformat, metavar="YYYY-MM-DD", help=meaning)
+
+
+@app.command()
+def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo")) -> None:
+    """Run the real pipeline against a simulated fleet and providers on loopback. No keys needed."""
+    run_demo(folder)
 
 
 @app.command()
@@ -34,7 +42,8 @@ def run(
 
     from tieout.cli.running import run_and_print
 
-    run_and_print(project, provider or known, span)
+    with sandbox_for(project):
+        run_and_print(project, provider or known, span)
 
 
 @app.command()
@@ -47,7 +56,8 @@ def ui(
 
     from tieout.pipelines.orchestration.server import serve
 
-    raise typer.Exit(serve(project, port))
+    with sandbox_for(project):
+        raise typer.Exit(serve(project, port))
 
 
 def named_span(project: Project, first: date | None, last: date | None) -> tuple[date, date] | None:

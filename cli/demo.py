@@ -1,0 +1,87 @@
+"""A project whose providers are simulated. Every command that calls a provider starts them again for it."""
+
+import os
+import shlex
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from importlib import resources
+from pathlib import Path
+from string import Template
+from urllib.parse import urlsplit
+
+from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import Project, load_project
+
+KEY_PREFIX = "TIEOUT_DEMO_"  # in `key_env`, it marks a demo and keeps real keys out of it
+LOG = "logs/demo-fleet.jsonl"
+NEXT_STEPS = (
+    ("report", "cost per accepted task, its tail and its trend"),
+    ("gaps", "every dollar that no task accounts for, and why"),
+    ("task coder-runaway", "one task, traced to its bill lines"),
+    ("compare v1.4 v1.5", "what a release changed"),
+    ("ui", "the Dagster UI"),
+)
+
+
+def run_demo(folder: Path) -> None:
+    from tieout.cli.reporting import print_summary
+    from tieout.cli.running import run_and_print
+
+    config = folder / "tieout.toml"
+    if not config.exists():
+        write_config(config)
+    project = load_project(config)
+    if not is_demo(project):
+        raise ConfigError(f"{config} belongs to a real project, and is left as it is. Name another folder.")
+    with sandbox_for(project):
+        run_and_print(project, list(project.config.providers), None)
+    print_summary(project)
+    print(
+        f"\nOpen {project.data_dir / 'report.html'} in a browser. Or `cd {shlex.quote(str(folder))}` and try:"
+    )
+    for command, purpose in NEXT_STEPS:
+        print(f"  tieout {command:<22}{purpose}")
+
+
+def write_config(config: Path) -> None:
+    from tieout.sandbox.demo import DAYS
+
+    if (config.parent / "data").exists():
+        raise ConfigError(
+            f"{config.parent} already has a data folder, which is left as it is. Name another folder."
+        )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    start = datetime.now(UTC).date() - timedelta(days=DAYS - 1)
+    template = Template(resources.files(__package__).joinpath("demo.toml").read_text(encoding="utf-8"))
+    try:
+        config.parent.mkdir(parents=True, exist_ok=True)
+        config.write_text(
+            template.substitute(start=start, port=port, prefix=KEY_PREFIX, log=LOG), encoding="utf-8"
+        )
+    except OSError as error:
+        raise ConfigError(f"Cannot create {config}: {error.strerror}.") from None
+
+
+def is_demo(project: Project) -> bool:
+    providers = project.config.providers.values()
+    return any((provider.key_env or "").startswith(KEY_PREFIX) for provider in providers)
+
+
+@contextmanager
+def sandbox_for(project: Project) -> Iterator[None]:
+    """Does nothing for a real project."""
+    with ExitStack() as stack:
+        if is_demo(project):
+            from tieout.sandbox.demo import DAYS, demo_fleet
+            from tieout.sandbox.server import APIS, Sandbox
+
+            os.environ.update({KEY_PREFIX + name: key for api in APIS for name, key in api.env.items()})
+            fleet = demo_fleet(project.config.start + timedelta(days=DAYS - 1))
+            url = next(iter(project.config.providers.values())).base_url
+            with suppress(OSError):  # `tieout ui` is serving it already
+                stack.enter_context(Sandbox(fleet, port=urlsplit(url or "").port or 0))
+                fleet.write_logs(project.root / LOG, stamp="end")
+        yield
