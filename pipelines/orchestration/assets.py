@@ -40,7 +40,7 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
             can_subset=True,
             backfill_policy=dg.BackfillPolicy.single_run(),
         )
-        def reconcile(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        def reconcile(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
             try:
                 yield from run_step(context, project, watcher)
             except TieoutError as error:
@@ -51,7 +51,7 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
 
 def run_step(
     context: dg.AssetExecutionContext, project: Project, watcher: Watcher
-) -> Iterator[dg.AssetCheckResult]:
+) -> Iterator[dg.AssetCheckEvaluation]:
     now = datetime.now(UTC)
     failures: Mapping[tuple[str, date], str] = {}
     if context.selected_asset_keys:  # the UI can also run the checks alone

@@ -49,12 +49,12 @@ def as_metadata(figures: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_coverage(
     warehouse: DuckDBPyConnection, provider: str, start: date, today: date, failed: Collection[date]
-) -> dg.AssetCheckResult:
+) -> dg.AssetCheckEvaluation:
     """A day that the provider does not have is a warning. A pull that has just failed is an error."""
     rows = query(warehouse, "uncovered_days", provider=provider, first=start, last=today - DAY)
     uncovered = {day for (day,) in rows.values}.union(failed)
     key = coverage_key(provider)
-    return dg.AssetCheckResult(
+    return dg.AssetCheckEvaluation(
         asset_key=key.asset_key,
         check_name=key.name,
         passed=not uncovered,
@@ -64,9 +64,9 @@ def check_coverage(
     )
 
 
-def check_adds_up(warehouse: DuckDBPyConnection) -> dg.AssetCheckResult:
+def check_adds_up(warehouse: DuckDBPyConnection) -> dg.AssetCheckEvaluation:
     wrong = offenders(warehouse, ADDS_UP.name)
-    return dg.AssetCheckResult(
+    return dg.AssetCheckEvaluation(
         asset_key=ADDS_UP.asset_key,
         check_name=ADDS_UP.name,
         passed=not wrong,

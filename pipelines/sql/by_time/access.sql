@@ -34,7 +34,7 @@ qualify is_declared or not is_lost or is_logged_key
     or not bool_or(is_logged_key) over (partition by profile_id, provider);
 
 -- Where no key is declared, one whose traffic goes on regardless of the steps is somebody else's. The sign is spend
--- in the pauses between steps, or, for a fleet that never pauses, spend that does not rise and fall with them.
+-- in the pauses between steps, or spend that does not rise and fall with them (`response`, in standard errors).
 create or replace temp table key_verdicts as
 with keys as (select distinct key_id, width from access where not is_trusted),
 
@@ -85,8 +85,9 @@ measured as (
 select
     key_id,
     case
+        when pauses >= 0.15 * busy and paused_level < 0.03 * busy_level then true
+        when busy >= 100 and not isnan(response) then response > 5
         when pauses >= 0.15 * busy and pauses > 0 then paused_level < 0.5 * busy_level
-        when busy >= 100 and not isnan(response) then response > 3.5
     end as follows_steps
 from measured;
 
