@@ -107,6 +107,8 @@ class CallGroups(Counted, Routed, Tasked):
     calls: int = required("Number of calls.")
     first_at: Instant = optional("Time of the first call.")
     last_at: Instant = optional("Time of the last call.")
+    smallest_prompt_tokens: int = optional("The shortest prompt, cache reads and writes included.")
+    largest_prompt_tokens: int = optional("The longest prompt.")
 
 
 class Activity(Identified, Routed, Logged):
