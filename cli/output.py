@@ -1,10 +1,10 @@
 """What commands print: tables for people, JSON and CSV for programs. Text from logs and bills stays text."""
 
+import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from decimal import Decimal
 from itertools import islice
 from typing import Annotated, Any, Literal
 
@@ -20,6 +20,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every dig
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")]
 Format = Literal["table", "json", "csv"]
 
+NUMBER = re.compile(r"[-+<>]?\$?[\d,.]*[%*]?|NULL|unknown")
 WIDEST_PADDING = 60  # one very long value does not widen every row
 WIDEST_PROSE = 110
 
@@ -74,7 +75,7 @@ def print_table(rows: Rows, title: str = "", cell: Callable[[str, Any], str] = f
     header = [printable(name) for name in rows.columns]
     texts = [list(map(cell, rows.columns, row)) for row in first]
     widths = [min(max(map(cell_len, column)), WIDEST_PADDING) for column in zip(header, *texts, strict=True)]
-    is_number = [any(type(row[at]) in (int, float, Decimal) for row in first) for at in range(len(header))]
+    is_number = [all(map(NUMBER.fullmatch, column[1:])) for column in zip(header, *texts, strict=True)]
 
     def line(cells: Iterable[str]) -> str:
         return "  ".join(map(pad, cells, widths, is_number)).rstrip()

@@ -1,69 +1,190 @@
 """The commands that read the warehouse."""
 
+from contextlib import suppress
 from datetime import date
-from typing import Annotated
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Literal
 
 import duckdb
 import typer
 
+from tieout.cli import layouts
 from tieout.cli.options import ConfigPath
-from tieout.cli.output import (
-    AsCsv,
-    AsJson,
-    choose_format,
-    print_heading,
-    print_json,
-    print_rows,
-    print_table,
-    print_text,
-)
+from tieout.cli.output import AsCsv, AsJson, choose_format, print_json, print_rows
 from tieout.cli.pipeline import day_option
-from tieout.pipelines.reports.queries import open_warehouse, query, stream
-from tieout.pipelines.reports.wording import dollars, printable
+from tieout.pipelines.reports import comparison
+from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
+from tieout.pipelines.reports.report import FIELDS, build_report, records
+from tieout.pipelines.reports.selection import (
+    PERIOD_FORMS,
+    Selection,
+    release_or_period,
+    select_tasks,
+    suggest,
+)
+from tieout.pipelines.reports.wording import printable
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
 
 app = typer.Typer()
 
+MOST_ROWS = 1_000_000
+SHOWN_GAPS = 15
+SHOWN_FINDINGS = 3  # of each kind
+
 First = Annotated[date | None, day_option("--from", "First UTC day.")]
 Last = Annotated[date | None, day_option("--to", "Last UTC day, inclusive.")]
+Release = Annotated[str | None, typer.Option(help="Only the tasks of this release.")]
+Top = Annotated[int, typer.Option(min=0, max=MOST_ROWS, help="How many tasks to name.")]
 
 
 @app.command()
-def report(as_json: AsJson = False, as_csv: AsCsv = False, config: ConfigPath = None) -> None:
-    """What tasks cost."""
+def report(
+    first: First = None,
+    last: Last = None,
+    release: Release = None,
+    by: Annotated[
+        Literal["role", "variant", "release", "model", "week"] | None,
+        typer.Option(help="Group by this alone."),
+    ] = None,
+    top: Top = 10,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Cost per accepted task, its distribution, the dearest tasks and where money was wasted."""
     form = choose_format(as_json, as_csv)
     project = load_project(config)
-    if form == "table":
-        return print_summary(project)
+    fields = [by] if by else ["role", "week"] if form == "table" else list(FIELDS)
     with open_warehouse(project) as warehouse:
+        selection = select_tasks(warehouse, first, last, release)
         if form == "csv":
-            return print_rows(query(warehouse, "tail", top=None), form)
-        [totals] = query(warehouse, "totals").records()
-        return print_json(totals | {"tail": query(warehouse, "tail", top=10)})
+            groups = [
+                {"field": field, **group, "thin_percentiles": " ".join(group["thin_percentiles"])}
+                for field in ["all", *fields]
+                for group in records(warehouse, "metrics", selection, field=field)
+            ]
+            print_rows(Rows.of(groups), form)
+        elif form == "json":
+            days = records(warehouse, "standing_days", selection)
+            print_json(build_report(warehouse, selection, fields, top, top) | {"standing_by_day": days})
+        else:
+            figures = build_report(warehouse, selection, fields, top, SHOWN_FINDINGS)
+            layouts.print_report(figures, f"Report for {selection}", fields)
 
 
 def print_summary(project: Project) -> None:
+    """The report in one screen."""
     with open_warehouse(project) as warehouse:
-        print_table(query(warehouse, "providers"), "Bills")
-        print_table(query(warehouse, "totals"), "Tasks")
-        print_table(query(warehouse, "tail", top=5), "The dearest tasks")
-        print_table(query(warehouse, "causes"), "Gaps")
+        figures = build_report(warehouse, Selection(), (), top=5, top_findings=1)
+    layouts.print_bills(figures, "Bills")
+    layouts.print_headline(figures)
+    layouts.print_tail(figures["tail"])
+    layouts.print_findings(figures["findings"])
+    layouts.print_causes(figures["gaps"])
 
 
 @app.command()
-def gaps(as_json: AsJson = False, as_csv: AsCsv = False, config: ConfigPath = None) -> None:
-    """Where the logs and the bill differ, why, and what to do; the most dollars first."""
+def gaps(
+    first: First = None,
+    last: Last = None,
+    provider: Annotated[str | None, typer.Option(help="Only this provider's gaps.")] = None,
+    cause: Annotated[str | None, typer.Option(help="Only gaps with this cause.")] = None,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=MOST_ROWS, help=f"How many. By default {SHOWN_GAPS}, or all in JSON and CSV."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Where the logs and the bill differ, why, and what to do. The most dollars come first."""
+    form = choose_format(as_json, as_csv)
+    filters = vars(Selection(first, last)) | {"provider": provider, "cause": cause}
+    with open_warehouse(load_project(config)) as warehouse:
+        if provider or cause:
+            [known] = query(warehouse, "gap_names").records()
+            for what, name in (("provider", provider), ("cause", cause)):
+                if name and name not in known[what]:
+                    typer.echo(
+                        f"No gap has the {what} {name!r}. {suggest(name, known[what], 'gap')}", err=True
+                    )
+        if form == "table":
+            found = query(warehouse, "gaps", top=SHOWN_GAPS if top is None else top, **filters)
+            layouts.print_gaps(list(found.records()), list(query(warehouse, "causes", **filters).records()))
+        else:
+            print_rows(query(warehouse, "gaps", top=top, **filters), form)
+
+
+@app.command()
+def compare(
+    a: Annotated[str, typer.Argument(metavar="A", help=f"A release, or a period: {PERIOD_FORMS}.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The release or period to set against it.")],
+    top: Top = 10,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Two releases or periods side by side, the tasks that moved most, and how much is task mix."""
     form = choose_format(as_json, as_csv)
     with open_warehouse(load_project(config)) as warehouse:
-        found = query(warehouse, "gaps", top=None)
-    if form != "table":
-        return print_rows(found, form)
-    for gap in found.records():
-        print_heading(f"{dollars(gap['unattributed_usd'] or gap['impact_usd'])} {gap['cause']} {gap['day']}")
-        print_text(gap["evidence"], "  ")
-        print_text(gap["action"], "  ")
-    return None
+        result = comparison.compare(
+            warehouse, release_or_period(warehouse, a), release_or_period(warehouse, b), top
+        )
+    if form == "json":
+        print_json(result)
+    elif form == "csv":
+        rows = [
+            (name, None, result["a"][name], result["b"][name], by) for name, by in result["change"].items()
+        ]
+        rows += [
+            ("task_usd", task["task_id"], task["before_usd"], task["after_usd"], task["change_usd"])
+            for task in result["movers"]
+        ]
+        print_rows(Rows(("metric", "task_id", "a", "b", "change"), rows), form)
+    else:
+        layouts.print_comparison(result)
+
+
+@app.command()
+def forecast(
+    tasks: Annotated[int, typer.Option(min=1, max=10**12, help="How many tasks.")],
+    mix: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VARIANT=WEIGHT", help="A variant's share of them. Repeatable. By default, as so far."
+        ),
+    ] = None,
+    first: First = None,
+    last: Last = None,
+    release: Release = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """What a volume of tasks would cost, going by those of a period or release."""
+    form = choose_format(as_json, as_csv)
+    weights = dict(map(parse_weight, mix or ()))
+    if mix and (len(weights) < len(mix) or not any(weights.values())):
+        raise ConfigError("Name each variant once in --mix, and give one a weight above zero.")
+    with open_warehouse(load_project(config)) as warehouse:
+        result = comparison.forecast(warehouse, select_tasks(warehouse, first, last, release), tasks, weights)
+    if form == "json":
+        print_json(result)
+    elif form == "csv":
+        print_rows(Rows.of(result["variants"]), form)
+    else:
+        layouts.print_forecast(result)
+
+
+def parse_weight(text: str) -> tuple[str, Decimal]:
+    variant, _, number = text.rpartition("=")
+    with suppress(InvalidOperation):
+        if variant and 0 <= (weight := Decimal(number)) <= 10**12:
+            return variant, round(weight, 12)
+    raise ConfigError(f"--mix {text!r} is not a variant and its weight, such as refund=0.3.")
 
 
 @app.command()

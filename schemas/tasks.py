@@ -3,33 +3,77 @@
 from tieout.schemas.table import Instant, Table, Usd, optional, required
 
 
-class TaskCosts(Table):
-    """One row per task, over all its days, providers and attempts."""
-
+class Task(Table):
     task_id: str = required("The task.")
     role: str = required("The first role that worked on it; `agent` where no line names one.")
     variant: str = optional("The first variant logged.")
     release: str = optional("The last release logged.")
     run_id: str = optional("The last run logged.")
+    model: str = optional("The model that it spent most on, as model_key in `prices`.")
     outcome: str = required("accepted, rejected, failed, or open where none is logged.")
+    is_standing: bool = required(
+        "A standing workload, left out of the distribution: its tagged spend spans 7 days or more with no "
+        "outcome, or 28 days or more with one."
+    )
+    is_complete: bool = required("False while any call has no known cost.")
     first_at: Instant = optional("First activity, UTC.")
     last_at: Instant = optional("Last activity, UTC.")
+    duration_seconds: float = optional("From the first logged step to the last, waits included.")
     attempts: int = required("Number of distinct attempts.")
     model_calls: int = required("Number of model calls, with or without token counts.")
     tool_calls: int = required("Number of tool calls.")
+    top_tool: str = optional("The most-called tool.")
+    top_tool_calls: int = optional("How often it was called.")
+
+
+class Spent(Table):
+    """What a task, or a group of tasks, used."""
+
+    total_usd: Usd = required("reconciled_usd + estimated_usd + tool_fees_usd.")
+    reconciled_usd: Usd = required("Billed dollars, from `allocations`.")
+    estimated_usd: Usd = required("List price of the calls that no bill covers, or covers yet.")
+    tool_fees_usd: Usd = required("Third parties' tool fees, which are on no provider's bill.")
+    input_usd: Usd = required("The part of total_usd spent on uncached input.")
+    cache_read_usd: Usd = required("The part of total_usd spent on cache reads.")
+    cache_write_usd: Usd = required("The part of total_usd spent on cache writes.")
+    output_usd: Usd = required("The part of total_usd spent on output.")
+    tools_usd: Usd = required("The part of total_usd spent on tools, the provider's own included.")
+    other_usd: Usd = required("The rest of total_usd: other products, and lines with no token type.")
+    retry_usd: Usd = required("The part of total_usd, of any type, spent on attempts before the last.")
     input_tokens: int = optional("Uncached input tokens. Null where no call has token counts.")
     cache_read_tokens: int = optional("Input tokens read from the prompt cache.")
     cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
     output_tokens: int = optional("Output tokens.")
-    reconciled_usd: Usd = required("Billed dollars: the sum of the task's `allocations`.")
+    cache_hit_rate: float = optional("Cache reads over all input tokens, reads and writes included.")
+
+
+class TaskCosts(Spent, Task):
+    """One row per task, over all its days, providers and attempts."""
+
     request_usd: Usd = required("The part of reconciled_usd placed by request id.")
     tag_usd: Usd = required("The part placed by a provider-side tag.")
     usage_usd: Usd = required("The part placed by logged tokens.")
     timestamp_usd: Usd = required("The part placed by time alone, which is the least certain.")
     timestamp_low_usd: Usd = required("A low figure for timestamp_usd.")
     timestamp_high_usd: Usd = required("A high figure for timestamp_usd.")
-    estimated_usd: Usd = required("List price of the calls that no bill covers, or covers yet.")
-    tool_fees_usd: Usd = required("Third parties' tool fees, which are on no provider's bill.")
-    total_usd: Usd = required("reconciled_usd + estimated_usd + tool_fees_usd.")
-    retry_usd: Usd = required("The part of total_usd spent on attempts before the last.")
-    is_complete: bool = required("False while any call has no known cost.")
+
+
+class TaskReleases(TaskCosts):
+    """One row per release of each task that ran under several. A task's rows add up to its total_usd."""
+
+
+class LongRuns(Table):
+    """One row per task of $0.25 or more in which one attempt called one model 10 times or more."""
+
+    task_id: str = required("The task.")
+    calls: int = required("Calls in its longest such run.")
+    base_prompt_tokens: int = required("The shortest prompt of that run.")
+    largest_prompt_tokens: int = required("The longest prompt of that run.")
+    prompts_usd: Usd = required("What all the task's input cost, cache reads and writes included.")
+    base_usd: Usd = required(
+        "The part, by tokens, that sending each run's shortest prompt every time explains."
+    )
+    history_usd: Usd = required("The rest: re-sent history.")
+    cached_usd: Usd = optional(
+        "The least that the prompts could have cost. Null if any was read from the cache."
+    )

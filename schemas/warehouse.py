@@ -5,6 +5,8 @@ from tieout.schemas.table import Table
 
 TABLES: dict[str, type[Table]] = {
     "task_costs": tasks.TaskCosts,
+    "task_releases": tasks.TaskReleases,
+    "long_runs": tasks.LongRuns,
     "daily_reconciliation": reconciliation.DailyReconciliation,
     "coverage_gaps": reconciliation.CoverageGaps,
     "allocations": reconciliation.Allocations,

@@ -1,9 +1,9 @@
 """Read-only connections to the warehouse, and the queries in `sql/`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -19,6 +19,11 @@ BATCH_ROWS = 10_000
 class Rows:
     columns: Sequence[str]
     values: Iterable[Sequence[Any]]
+
+    @classmethod
+    def of(cls, records: Sequence[Mapping[str, Any]]) -> Self:
+        """From one or more records with the same keys."""
+        return cls(list(records[0]), [list(record.values()) for record in records])
 
     def records(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.values)

@@ -5,6 +5,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import execute
 from tieout.pipelines.database import read_sql, run_sql, sql_names, view_parquet
+from tieout.pipelines.warehouse.metrics import build_task_tables
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import tagged_task
 from tieout.pipelines.warehouse.staging import bill_files, load_rows
@@ -35,7 +36,7 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
         {"source_file": name, "last_log_id": file.log_id} for name, file in inputs.manifest.files.items()
     )
     load_rows(connection, "log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
-    run_sql(connection, "marts/task_costs")
+    build_task_tables(connection)
 
 
 def allocate_by_time(connection: DuckDBPyConnection, inputs: Inputs) -> None:

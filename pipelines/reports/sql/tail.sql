@@ -1,5 +1,9 @@
--- The dearest tasks; all of them if $top is null.
-select task_id, role, outcome, attempts, model_calls, total_usd, retry_usd, is_complete
-from task_costs
+-- The dearest tasks.
+select
+    task_id, run_id, role, outcome, total_usd, is_complete, attempts, model_calls as steps,
+    input_tokens + cache_read_tokens + cache_write_tokens as prompt_tokens, input_tokens, cache_hit_rate,
+    top_tool, top_tool_calls, reconciled_usd, estimated_usd, tool_fees_usd, retry_usd,
+    input_usd, cache_read_usd, cache_write_usd, output_usd, tools_usd, other_usd
+from select_tasks(first_day := $first, last_day := $last, of_release := $release)
 order by total_usd desc, task_id
 limit $top;

@@ -1,0 +1,179 @@
+"""Reports, laid out for a terminal."""
+
+from collections.abc import Sequence
+
+from tieout.cli.output import print_heading, print_records, print_table, print_text
+from tieout.pipelines.reports.comparison import COMPARED
+from tieout.pipelines.reports.queries import Rows
+from tieout.pipelines.reports.report import (
+    COMPONENTS,
+    FINDINGS,
+    HIT_RATE_RULE,
+    PERCENTILES,
+    THIN_NOTE,
+    Record,
+    describe_bill,
+    describe_rest,
+    describe_tasks,
+    marked,
+)
+from tieout.pipelines.reports.wording import dollars, figure, percent, plural
+
+SPREAD = ("mean", *PERCENTILES, "max", "skew_ratio")
+GROUP = (
+    "n",
+    "accepted",
+    "failed",
+    "total_usd",
+    "cost_per_accepted",
+    *SPREAD,
+    "retry_share",
+    "cache_hit_rate",
+)
+TAIL = ("task_id", "run_id", "total_usd", "attempts", "steps", "prompt_tokens", "cache_hit_rate", "top_tool")
+
+
+def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
+    print_bills(report, title)
+    print_headline(report)
+    if report["n"]:
+        print_components(report)
+        print_tail(report["tail"])
+        for field in fields:
+            groups = [with_marks(group) | {field: group["name"]} for group in report[f"by_{field}"]]
+            print_records(groups, (field, *GROUP), f"By {field}")
+    if report["standing"]:
+        columns = ("task_id", "first_day", "last_day", "reconciled_usd", "estimated_usd", "total_usd")
+        print_records(
+            report["standing"], columns, "Standing workloads, by day of spend (not counted as tasks)"
+        )
+    print_findings(report["findings"])
+    print_causes(report["gaps"])
+
+
+def with_marks(metrics: Record) -> Record:
+    return metrics | {name: marked(metrics, name) for name in PERCENTILES}
+
+
+def print_bills(report: Record, title: str) -> None:
+    print_heading(title)
+    print_text(describe_bill(report))
+    if report["billed_usd"] is not None:
+        columns = (
+            "provider",
+            "billed_usd",
+            "attributed_usd",
+            "unattributed_usd",
+            "provisional_days",
+            "missing_days",
+        )
+        print_records(report["providers"], columns)
+
+
+def print_headline(metrics: Record) -> None:
+    cost = metrics["cost_per_accepted"]
+    print_heading(f"Cost per accepted task: {'none was accepted' if cost is None else dollars(cost)}")
+    print_text(describe_tasks(metrics))
+    if metrics["n"]:
+        print_records([with_marks(metrics)], SPREAD)
+        if metrics["thin_percentiles"]:
+            print_text(THIN_NOTE)
+
+
+def print_components(metrics: Record) -> None:
+    if total := metrics["total_usd"]:
+        parts = [(label, metrics[name]) for name, label in COMPONENTS.items() if metrics[name]]
+        parts.append(("Of all these, retries", metrics["retry_usd"]))
+        rows = Rows(("spent_on", "usd", "total_share"), [(label, usd, usd / total) for label, usd in parts])
+        print_table(rows, "Where the money went")
+    if metrics["cache_hit_rate"] is not None:
+        print_text(f"Cache hit rate: {percent(metrics['cache_hit_rate'])} ({HIT_RATE_RULE}).")
+    if metrics["max_seconds"] is not None:
+        times = (
+            f"{name} {figure('_seconds', metrics[f'{name}_seconds'])}" for name in ("median", "p95", "max")
+        )
+        print_text(f"Duration: {', '.join(times)}.")
+
+
+def print_tail(tail: list[Record]) -> None:
+    columns = [name for name in TAIL if any(task[name] is not None for task in tail)]
+    if not all(task["is_complete"] for task in tail):
+        columns.append("is_complete")
+    if tail:
+        print_records(tail, columns, "The dearest tasks")
+
+
+def print_findings(findings: list[Record]) -> None:
+    if findings:
+        print_heading("Findings")
+    for finding in findings:
+        subject = finding["task_id"] or f"role {finding['role']}"
+        print_text(f"{FINDINGS[finding['kind']]}: {subject}, {dollars(finding['impact_usd'])}")
+        print_text(finding["evidence"], "  ")
+        if rest := describe_rest(finding, findings):
+            print_text(f"{rest} The `findings` view has them all.", "  ")
+
+
+def print_causes(causes: list[Record]) -> None:
+    if causes:
+        print_records(causes, ("cause", "findings", "unattributed_usd", "impact_usd"), "Gaps, by cause")
+
+
+def print_gaps(gaps: list[Record], causes: list[Record]) -> None:
+    if not causes:
+        print_text("No gaps were found.")
+    print_causes(causes)
+    for gap in gaps:
+        if gap["unattributed_usd"]:
+            size = f"{dollars(gap['unattributed_usd'])} unattributed"
+        else:
+            size = f"{dollars(gap['impact_usd'])} impact"
+        where = ", ".join(str(gap[name]) for name in ("provider", "day", "model") if gap[name])
+        print_heading(f"{gap['cause']}: {size}{f' ({where})' * bool(where)}")
+        print_text(gap["evidence"], "  ")
+        print_text(f"To do: {gap['action']}", "  ")
+    if hidden := sum(cause["findings"] for cause in causes) - len(gaps):
+        print_text(
+            f"\u2026 and {plural(hidden, 'smaller gap')}. See more with --top, --cause, --json or --csv."
+        )
+
+
+def print_comparison(comparison: Record) -> None:
+    a, b, change = with_marks(comparison["a"]), with_marks(comparison["b"]), comparison["change"]
+    rows = [
+        (name, figure(name, a[name]), figure(name, b[name]), growth(comparison["a"][name], change[name]))
+        for name in COMPARED
+    ]
+    print_table(Rows(("", a["name"], b["name"], "change"), rows), f"From {a['name']} to {b['name']}")
+    if any(side["n"] and side["thin_percentiles"] for side in (a, b)):
+        print_text(THIN_NOTE)
+    if change["mean"] is None:
+        print_text("One side has no tasks, so there is nothing more to compare.")
+        return
+    print_heading(
+        f"The mean {'fell' if change['mean'] < 0 else 'rose'} by {dollars(abs(change['mean']))} a task"
+    )
+    print_text(f"From the mix of roles and variants: {dollars(comparison['mean_change_from_mix_usd'])}")
+    print_text(f"From the cost of like tasks: {dollars(comparison['mean_change_like_for_like_usd'])}")
+    if comparison["movers"]:
+        columns = ("task_id", "role", "before_usd", "after_usd", "change_usd", "before_is", "is_complete")
+        print_records(comparison["movers"], columns, "The tasks that moved most")
+
+
+def growth(before: float | None, change: float | None) -> str:
+    return f"{change / abs(before):+,.1%}" if before and change is not None else "-"
+
+
+def print_forecast(forecast: Record) -> None:
+    print_heading(f"{plural(forecast['tasks'], 'task')} would cost about {dollars(forecast['total_usd'])}")
+    if forecast["low_usd"] is not None:
+        print_text(
+            f"A rough 90% range is {dollars(forecast['low_usd'])} to {dollars(forecast['high_usd'])}, "
+            "if prices and agents stay as they were."
+        )
+    if forecast["accepted"]:
+        print_text(
+            f"About {forecast['accepted']:,.0f} would be accepted, at {dollars(forecast['cost_per_accepted'])} each."
+        )
+    print_text(f"Based on {forecast['basis']}. Unattributed spend and standing workloads come on top.")
+    print_records(forecast["variants"], list(forecast["variants"][0]))

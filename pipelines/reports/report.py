@@ -1,0 +1,114 @@
+"""The report's figures, and the sentences that the terminal and the page share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.wording import dollars, percent, plural
+
+FIELDS = ("role", "variant", "release", "model", "week")
+PERCENTILES = ("median", "p90", "p95", "p99")
+COMPONENTS = {
+    "input_usd": "Uncached input",
+    "cache_read_usd": "Cache reads",
+    "cache_write_usd": "Cache writes",
+    "output_usd": "Output",
+    "tools_usd": "Tools",
+    "other_usd": "Other, or not itemized",
+}
+FINDINGS = {
+    "retry_storm": "Retry storm",
+    "runaway_loop": "Runaway loop",
+    "no_cache_hits": "No cache hits",
+    "hit_rate_fall": "Cache hit rate fell",
+    "cost_jump": "Cost per accepted task jumped",
+}
+THIN_NOTE = "* Fewer than 10 tasks are at or above this percentile."
+HIT_RATE_RULE = "cache reads over all input, reads and writes included"
+
+Record = dict[str, Any]
+
+
+def records(warehouse: DuckDBPyConnection, name: str, selection: Selection, **values: Any) -> list[Record]:
+    return list(query(warehouse, name, **vars(selection), **values).records())
+
+
+def overall(warehouse: DuckDBPyConnection, selection: Selection) -> Record:
+    [metrics] = records(warehouse, "metrics", selection, field="all")
+    del metrics["name"]
+    return metrics
+
+
+def build_report(
+    warehouse: DuckDBPyConnection, selection: Selection, fields: Iterable[str], top: int, top_findings: int
+) -> Record:
+    bill, *providers = records(warehouse, "providers", selection)
+    del bill["provider"]
+    return {
+        "from": selection.first,
+        "to": selection.last,
+        "release": selection.release,
+        **overall(warehouse, selection),
+        **bill,
+        "providers": providers,
+        "tail": records(warehouse, "tail", selection, top=top),
+        "findings": records(warehouse, "findings", selection, top=top_findings),
+        **{f"by_{field}": records(warehouse, "metrics", selection, field=field) for field in fields},
+        "standing": records(warehouse, "standing", selection),
+        "gaps": records(warehouse, "causes", selection, provider=None, cause=None),
+    }
+
+
+def marked(metrics: Mapping[str, Any], name: str) -> str:
+    """Dollars, with the mark of THIN_NOTE where it applies."""
+    return (
+        "-" if metrics[name] is None else dollars(metrics[name]) + "*" * (name in metrics["thin_percentiles"])
+    )
+
+
+def describe_bill(report: Record) -> str:
+    if report["billed_usd"] is None:
+        return "There is no bill for this period, so no figure here is billed money."
+    sentences = [
+        f"Providers billed {dollars(report['billed_usd'])}: {dollars(report['attributed_usd'])} is on tasks, and "
+        f"{dollars(report['unattributed_usd'])} is unattributed"
+        + (f" ({percent(report['unattributed_share'])})." if report["unattributed_share"] else ".")
+    ]
+    if report["missing_days"]:
+        sentences.append(f"That leaves out {plural(report['missing_days'], 'provider-day')} with no bill.")
+    if report["provisional_days"]:
+        sentences.append(f"{plural(report['provisional_days'], 'provider-day')} may still be revised.")
+    if report["release"]:
+        sentences.append("Bills are for all releases.")
+    return " ".join(sentences)
+
+
+def describe_tasks(metrics: Record) -> str:
+    if not metrics["n"]:
+        return "No task had its last activity in this period."
+    outcomes = [
+        f"{metrics[name]:,} {name}" for name in ("accepted", "rejected", "failed", "open") if metrics[name]
+    ]
+    parts = {
+        "reconciled_usd": "billed",
+        "estimated_usd": "estimated at list price",
+        "tool_fees_usd": "tool fees",
+    }
+    sources = [f"{dollars(metrics[name])} {label}" for name, label in parts.items() if metrics[name]]
+    return (
+        f"{plural(metrics['n'], 'task')} ({', '.join(outcomes)}) cost {'at least ' * bool(metrics['incomplete'])}"
+        f"{dollars(metrics['total_usd'])}{': ' * bool(sources)}{', '.join(sources)}. "
+        f"Tasks with an estimate: {metrics['estimated']:,}. "
+        f"Incomplete, with a call of unknown cost: {metrics['incomplete']:,}."
+    )
+
+
+def describe_rest(finding: Record, shown: list[Record]) -> str:
+    """After the last finding shown of a kind, how many there are in all."""
+    same_kind = [other for other in shown if other["kind"] == finding["kind"]]
+    if finding is not same_kind[-1] or len(same_kind) == finding["kind_count"]:
+        return ""
+    return f"There are {finding['kind_count']:,} findings of this kind, for {dollars(finding['kind_usd'])} in all."

@@ -1,0 +1,1 @@
+from standing_spend where is_between(day, $first, $last) order by task_id, day;

@@ -1,0 +1,126 @@
+"""The views and macros that are stored in the warehouse. Their SQL is in pipelines/sql/metrics."""
+
+from datetime import date
+from typing import Annotated, NamedTuple
+
+import polars as pl
+
+from tieout.schemas.table import Table, Usd, optional, required
+from tieout.schemas.tasks import Spent
+
+Names = Annotated[pl.List, pl.String()]
+
+
+class Distribution(Table):
+    field: str = required("What the tasks are grouped by: all, role, variant, release, model or week.")
+    name: str = optional("The group. A week is named by its Monday. Null for tasks without the field.")
+    n: int = required("Number of tasks.")
+    accepted: int = required("Tasks that were accepted.")
+    rejected: int = required("Tasks that were rejected.")
+    failed: int = required("Tasks that failed for good: their latest outcome is failed.")
+    open: int = required("Tasks with no outcome yet.")
+    incomplete: int = required("Tasks with a call of unknown cost. While there are any, dollars are a floor.")
+    estimated: int = required("Tasks with any dollars at list price.")
+    mean: Usd = optional("Mean of the tasks' total_usd.")
+    median: Usd = optional("Their median. Each percentile is sorted[min(n - 1, floor(p * n))].")
+    p90: Usd = optional("Their 90th percentile.")
+    p95: Usd = optional("Their 95th percentile.")
+    p99: Usd = optional("Their 99th percentile.")
+    max: Usd = optional("The dearest task's total_usd.")
+    thin_percentiles: Names = required("The percentiles with fewer than 10 tasks at or above them.")
+    skew_ratio: float = optional("Mean over median. Null where the median is zero.")
+    stdev: float = optional("Sample standard deviation of the tasks' total_usd.")
+    cost_per_accepted: Usd = optional("All spend, failures included, over accepted tasks. Null with none.")
+    retry_share: float = optional("retry_usd over total_usd.")
+    failed_usd: Usd = required("The part of total_usd spent on tasks that failed for good.")
+    median_seconds: float = optional("Median of the tasks' duration_seconds.")
+    p95_seconds: float = optional("Their 95th percentile.")
+    max_seconds: float = optional("The longest.")
+
+
+class TaskMetrics(Spent, Distribution):
+    """One row per group of tasks, over all time, without standing workloads. `metrics_by` takes a period."""
+
+
+class Findings(Table):
+    """One row per task or role that wasted money. One dollar can be in several findings."""
+
+    kind: str = required("retry_storm, runaway_loop, no_cache_hits, hit_rate_fall or cost_jump.")
+    task_id: str = optional("The task. Null for a finding about a role.")
+    role: str = required("The role.")
+    day: date = optional("The task's last day, or the last day of the role's week.")
+    impact_usd: Usd = required("The dollars at stake.")
+    evidence: str = required("What a person can check.")
+    action: str = required("What to do about it.")
+
+
+class TaskSpend(Table):
+    """One row per amount in a task's total_usd, on the day that it was spent."""
+
+    task_id: str = required("The task.")
+    attempt: int = optional("The attempt. Null for tagged dollars with no logged calls.")
+    day: date = optional("UTC day. Null for undated calls.")
+    provider: str = optional("The provider. Null for a tool call's fee.")
+    model: str = optional("The model, as billed or logged.")
+    component: str = required("As in `ledger`, or tool_fees.")
+    kind: str = required("For billed dollars, the method in `allocations`. Otherwise estimate or tool_fee.")
+    usd: Usd = optional("Dollars of that kind. Null where the cost is unknown.")
+
+
+class StandingSpend(Table):
+    """One row per standing workload and day of spend."""
+
+    task_id: str = required("The workload's name.")
+    day: date = optional("UTC day. Null for undated calls.")
+    reconciled_usd: Usd = required("Billed dollars.")
+    estimated_usd: Usd = required("List price of the calls that no bill covers.")
+    tool_fees_usd: Usd = required("Third parties' tool fees.")
+    total_usd: Usd = required("The three together.")
+
+
+VIEWS: dict[str, type[Table]] = {
+    "task_metrics": TaskMetrics,
+    "findings": Findings,
+    "task_spend": TaskSpend,
+    "standing_spend": StandingSpend,
+}
+
+
+class Macro(NamedTuple):
+    arguments: str
+    description: str
+    is_table: bool = False
+
+
+PERIOD = "first_day := null, last_day := null"
+MACROS = {
+    "select_tasks": Macro(
+        f"{PERIOD}, of_release := null, per_release := false",
+        "The rows of `task_costs` whose last activity is in the period, without standing workloads. Given "
+        "of_release or per_release, a task that ran under several releases comes from `task_releases`.",
+        is_table=True,
+    ),
+    "metrics_by": Macro(
+        f"field, {PERIOD}, of_release := null",
+        "The columns of `task_metrics`, for one field and a period.",
+        is_table=True,
+    ),
+    "metrics": Macro(
+        "tasks",
+        "The same columns for any grouping. Give the name of a table or CTE with the columns of `task_costs` "
+        "and a `name` to group by.",
+        is_table=True,
+    ),
+    "findings_between": Macro(f"{PERIOD}, of_release := null", "`findings`, for a period.", is_table=True),
+    "bill_totals": Macro(
+        PERIOD,
+        "`daily_reconciliation` added up by provider, and for all where provider is null, with the share "
+        "that is unattributed. Dollars are null where no day has a bill.",
+        is_table=True,
+    ),
+    "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),
+    "hit_rate": Macro("uncached, reads, writes", "Cache reads over all input, reads and writes included."),
+    "negated_percentiles": Macro("amount", "An aggregate: the median, p90, p95 and p99 as a list, negated."),
+    "is_between": Macro("day, first_day, last_day", "Whether a day is in a period. A null end is open."),
+    "usd_text": Macro("usd", "Dollars, for a sentence."),
+}
