@@ -11,9 +11,9 @@ from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
 from tieout.connectors.bill_files.tables import Layout, database, load, records, run
 from tieout.connectors.days import in_utc
-from tieout.connectors.providers.openrouter_rows import byok_notes, token_line, token_usage
+from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.redaction import to_json
-from tieout.connectors.rows import dimensions, during, ledger_row
+from tieout.connectors.rows import during
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -81,11 +81,14 @@ class Activity:
 
 def request_lines(connection: DuckDBPyConnection, day: date) -> Iterator[Row]:
     requests = run(connection, "openrouter_requests", day=day).fetchall()
-    for request_id, model, key, total, searches, tokens in requests:
-        yield token_line(model, key, amounts.usd(total and total - searches), tokens, request_id)
+    for request_id, model, key, total, searches, tokens, is_byok in requests:
+        rest = amounts.usd(total and total - searches)
+        if is_byok:
+            yield fee_line(model, key, "other", rest, request_id)
+        else:
+            yield token_line(model, key, rest, tokens, request_id)
         if searches:
-            what = dimensions("web_search", api_key_id=key, api_key_name=key)
-            yield {**ledger_row(what, "web search", amounts.usd(searches)), "request_id": request_id}
+            yield fee_line(model, key, "web_search", amounts.usd(searches), request_id)
 
 
 def usage(connection: DuckDBPyConnection, day: date, width: str) -> list[Row]:

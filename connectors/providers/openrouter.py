@@ -10,7 +10,7 @@ from tieout.connectors.days import end_of, start_of
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.http import Client, Service, read_key
 from tieout.connectors.providers.openrouter_queries import PATH, Queries, Spend, TooDense
-from tieout.connectors.providers.openrouter_rows import byok_notes, token_line, token_usage
+from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
 from tieout.connectors.rows import dimensions, during, ledger_row, summed
 from tieout.schemas.project import Project
@@ -124,7 +124,10 @@ class Breakdown:
         for row in generations:
             request_id, model = row.labels
             key = keys.get(request_id) or self.only_key(model)
-            line = token_line(model, key, row.billed_usd, tokens(row), request_id)
+            if row.byok_usd:
+                line = fee_line(model, key, "other", row.billed_usd, request_id)
+            else:
+                line = token_line(model, key, row.billed_usd, tokens(row), request_id)
             lines.append({**line, "task_tag": sessions.get(request_id)})
         return lines
 

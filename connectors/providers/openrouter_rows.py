@@ -17,6 +17,15 @@ def token_line(
     return {**ledger_row(what, model, billed_usd, quantity=quantity), "request_id": request_id}
 
 
+def fee_line(
+    model: str | None, key_name: str | None, component: str, billed_usd: Decimal, request_id: str | None
+) -> Row:
+    """A search, or the fee on a BYOK request. It buys no tokens, so no other call's tokens can claim it."""
+    what = dimensions(component, model=model, api_key_id=key_name, api_key_name=key_name)
+    line_item = "web search" if component == "web_search" else "BYOK fee"
+    return {**ledger_row(what, line_item, billed_usd), "request_id": request_id}
+
+
 def token_usage(
     model: str | None, key_name: str | None, requests: int, prompt: int, cached: int, output: int
 ) -> list[Row]:

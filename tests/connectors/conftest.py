@@ -12,6 +12,8 @@ APIS = {
     "openai": {"type": "openai"},
     "analytics": {"type": "anthropic"},
     "legacy": {"type": "anthropic", "api": "legacy"},
+    "openrouter": {"type": "openrouter"},
+    "bedrock": {"type": "bedrock"},
 }
 
 
@@ -38,10 +40,17 @@ def waits(monkeypatch, tmp_path):
 
 @pytest.fixture
 def connect(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("ADMIN_KEY", KEY)
+    for name in ("ADMIN_KEY", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIADUMMY00000000000")
 
     def connect(api, now=NOW, **settings):
-        provider = {**APIS[api], "base_url": server.url, "key_env": "ADMIN_KEY", **settings}
+        provider = {
+            **APIS.get(api, {"type": api}),
+            "base_url": server.url,
+            "key_env": "ADMIN_KEY",
+            **settings,
+        }
         config = Config.model_validate({"start": date(2026, 1, 1), "providers": {"acme": provider}})
         return registry.connect("acme", Project(tmp_path / "tieout.toml", config), now)
 

@@ -9,6 +9,12 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from tieout.connectors.bill import Bill
+from tieout.schemas.bills import Ledger, Usage
+from tieout.schemas.table import frame
+
+from .wire_queries import cost_explorer_reply, openrouter_reply
+
 KEY = "sk-admin-0123456789abcdef"
 NOW = datetime(2026, 12, 20, 12, tzinfo=UTC)
 WIDTHS = {"1d": timedelta(days=1), "1h": timedelta(hours=1), "1m": timedelta(minutes=1)}
@@ -20,6 +26,19 @@ def december(first, last=None):
 
 def billed(bill):
     return sum(line["billed_usd"] for line in bill.lines)
+
+
+def outcomes(results):
+    return [
+        billed(each) if isinstance(each, Bill) else "failed" if each.is_failure else "absent"
+        for each in results
+    ]
+
+
+def validate(bill):
+    keys = {"provider": "acme", "day": bill.day}
+    Ledger.validate(frame(Ledger, [{**line, **keys, "line_id": 1} for line in bill.lines]))
+    Usage.validate(frame(Usage, [{**row, **keys} for row in bill.usage]))
 
 
 def columns(rows, *names):
@@ -34,11 +53,22 @@ class Request:
     payload: bytes
 
     @property
+    def body(self):
+        return json.loads(self.payload or "{}")
+
+    @property
+    def is_query(self):
+        return "time_range" in self.body or "TimePeriod" in self.body
+
+    @property
     def is_cost(self):
-        return "cost" in self.path
+        return "cost" in self.path or self.is_query
 
     @property
     def span(self):
+        if self.is_query:
+            edges = self.body.get("time_range") or self.body["TimePeriod"]
+            return [datetime.fromisoformat(edge).replace(tzinfo=UTC) for edge in edges.values()]
         if "start_time" in self.query:
             return [
                 datetime.fromtimestamp(int(self.query[name][0]), UTC) for name in ("start_time", "end_time")
@@ -46,7 +76,9 @@ class Request:
         return [datetime.fromisoformat(self.query[name][0]) for name in ("starting_at", "ending_at")]
 
     def covers(self, day):
-        return "group_by[]" in self.query and self.span[0].date() <= day < self.span[1].date()
+        return (self.is_query or "group_by[]" in self.query) and self.span[0].date() <= day < self.span[
+            1
+        ].date()
 
     def buckets(self):
         start, end = self.span
@@ -112,6 +144,8 @@ def page(data, cursor=None, **more):
 
 
 def usual(request):
+    if request.is_query:
+        return (openrouter_reply if "time_range" in request.body else cost_explorer_reply)(request)
     if "group_by[]" not in request.query:
         names = {"proj_1": "Fleet", "wrkspc_1": "Fleet", "key_1": "nightly"}
         return page([{"id": each, "name": name} for each, name in names.items()])
@@ -156,3 +190,9 @@ def analytics_row(request, start, end):
     (result,) = bucket.pop("results")
     group = {name: result.get(name) for name in request.query["group_by[]"]} | {"api_key_id": "key_1"}
     return {**bucket, "group": group, "cost" if request.is_cost else "usage": result}
+
+
+def one_entry_a_page(request):
+    body, index = usual(request), int(request.query.get("page", [0])[0])
+    is_last = index + 1 == len(body["data"])
+    return body | page(body["data"][index : index + 1], None if is_last else str(index + 1))
