@@ -27,6 +27,11 @@ ANALYTICS_HISTORY = timedelta(days=456)
 CREATED_AT = "2025-01-01T00:00:00Z"
 END_OF_TIME = "2100-01-01T00:00:00Z"
 MAX_GROUPS = 5
+DATA_RESIDENCY = {
+    "allowed_inference_geos": "unrestricted",
+    "default_inference_geo": "global",
+    "workspace_geo": "us",
+}
 
 USAGE_GROUPS = (
     "workspace_id",
@@ -300,8 +305,13 @@ def workspaces(request: Request, books: Books) -> Json:
             "type": "workspace",
             "id": scope,
             "name": "Default" if scope == DEFAULT_WORKSPACE else books.name(scope),
+            "created_at": CREATED_AT,
+            "archived_at": CREATED_AT if books.is_archived(scope) else None,
+            "compartment_id": f"compartment_{scope}",
+            "data_residency": DATA_RESIDENCY,
+            "display_color": "#6C5BB9",
+            "tags": {},
         }
-        | {"created_at": CREATED_AT, "archived_at": CREATED_AT if books.is_archived(scope) else None}
         for scope in books.accounts.keys_by_scope
         if request.one("include_archived") == "true" or not books.is_archived(scope)
         if request.one("include_default") == "true" or scope != DEFAULT_WORKSPACE
@@ -314,6 +324,7 @@ def api_keys(request: Request, books: Books) -> Json:
     entries = [
         {"type": "api_key", "id": key, "name": books.name(key), "created_at": CREATED_AT}
         | {"status": "archived" if books.is_archived(key) else "active", **legacy_workspace(scope)}
+        | {"key_type": "legacy_workspace", "scope": {"type": "workspace", "workspace_id": scope}}
         for key, scope in sorted(scopes.items())
     ]
     return listing(request, entries, "after_id", 1000)
