@@ -28,6 +28,7 @@ class Call:
     scope_id: str = FLEET_SCOPE
     api_key_id: str | None = FLEET_KEY  # None is use from the provider's console
     request_id: str | None = None
+    task_tag: str | None = None  # a session id or cost-allocation tag, which reaches the bill
     service_tier: str = "standard"
     input_tokens: int = 0  # uncached
     cache_read_tokens: int = 0

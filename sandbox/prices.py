@@ -21,6 +21,8 @@ PRICES = {
     "claude-haiku-4-5": Price("1 0.10 1.25 2 5"),
     "gpt-6.1-sol": Price("2 0.10 2.50 2.50 10", long_above=272_000),
     "gpt-6.1-terra": Price("1 0.05 1.25 1.25 5", long_above=272_000),
+    "gemini-3-pro-preview": Price("2 0.20 2 2 12", long_above=200_000),
+    "nova-micro": Price("0.035 0.00875 0 0 0.14"),
     "text-embedding-3-small": Price("0.02 0 0 0 0"),
 }
 TIER_PERCENT = {"standard": 100, "batch": 50, "flex": 50, "priority": 200}

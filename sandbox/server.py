@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from tieout.sandbox import anthropic, openai
+from tieout.sandbox import anthropic, cost_explorer, openai, openrouter
 from tieout.sandbox.books import WIDTHS, Accounts, Books, floor
 from tieout.sandbox.faults import Exchange, Faults
 from tieout.sandbox.fleet import Fleet
@@ -19,6 +19,8 @@ from tieout.sandbox.web import Api, Refusal, Request, Response
 APIS = [
     anthropic.API,
     openai.API,
+    openrouter.API,
+    cost_explorer.API,
 ]
 
 
@@ -104,9 +106,7 @@ class Handler(BaseHTTPRequestHandler):
     def response(self) -> Response | None:
         url = urlsplit(self.path)
         payload = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        apis = [api for api in APIS if url.path.startswith(api.prefix)]
-        if not apis:
-            return Response({"error": "Not found"}, 404)
+        apis = [api for api in APIS if url.path.startswith(api.prefix)]  # Cost Explorer's is /
         api = max(apis, key=lambda api: len(api.prefix))
         query: dict[str, list[str]] = {}
         for name, value in parse_qsl(url.query, keep_blank_values=True):

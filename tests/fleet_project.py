@@ -8,6 +8,7 @@ from unittest.mock import patch
 import duckdb
 
 from tieout.pipelines.refresh import due_days, refresh
+from tieout.sandbox.focus import CLOUDS
 from tieout.schemas.project import load_project
 
 
@@ -29,6 +30,7 @@ class FleetProject:
         days = [call.started_at.date() for call in fleet.calls] + [charge.day for charge in fleet.charges]
         sections = [
             f'[providers.{name}]\nbase_url = "{sandbox.base_url}"\n{provider}\n'
+            + (f'type = "focus"\nfiles = ["bills/{name}/*"]\n' if name in CLOUDS else "")
             + (f'api = "{api}"\n' if name == "anthropic" else "")
             for name in sorted({each.provider for each in (*fleet.calls, *fleet.charges)})
         ]
