@@ -143,7 +143,7 @@ KINDS: dict[str, Spoil] = {
     "empty": editing(emptied),
     "collapsed": ignoring("group_by"),
     "default_limit": ignoring("limit"),
-    "unknown_field": rewriting(r'"(currency|output_tokens)"', r'"carbon": {"grams": 1}, \g<0>'),
+    "unknown_field": rewriting(r'"(currency|output_tokens)":', r'"carbon": {"grams": 1}, \g<0>'),
     "unknown_token_type": rewriting(r'"token_type": "output\w*"', '"token_type": "dream_tokens"'),
     "nan_amount": rewriting(AMOUNT, r'"\1": NaN'),
     "null_amount": rewriting(AMOUNT, r'"\1": null'),

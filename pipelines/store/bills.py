@@ -37,6 +37,7 @@ class BillRecord:
     uncharged_tiers: Sequence[str] = ()
     is_collapsed: bool = False
     names_requests: bool = False
+    has_usage_by_model: bool = False
     last_day: date | None = None  # of the longest period that a line is for
     notes: Sequence[str] = ()
     was_whole_day: bool = False  # the day was over, and wholly covered, when it was pulled
@@ -83,7 +84,7 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
             record = replace(old, problem=result.reason if is_news else None, has_failed=result.is_failure)
         else:
             try:
-                record = store_bill(folder, provider, result, old, now)
+                record = store_bill(folder, provider, result, old, now, old.origin == origin)
             except TieoutError as error:
                 record = replace(old, problem=str(error), has_failed=True)
         record = replace(record, origin=origin)
@@ -92,9 +93,15 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
         return record
 
 
-def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: datetime) -> BillRecord:
+def store_bill(
+    folder: Path, provider: str, bill: Bill, old: BillRecord, now: datetime, is_same_origin: bool
+) -> BillRecord:
+    if is_same_origin and stops_earlier(bill, old):
+        return replace(old, problem=None, has_failed=False)
     is_collapsed = any(line["component"] == "total" for line in bill.lines)
-    refuse_worse_bill(folder, bill, is_collapsed, old)
+    has_usage_by_model = any(row.get("model") for row in bill.usage)
+    has_lost_usage = is_same_origin and old.has_usage_by_model and not has_usage_by_model
+    refuse_worse_bill(folder, bill, is_collapsed, has_lost_usage, old)
     billed_usd = sum((line["billed_usd"] for line in bill.lines), Decimal(0))
     names_requests = any(line.get("request_id") for line in bill.lines)
     if old.names_requests and not names_requests and billed_usd == old.billed_usd:
@@ -115,6 +122,7 @@ def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: da
         uncharged_tiers=list(bill.uncharged_tiers),
         is_collapsed=is_collapsed,
         names_requests=names_requests,
+        has_usage_by_model=has_usage_by_model,
         last_day=max(filter(None, (line.get("last_day") for line in lines)), default=None),
         notes=list(bill.notes),
         was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
@@ -128,13 +136,24 @@ def store_bill(folder: Path, provider: str, bill: Bill, old: BillRecord, now: da
     return record if record == old else replace(record, pulled_at=now)
 
 
-def refuse_worse_bill(folder: Path, bill: Bill, is_collapsed: bool, old: BillRecord) -> None:
+def stops_earlier(bill: Bill, old: BillRecord) -> bool:
+    """A provider's watermark can fall back: it differs from one query to the next."""
+    if old.billed_usd is None or bill.covers_until is None:
+        return False
+    return old.covers_until is None or bill.covers_until < old.covers_until
+
+
+def refuse_worse_bill(
+    folder: Path, bill: Bill, is_collapsed: bool, has_lost_usage: bool, old: BillRecord
+) -> None:
     if not old.billed_usd:
         return
     if not bill.lines:
         change = "came back empty"
     elif is_collapsed and not old.is_collapsed:
         change = "came back as one total with no detail"
+    elif has_lost_usage:  # without it, unlogged spend could pass for the tasks'
+        change = "came back with no usage by model"
     else:
         return
     raise TieoutError(
