@@ -8,7 +8,7 @@ from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.doctor_findings import Checkup, Finding, misconfigured, ok, warning
 from tieout.pipelines.log_preview import Preview, Sample, best_format, preview, sample_files
 from tieout.pipelines.reports.wording import plural
-from tieout.pipelines.warehouse.routing import route
+from tieout.pipelines.warehouse.routing import route, source_accounts
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import Project
@@ -37,7 +37,7 @@ def check_sources(project: Project, today: date) -> Iterator[Checkup]:
         findings += [
             *check_lines(project, source, sample, seen, len(files)),
             *check_fields(project.config, source, seen),
-            *check_models(project.config, seen, today),
+            *check_models(project.config, source, seen, today),
         ]
         examples = [
             {"line": f"{project.label(Path(line.pop('source_file')))}:{line.pop('source_line')}"} | line
@@ -91,12 +91,13 @@ def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[F
         )
 
 
-def check_models(config: Config, seen: Preview, today: date) -> Iterator[Finding]:
+def check_models(config: Config, source: LogSource, seen: Preview, today: date) -> Iterator[Finding]:
     priced, unpriced, unbilled = set[str](), set[str](), set[str]()
     for used in seen.models:
         if not (model := used["model"]):
             continue
-        provider = route(config, used["provider"], model)
+        account = source_accounts(config, source).get((used["provider"] or "").lower())
+        provider = route(config, account or used["provider"], model)
         seller = config.providers[provider].type if provider in config.providers else provider
         purchase = Purchase(provider, seller, used["day"] or today, model, None, None, None)
         has_price = "input_usd" in next(price_rows(purchase, config.prices))

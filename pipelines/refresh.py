@@ -18,7 +18,7 @@ from tieout.pipelines.store.logs import read_logs
 from tieout.pipelines.store.minutes import Step, uncounted_steps
 from tieout.pipelines.warehouse.plan import days_between
 from tieout.pipelines.warehouse.publish import publish
-from tieout.pipelines.warehouse.routing import route
+from tieout.pipelines.warehouse.routing import could_bill
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
@@ -105,7 +105,7 @@ def pull(project: Project, store: Path, name: str, days: Sequence[date], now: da
 
 def pull_minutes(project: Project, store: Path, name: str, steps: set[Step], now: datetime) -> Records:
     """Fetch usage by the minute for the days that need it. Returns those that failed, which keep coarser buckets."""
-    days = {day for day, provider, model in steps if route(project.config, provider, model) in (name, None)}
+    days = {day for day, provider, model in steps if could_bill(project.config, name, provider, model)}
     records = {day: load_record(store, name, day) for day in sorted(days)}
     due = [
         day

@@ -1,9 +1,11 @@
 """Whose bill a call is on, and whose task a key is."""
 
 import re
+from collections.abc import Iterator
 
 from tieout.connectors.models import seller_named, seller_of, vendor_of
 from tieout.schemas.config import Config
+from tieout.schemas.config.logs import LogSource
 
 # A FOCUS export could be any cloud's, so only its name in the config tells which.
 CLOUDS = {
@@ -32,15 +34,51 @@ def route(config: Config, logged_provider: str | None, model: str | None) -> str
     return accounts[0] if len(accounts) == 1 else seller
 
 
+def source_accounts(config: Config, source: LogSource) -> dict[str, str]:
+    """A source's own account, by the seller's name that its lines use for it.
+
+    SDKs and proxies know the seller and not the account. A native line can name an account, and is believed.
+    """
+    names_accounts = source.format == "native" or "provider" in source.fields
+    return {
+        seller: source.provider
+        for seller in sellers(config)
+        if source.provider
+        and source.provider in rival_accounts(config, seller)
+        and route(config, seller, None) != source.provider
+        and not (names_accounts and seller in config.providers)
+    }
+
+
+def could_bill(config: Config, name: str, logged_provider: str | None, model: str | None) -> bool:
+    """Whether such a call, from one source or another, might be on this provider's bill."""
+    provider = route(config, logged_provider, model)
+    seller = (logged_provider or "").lower()
+    return provider in (name, None) or any(
+        source_accounts(config, source).get(seller) == name for source in config.logs
+    )
+
+
+def disputed_sellers(config: Config) -> Iterator[tuple[str, list[str]]]:
+    """Each seller whose name alone does not choose among its accounts, with those accounts."""
+    for seller in sellers(config):
+        accounts = rival_accounts(config, seller)
+        if accounts and route(config, seller, None) not in accounts:
+            yield seller, sorted(accounts)
+
+
+def sellers(config: Config) -> list[str]:
+    return sorted({*CLOUDS, *(provider.type for provider in config.providers.values())})
+
+
 def rival_accounts(config: Config, seller: str) -> list[str]:
     """The configured providers that a seller's name could mean."""
     types = {name: provider.type for name, provider in config.providers.items()}
-    if own := [name for name in types if seller in (types[name], name.lower())]:
-        return own
+    own = [name for name in types if seller in (types[name], name.lower())]
     if seller not in CLOUDS:
-        return []
-    exports = [name for name in types if types[name] == "focus"]
-    return [name for name in exports if CLOUDS[seller].search(name)] or [
+        return own
+    exports = [name for name in types if types[name] == "focus" and name not in own]
+    return own + [name for name in exports if CLOUDS[seller].search(name)] or [
         name for name in exports if not any(cloud.search(name) for cloud in CLOUDS.values())
     ]
 

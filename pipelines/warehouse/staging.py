@@ -15,7 +15,7 @@ from tieout.pipelines.store.bills import day_folder
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.warehouse.plan import Inputs, Plan
-from tieout.pipelines.warehouse.routing import route
+from tieout.pipelines.warehouse.routing import disputed_sellers, route, source_accounts
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.reconciliation import Prices, Restatements
 from tieout.schemas.table import Row, dtypes, sql_types
@@ -64,6 +64,18 @@ def load_settings(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) ->
         for change in bill.restatements
     )
     load_rows(connection, "stored_restatements", dtypes(Restatements), restatements)
+    accounts = (
+        {"log_source": source.name, "seller": seller, "account": account}
+        for source in {source.name: source for source in reversed(config.logs)}.values()
+        for seller, account in source_accounts(config, source).items()
+    )
+    load_rows(
+        connection, "source_accounts", dict.fromkeys(("log_source", "seller", "account"), pl.String), accounts
+    )
+    disputed = ({"provider": seller, "accounts": names} for seller, names in disputed_sellers(config))
+    load_rows(
+        connection, "disputed_sellers", {"provider": pl.String, "accounts": pl.List(pl.String)}, disputed
+    )
     tool_prices = ({"tool": tool, "price_usd": price} for tool, price in config.tool_prices.items())
     load_rows(connection, "tool_prices", {"tool": pl.String, "price_usd": USD}, tool_prices)
     outcomes = ({"result": result, "outcome": outcome} for result, outcome in config.outcomes.items())

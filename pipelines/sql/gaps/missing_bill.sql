@@ -15,6 +15,8 @@ select
     if(status = 'missing', problem, 'The bill stops at ' || strftime(covers_until, '%H:%M UTC.'))
         || if(estimated_usd > 0, ' Logged calls are estimated at list price.', '') as evidence,
     case
+        when accounts is not null
+            then 'Set `provider` on the log source, or on each line, to "' || array_to_string(accounts, '" or "') || '".'
         when provider not in (select unnest($providers::varchar[]))
             then 'Add the provider to the config, or set `provider` on the log source to the one that bills it.'
         when day < $start then 'Move `start` back to bring in this day''s bill.'
@@ -22,4 +24,5 @@ select
     end as action
 from daily_reconciliation
 left join late using (provider, day)
+left join disputed_sellers using (provider)
 where day in (from target_days) and (status = 'missing' or late.provider is not null);

@@ -25,13 +25,16 @@ select
     coalesce(unattributed_usd, 0) as unattributed_usd,
     coalesce(estimated_usd, 0) as estimated_usd,
     case
+        when accounts is not null
+            then 'These calls do not say which account they used: ' || array_to_string(accounts, ' or ') || '. They claim no bill.'
         when provider not in (select unnest($providers::varchar[])) then 'No bill is configured for this provider.'
         when day < $start then 'The day is before `start`.'
         else 'The day has not been pulled.'
     end as problem
 from (select provider, day from bills where day in (from target_days))
 full join estimated using (provider, day)
-left join allocated using (provider, day);
+left join allocated using (provider, day)
+left join disputed_sellers using (provider);
 
 -- A day can become final, or fail a later pull, with no change to its figures.
 update daily_reconciliation as reconciled

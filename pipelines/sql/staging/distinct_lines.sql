@@ -49,9 +49,13 @@ from combined
 where filed_day(timestamp::date) in (from batch_days);
 
 create or replace temp view work as
-select * from lines anti join repeated using (key_hash) where filed_day in (from batch_days)
-union all by name
-from merged;
+select line.* replace (coalesce(account, provider) as provider)
+from (
+    select * from lines anti join repeated using (key_hash) where filed_day in (from batch_days)
+    union all by name
+    from merged
+) as line
+left join source_accounts as own on (own.log_source, seller) = (line.log_source, lower(provider));
 
 -- What has to be priced.
 select distinct provider, day, model, service_tier, speed, inference_geo
