@@ -41,7 +41,15 @@ def test_a_later_step_weighs_more_and_the_range_holds_the_share(scenario):
     [(low, placed, high)] = scenario.rows(
         "select timestamp_low_usd, timestamp_usd, timestamp_high_usd from task_costs where task_id = 'long'"
     )
-    assert 0 < low < placed < high < 10
+    assert 0 < low < placed < high <= 10
+
+
+def test_a_slow_step_is_taken_for_a_long_reply(scenario):
+    scenario.bill("10.00", component="output")
+    step(scenario, "quick", "09:00:00", "09:00:02", "09:00:04")
+    step(scenario, "slow", "10:00:00", "10:00:50", "10:01:40")
+    costs = scenario.cost_by_task()
+    assert costs["slow"] > 2 * costs["quick"]
 
 
 def test_a_bill_with_no_usage_report_is_one_bucket(scenario):

@@ -3,7 +3,7 @@ create or replace temp table step_profiles as
 select row_number() over (order by profile) as profile_id, profile from (select distinct profile from steps);
 
 create or replace temp table timed_steps as
-select step_id, profile_id, task_id, attempt, position, timestamp, second + shift as second
+select step_id, profile_id, task_id, attempt, reply_size, history_size, timestamp, second + shift as second
 from steps
 join step_profiles using (profile)
 cross join clock;

@@ -2,11 +2,14 @@
 create or replace temp table open_parts as
 select
     *,
-    dense_rank() over (order by provider, api_key_id, scope_id, model_key, kind_of(component)) as channel_id,
+    dense_rank() over (order by provider, api_key_id, scope_id, model_key, kind) as channel_id,
     dense_rank() over (order by provider, api_key_id, scope_id, model_key, component) as meter_id,
     bool_or(by_size > 0) over (partition by provider, api_key_id, scope_id) as is_logged_key
-from parts_left
-where day = $day and pico > 0 and (is_token(component) or component = 'tokens' or is_counted);
+from (
+    select *, kind_of(component, bool_or(component = 'cache_read') over (partition by provider, api_key_id, scope_id, model_key)) as kind
+    from parts_left
+    where day = $day and pico > 0 and (is_token(component) or component = 'tokens' or is_counted)
+);
 
 create or replace temp table meters as
 select
@@ -46,8 +49,7 @@ select meter_id, channel_id, 0, 86400, 1 from meters anti join matched using (me
 
 create or replace temp table channels as
 select
-    channel_id, provider, api_key_id, scope_id, model_key,
-    kind_of(min(component)) as kind,
+    channel_id, provider, api_key_id, scope_id, model_key, kind,
     max(api_key_name) as api_key_name,
     max(scope_name) as scope_name,
     bool_or(is_logged_key) as is_logged_key,
@@ -55,7 +57,7 @@ select
     case when any_value(length) <= 60 then 60 when any_value(length) <= 3600 then 3600 else 86400 end as width
 from open_parts
 join (select channel_id, max(length) as length from readings group by all) using (channel_id)
-group by channel_id, provider, api_key_id, scope_id, model_key;
+group by channel_id, provider, api_key_id, scope_id, model_key, kind;
 
 create or replace temp table billed_slots as
 select

@@ -1,7 +1,13 @@
--- One step of fitting a scale to each task and model: a task whose buckets keep coming out dearer than the weights
--- explain is a dear task, and one whose slots keep being empty of a model does not use it.
+-- One round of fitting a scale to each lane. A task whose buckets keep coming out dearer than the weights explain is a
+-- dear task. Its scale is pulled towards the usual one as by ten more steps, and the model that explains most of its
+-- steps gains on the others.
 create or replace temp table scales as
-with scaled as (select lane_id, channel_id, slot, usd, weight * scale as weight from links join scales using (lane_id) where usd > 0),
+with scaled as (
+    select lane_id, channel_id, slot, trust * usd as usd, weight * scale as weight
+    from links
+    join scales using (lane_id)
+    where usd > 0
+),
 
 totals as (select channel_id, slot, steady_sum(weight) as total from scaled group by all),
 
@@ -11,6 +17,26 @@ won as (
     join totals using (channel_id, slot)
     where total > 0
     group by lane_id
+),
+
+levels as (
+    select channel_id, any_value(usd) / steady_sum(weight * scale) as level
+    from lane_weights
+    join scales using (lane_id)
+    join linked_usd using (channel_id)
+    group by channel_id
+    having steady_sum(weight * scale) > 0
+),
+
+expected as (
+    select lane_id, steady_sum(trust * weight * level) as usd from lane_weights join levels using (channel_id) group by lane_id
+),
+
+compared as (
+    select *, ratio / max(ratio) over (partition by choice_id) as lead
+    from (select lane_id, (won.usd + 1e-15) / (expected.usd + 1e-15) as ratio from won join expected using (lane_id))
+    join lanes using (lane_id)
 )
 
-select lane_id, expected, greatest(1e-6, usd / expected) as scale from scales join won using (lane_id);
+select lane_id, least(1e6, (steps * ratio + 10 * presence * lead ** 2) / (steps + 10) * sqrt(lead)) + 1e-6 as scale
+from compared;

@@ -24,8 +24,8 @@ occupied as (select distinct profile_id, width, home as slot, true as is_occupie
 
 leaning as (
     select
-        step_id, near.profile_id, task_id, attempt, position, timestamp, near.width, near.slot,
-        if(side = 0, 1, if(is_fitted, 1, 1e-9) * exp(-gap / 10)) as lean
+        step_id, near.profile_id, task_id, attempt, reply_size, history_size, timestamp, near.width, near.slot,
+        if(side = 0, 1, if(is_fitted, 0.5, 1e-9) * exp(-gap / 8)) as lean
     from near
     join busy on (busy.profile_id, busy.width, busy.slot) = (near.profile_id, near.width, near.slot)
     left join busy as own on (own.profile_id, own.width, own.slot) = (near.profile_id, near.width, home)
@@ -41,22 +41,31 @@ leaning as (
 
 select * replace (lean / steady_sum(lean) over (partition by step_id, width) as lean) from leaning;
 
--- An attempt's expected weight in a channel and slot, before its own scale is known.
+-- An attempt's expected weight in a channel and slot, before its own scale is known. A lane is a model that a task's
+-- steps may have used. `trust` is how far a channel's dollars show a task's scale: cache misses swamp the additions.
 create or replace temp table links as
 with by_slot as (
     select
         task_id, attempt, profile_id, width, slot,
         steady_sum(lean) as steps,
-        steady_sum(lean * (position - 1)) as earlier_steps,
+        steady_sum(lean * reply_size) as replies,
+        steady_sum(lean * history_size) as history,
         min(timestamp) as first_at
     from step_slots
     group by all
 )
 
 select
-    dense_rank() over (order by task_id, provider, model_key) as lane_id,
-    task_id, attempt, channel_id, slot,
-    steps + earlier_steps * case kind when 'history' then 0.3 when 'tokens' then 0.1 else 0 end as weight,
+    dense_rank() over (order by task_id, profile_id, provider, model_key) as lane_id,
+    task_id, attempt, profile_id, channel_id, slot, steps,
+    case kind
+        when 'history' then steps + history
+        when 'reply' then replies
+        when 'addition' then replies + 0.1 * history
+        when 'tokens' then replies + 0.5 * history
+        else steps
+    end as weight,
+    if(kind in ('history', 'reply', 'tokens'), 1, 0.1) as trust,
     coalesce(usd, 0) as usd
 from by_slot
 join access using (profile_id, width)
@@ -65,14 +74,29 @@ left join buckets using (channel_id, slot)
 left join (select provider, covers_until from bills where day = $day) using (provider)
 where not coalesce(first_at >= covers_until, false) and steps > 0;
 
-update links set weight = weight * level
-from (
-    select channel_id, steady_sum(usd) as usd, any_value(total) as total, steady_sum(usd) / any_value(total) as level
-    from (select distinct channel_id, slot, usd from links)
-    join (select channel_id, steady_sum(weight) as total from links group by all) using (channel_id)
-    group by channel_id
-) as levels
-where levels.channel_id = links.channel_id;
+create or replace temp table lane_weights as
+select lane_id, channel_id, any_value(trust) as trust, steady_sum(weight) as weight from links group by lane_id, channel_id;
 
-create or replace temp table scales as
-select lane_id, steady_sum(weight) as expected, 1::double as scale from links group by lane_id having expected > 0;
+create or replace temp table linked_usd as
+select channel_id, steady_sum(usd) as usd from (select distinct channel_id, slot, usd from links) group by channel_id;
+
+-- A task is unlikely to use a model that was not billed in many of its slots.
+create or replace temp table lanes as
+with by_slot as (
+    select lane_id, task_id, profile_id, attempt, slot, max(steps) as steps, bool_or(usd > 0) as is_billed from links group by all
+),
+
+by_lane as (
+    select lane_id, task_id, profile_id, steady_sum(steps) as steps, steady_sum(if(is_billed, steps, 0)) as billed_steps
+    from by_slot
+    group by lane_id, task_id, profile_id
+)
+
+select
+    lane_id, steps,
+    dense_rank() over (order by task_id, profile_id) as choice_id,
+    billed_steps / max(billed_steps) over (partition by task_id, profile_id) as presence
+from by_lane
+where billed_steps > 0;
+
+create or replace temp table scales as select lane_id, presence ** 6 + 1e-6 as scale from lanes;

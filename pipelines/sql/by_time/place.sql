@@ -1,24 +1,38 @@
 -- Each bucket is shared by fitted weight. The low and high figures ask what a task would get if its weight against
--- the others in each bucket were several times too large or too small.
-create or replace temp macro reweighed(share, times) as share * times / (share * times + 1 - share);
+-- the others in each bucket were several times too large or too small, and if the fit had chosen the wrong models.
+create or replace temp macro reweighed(weight, others) as weight / (weight + greatest(others, 0));
 
 create or replace temp table winnings as
-with scaled as (
-    select task_id, attempt, channel_id, slot, usd, steady_sum(weight * scale) + 1e-15 as weight
+with doubted as (
+    select lane_id, scale, greatest(scale, presence ** 2 * max(scale) over (partition by choice_id)) as most_scale
+    from scales
+    join lanes using (lane_id)
+),
+
+scaled as (
+    select
+        task_id, attempt, channel_id, slot, usd,
+        steady_sum(weight * scale) + 1e-15 as fitted,
+        steady_sum(weight * most_scale) + 1e-15 as most
     from links
-    join scales using (lane_id)
+    join doubted using (lane_id)
     where usd > 0
     group by task_id, attempt, channel_id, slot, usd
 ),
 
-shared as (select *, weight / (steady_sum(weight) over (partition by channel_id, slot)) as share from scaled),
+shared as (
+    select *, steady_sum(fitted) over bucket as all_fitted, steady_sum(most) over bucket as all_most
+    from scaled
+    window bucket as (partition by channel_id, slot)
+),
 
 won as (
     select
         task_id, attempt, channel_id,
-        steady_sum(usd * share) as usd,
-        steady_sum(usd * reweighed(least(share, 1), 1 / 5)) as low_usd,
-        steady_sum(usd * reweighed(least(share, 1), 5)) as high_usd
+        steady_sum(usd * fitted / all_fitted) as usd,
+        0.1 / sqrt(count(*)) as edge_doubt,  -- for a call that was billed in another slot than it seems
+        steady_sum(usd * reweighed(fitted / 5, all_most - most)) * (1 - edge_doubt) as low_usd,
+        steady_sum(usd * reweighed(most * 5, all_fitted - fitted)) * (1 + edge_doubt) as high_usd
     from shared
     group by task_id, attempt, channel_id
 ),

@@ -12,7 +12,9 @@ counted_work as (from call_groups where day between $day - 1 and $day + 1),
 numbered as (
     select
         *,
-        row_number() over (attempt order by timestamp, source_file, source_line) as position,
+        row_number() over attempt - 1 as earlier_steps,
+        busy_seconds(timestamp - lag(timestamp) over attempt) as seconds_before,
+        busy_seconds(lead(timestamp) over attempt - timestamp) as seconds_after,
         count(*) over (partition by task_id) as task_steps,
         count(*) over (partition by source_file) as file_steps
     from (
@@ -20,7 +22,7 @@ numbered as (
         where is_model_call or not exists (from counted_work where counted_work.task_id = nearby.task_id)
         qualify is_model_call or not bool_or(is_model_call) over (partition by task_id, attempt)
     )
-    window attempt as (partition by task_id, attempt)
+    window attempt as (partition by task_id, attempt order by timestamp, source_file, source_line)
 ),
 
 -- A step among calls that do have counts is a call that lost its usage. Those calls say what it could have cost.
@@ -40,6 +42,10 @@ select
     row_number() over () as step_id,
     step.* exclude (api_key_id, scope_id),
     seconds_into($day, timestamp) as second,
+    -- A long reply takes long, whichever end of the call is stamped. History is the earlier steps, each as large as
+    -- this attempt's pace suggests, and it levels off as agents trim it.
+    1 + 0.3 * (coalesce(seconds_before, usual_seconds) + coalesce(seconds_after, usual_seconds)) as reply_size,
+    30 * (1 - exp(-earlier_steps / 30)) * (0.3 + 0.15 * coalesce(pace, usual_seconds)) as history_size,
     {
         provider: step.provider,
         model_key: model_key,
@@ -49,7 +55,10 @@ select
     } as profile,
     coalesce(own.dearest_usd, others.dearest_usd) as dearest_usd,
     coalesce(own.typical_usd, others.typical_usd) as typical_usd
-from numbered as step
+from (
+    select *, avg(seconds_before) over (partition by task_id, attempt order by earlier_steps) as pace from numbered
+) as step
+cross join (select coalesce(median(seconds_before), 0) as usual_seconds from numbered)
 left join (select distinct model, provider, day, model_key from prices where day between $day - 1 and $day + 1) as price
     on (price.model, price.day) = (step.model, step.day) and price.provider is not distinct from step.provider
 left join peers as own on own.task_id = step.task_id and own.provider is not distinct from step.provider
