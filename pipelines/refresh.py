@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 
 import duckdb
 
-from tieout.connectors.bill import Bill, NoBill
+from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
 from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
@@ -23,6 +24,7 @@ from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
 Records = dict[tuple[str, date], BillRecord]
+Connect = Callable[[str], Connector]
 MOST_NOTES = 10  # all of them are in daily_reconciliation.notes
 
 
@@ -70,16 +72,22 @@ def refresh(
     project: Project, days: Mapping[str, Sequence[date]], now: datetime, progress: Callable[[str], None]
 ) -> Refresh:
     """Pull these provider-days, and publish whatever has changed. A day that fails holds up no other."""
+    # One connector for a provider's days and its minutes: it knows what it has used of the rate limit.
+    connector = cache(lambda name: connect(name, project, now))
     try:
         store = open_store(project.data_dir)
         with ThreadPoolExecutor(max(1, len(days))) as pool:
-            pulls = [pool.submit(pull, project, store, name, sorted(days[name]), now) for name in days]
+            pulls = [
+                pool.submit(pull, project, store, name, sorted(days[name]), now, connector) for name in days
+            ]
             progress("Reading logs")
             logs = read_logs(project, store)
             steps = uncounted_steps(store) if days else set()
             progress("Pulling bills")
             records = {key: record for pulled in pulls for key, record in pulled.result().items()}
-            for failed in pool.map(lambda name: pull_minutes(project, store, name, steps, now), days):
+            for failed in pool.map(
+                lambda name: pull_minutes(project, store, name, steps, now, connector), days
+            ):
                 records |= failed
         is_new = publish(project, store, progress)
     except (OSError, duckdb.IOException) as error:
@@ -91,19 +99,23 @@ def refresh(
     return Refresh(failures, logs.files, logs.new_lines, [*logs.warnings, *list(notes)[:MOST_NOTES]], is_new)
 
 
-def pull(project: Project, store: Path, name: str, days: Sequence[date], now: datetime) -> Records:
+def pull(
+    project: Project, store: Path, name: str, days: Sequence[date], now: datetime, connector: Connect
+) -> Records:
     if not days:
         return {}
     origin = origin_of(project, name)
     results: Iterable[Bill | NoBill]
     try:
-        results = connect(name, project, now).pull(days)
+        results = connector(name).pull(days)
     except ConfigError as error:
         results = [NoBill(day, str(error), is_failure=True) for day in days]
     return {(name, result.day): save_pull(store, name, result, origin, now) for result in results}
 
 
-def pull_minutes(project: Project, store: Path, name: str, steps: set[Step], now: datetime) -> Records:
+def pull_minutes(
+    project: Project, store: Path, name: str, steps: set[Step], now: datetime, connector: Connect
+) -> Records:
     """Fetch usage by the minute for the days that need it. Returns those that failed, which keep coarser buckets."""
     days = {day for day, provider, model in steps if could_bill(project.config, name, provider, model)}
     records = {day: load_record(store, name, day) for day in sorted(days)}
@@ -115,9 +127,7 @@ def pull_minutes(project: Project, store: Path, name: str, steps: set[Step], now
     failed: Records = {}
     for number, day in enumerate(due):
         try:
-            if not number:
-                connector = connect(name, project, now)
-            save_minutes(store, name, day, connector.pull_minutes(day), records[day])
+            save_minutes(store, name, day, connector(name).pull_minutes(day), records[day])
         except TieoutError as error:
             struck = [day] if isinstance(error, BadReply | Rejected) else due[number:]
             for other in struck:

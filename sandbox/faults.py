@@ -5,6 +5,8 @@ import re
 import socket
 import struct
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -33,6 +35,20 @@ Spoil = Callable[[Exchange], Response | None]  # None, where it has dealt with t
 
 def refusing(status: int, message: str, headers: dict[str, str] | None = None) -> Spoil:
     return lambda exchange: replace(exchange.api.error(Refusal(status, message)), headers=headers or {})
+
+
+def rate_limited(a_minute: int, clock: Callable[[], float] = time.monotonic) -> Spoil:
+    """Each endpoint serves this many requests in any 60 seconds. Its 429 does not say how long to wait."""
+    served: dict[str, list[float]] = defaultdict(list)
+
+    def spoil(exchange: Exchange) -> Response:
+        times = served[exchange.request.path]
+        if len(times) >= a_minute and clock() - times[-a_minute] < 60:
+            return exchange.api.error(Refusal(429, f"The limit is {a_minute} requests a minute."))
+        times.append(clock())
+        return exchange.usual
+
+    return spoil
 
 
 def rewriting(pattern: str, replacement: str) -> Spoil:

@@ -10,9 +10,9 @@ from tieout.connectors.days import end_of, instant, start_of
 from tieout.connectors.faults import Rejected, reading
 from tieout.connectors.http import Client, Json, Query, Service, read_key
 from tieout.connectors.providers import anthropic_rows
-from tieout.connectors.providers.names import Names
+from tieout.connectors.providers.names import Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
-from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows, window_days_for
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -42,20 +42,24 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     is_oauth_token = key.startswith("sk-ant-oat")
     headers = {"Authorization": f"Bearer {key}"} if is_oauth_token else {"x-api-key": key}
     headers["anthropic-version"] = "2023-06-01"
+    needs_names = tags_need_names(name, project)
     if provider.api == "legacy":
-        return Legacy(Client(provider, SERVICE, key, headers), now)
-    return Analytics(Client(provider, SERVICE, key, headers | {"anthropic-beta": ANALYTICS_BETA}), now)
+        return Legacy(Client(provider, SERVICE, key, headers), now, needs_names)
+    headers["anthropic-beta"] = ANALYTICS_BETA
+    return Analytics(Client(provider, SERVICE, key, headers), now, needs_names)
 
 
 class Anthropic(ABC):
     """What the two generations share."""
 
-    def __init__(self, client: Client, now: datetime) -> None:
+    def __init__(self, client: Client, now: datetime, needs_names: bool) -> None:
         self.client = client
         self.now = now
         workspaces = {"limit": 1000, "include_archived": "true", "include_default": "true"}
         keys = (f"{ROOT}/api_keys", {"limit": 1000})
-        self.names = Names(client, "after_id", (f"{ROOT}/workspaces", workspaces), lambda _: keys)
+        self.names = Names(
+            client, "after_id", (f"{ROOT}/workspaces", workspaces), lambda _: keys, needs_names
+        )
 
     @abstractmethod
     def out_of_reach(self, day: date) -> str | None:
@@ -68,7 +72,8 @@ class Anthropic(ABC):
     def usage(self, days: Sequence[date], width: str) -> Report: ...
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        results = pull_in_windows([day for day in days if not self.out_of_reach(day)], self.read)
+        within_reach = [day for day in days if not self.out_of_reach(day)]
+        results = pull_in_windows(within_reach, self.read, window_days_for(within_reach))
         for day in days:
             reason = self.out_of_reach(day)
             yield NoBill(day, reason, is_failure=False) if reason else next(results)

@@ -1,26 +1,37 @@
-"""Names for the ids in a report. They are a convenience, so no bill fails for want of one."""
+"""Names for the ids in a report. No bill fails for want of one, unless a tag looks for its task in them."""
 
 from collections.abc import Callable, Iterable
 
-from tieout.connectors.faults import Fault, Unavailable, reading
+from tieout.connectors.faults import Fault, Refused, Rejected, Unavailable, reading
 from tieout.connectors.http import Client, Query
 from tieout.connectors.providers.paging import all_pages
 from tieout.connectors.rows import text
+from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
 Listing = tuple[str, Query]
+
+
+def tags_need_names(provider: str, project: Project) -> bool:
+    return any(tag.pattern and tag.provider == provider for tag in project.config.tags)
 
 
 class Names:
     """Reads each listing once, when a row first needs it."""
 
     def __init__(
-        self, client: Client, cursor_parameter: str, scopes: Listing, keys_of: Callable[[str], Listing]
+        self,
+        client: Client,
+        cursor_parameter: str,
+        scopes: Listing,
+        keys_of: Callable[[str], Listing],
+        are_needed: bool,
     ) -> None:
         self.client = client
         self.cursor_parameter = cursor_parameter
         self.scopes = scopes
         self.keys_of = keys_of
+        self.are_needed = are_needed
         self.listings: dict[str, dict[str, str | None]] = {}
         self.is_out_of_reach = False
 
@@ -46,6 +57,10 @@ class Names:
             with reading(path):
                 return {entry["id"]: text(entry, "name") for page in pages for entry in page.body["data"]}
         except Fault as fault:
+            is_deleted = isinstance(fault, Rejected) and fault.status == 404
+            if self.are_needed and not is_deleted:
+                kind = Refused if isinstance(fault, Refused) else Unavailable
+                raise kind(f"A `pattern` in [[tags]] needs the names in a listing. {fault}") from None
             # Waiting out an outage once for each project would take too long.
             self.is_out_of_reach = isinstance(fault, Unavailable)
             return {}

@@ -12,9 +12,9 @@ from tieout.connectors.days import DAY, end_of, instant, start_of
 from tieout.connectors.faults import Rejected, reading
 from tieout.connectors.http import Client, Json, Service, read_key
 from tieout.connectors.providers import openai_rows
-from tieout.connectors.providers.names import Listing, Names
+from tieout.connectors.providers.names import Listing, Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
-from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows, window_days_for
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -58,23 +58,25 @@ TOOLS = {
 def connect(name: str, project: Project, now: datetime) -> Connector:
     provider = project.config.providers[name]
     key = read_key(name, provider, SERVICE)
-    return OpenAI(Client(provider, SERVICE, key, {"Authorization": f"Bearer {key}"}), now)
+    client = Client(provider, SERVICE, key, {"Authorization": f"Bearer {key}"})
+    return OpenAI(client, now, tags_need_names(name, project))
 
 
 class OpenAI:
     """A quiet day is an empty bucket. Replies carry no watermark, so today's is assumed."""
 
-    def __init__(self, client: Client, now: datetime) -> None:
+    def __init__(self, client: Client, now: datetime, needs_names: bool) -> None:
         self.client = client
         self.now = now
         self.watermark = now - LAG
         self.first_day = date.min  # known once a request has gone past it
         self.usage_endpoints: dict[date, list[Endpoint]] = {}
         projects = (f"{ROOT}/projects", {"limit": 100, "include_archived": "true"})
-        self.names = Names(client, "after", projects, keys_of)
+        self.names = Names(client, "after", projects, keys_of, needs_names)
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        yield from pull_in_windows([day for day in days if start_of(day) < self.watermark], self.read)
+        begun = [day for day in days if start_of(day) < self.watermark]
+        yield from pull_in_windows(begun, self.read, window_days_for(begun))
         yield from (too_early(day) for day in days if start_of(day) >= self.watermark)
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:

@@ -10,6 +10,8 @@ from tieout.connectors.faults import BadReply, Fault, Refused, Rejected, Unavail
 from tieout.schemas.table import Row
 
 WINDOW_DAYS = 7  # one page of hourly buckets
+BACKFILL_WINDOW_DAYS = 28  # four such pages, and within the 31 days that reports allow
+BACKFILL_DAYS = 56  # more than any night pulls
 OUTAGE_FAULTS = 8  # a window, then each of its days
 OUTAGE_SECONDS = 10.0
 
@@ -23,15 +25,25 @@ def pull_in_windows(
     if not days:
         return
     watch = OutageWatch(read, control_day=days[-1])
-    for window in windows(days, window_days):
-        try:
-            yield from watch.read(window)
-        except Fault:
-            for day in window:
-                try:
-                    yield from watch.read([day])
-                except Fault as fault:
-                    yield NoBill(day, str(fault), is_failure=True)
+
+    def pull(days: Sequence[date], length: int, is_last_try: bool = False) -> Iterator[Bill | NoBill]:
+        for window in windows(days, length):
+            try:
+                yield from watch.read(window)
+            except Fault as fault:
+                if is_last_try:
+                    yield NoBill(window[0], str(fault), is_failure=True)
+                elif len(window) > WINDOW_DAYS:
+                    yield from pull(window, WINDOW_DAYS)
+                else:
+                    yield from pull(window, 1, is_last_try=True)
+
+    yield from pull(days, window_days)
+
+
+def window_days_for(days: Sequence[date]) -> int:
+    """Rate limits call for wide windows in a backfill. A night's are narrow, because wide reports lag more."""
+    return BACKFILL_WINDOW_DAYS if len(days) > BACKFILL_DAYS else WINDOW_DAYS
 
 
 def windows(days: Sequence[date], length: int) -> Iterator[list[date]]:

@@ -8,7 +8,8 @@ from fleet_project import FleetProject
 
 from tieout.connectors import http
 from tieout.connectors.days import days_from
-from tieout.sandbox.fleet import Call, Fleet, midnight
+from tieout.sandbox.faults import rate_limited
+from tieout.sandbox.fleet import FLEET_KEY, Call, Fleet, midnight
 from tieout.sandbox.server import Sandbox
 
 pytestmark = pytest.mark.usefixtures("waits")
@@ -171,3 +172,26 @@ def test_days_past_a_providers_history_keep_their_bills_or_are_missing(tmp_path,
     assert project.run(DAYS[:5]).failures == {}
     assert {day for provider, day in right_days(project) if provider == "openai"} == {*DAYS[:2], *DAYS[3:5]}
     assert days_where(project, "billed_usd is null and problem like '%older than%'") == {("openai", DAYS[2])}
+
+
+def test_a_day_is_not_published_without_the_names_that_its_tags_need(tmp_path, sandbox):
+    sandbox.fleet.names[FLEET_KEY] = "task-evals"
+    tags = "".join(f'[[tags]]\nprovider = "{provider}"\npattern = "task-(.+)"\n' for provider in MODELS)
+    project = FleetProject(tmp_path, sandbox, extra=tags)
+    sandbox.faults.add("server_error", path="api_keys")
+    failures = project.run(DAYS[:1]).failures
+    assert [provider for (provider, _), reason in sorted(failures.items()) if "[[tags]]" in reason] == sorted(
+        MODELS
+    )
+
+    sandbox.faults.lift()
+    project.run(DAYS[:1])
+    assert project.rows("select reconciled_usd from task_costs where task_id = 'evals'") == [(4 * CALL_USD,)]
+
+
+def test_minutes_wait_for_the_rate_limit_that_the_days_used_up(tmp_path, sandbox, waits):
+    project = FleetProject(tmp_path, sandbox, detail="timestamps")
+    sandbox.faults.add(rate_limited(1, lambda: sum(waits)), "anthropic")
+    assert project.run(DAYS[:2]).failures == {}
+    assert sum(waits) >= 2 * 60
+    assert {day for provider, day in right_days(project) if provider == "anthropic"} == set(DAYS[:2])
