@@ -12,6 +12,7 @@ import duckdb
 from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
+from tieout.pipelines.integrity import mend_store
 from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
 from tieout.pipelines.store.layout import digest, open_store
 from tieout.pipelines.store.log_scan import stamp
@@ -76,6 +77,9 @@ def refresh(
     connector = cache(lambda name: connect(name, project, now))
     try:
         store = open_store(project.data_dir)
+        mended = mend_store(
+            project, store, lambda name, damaged: pull(project, store, name, damaged, now, connector)
+        )
         with ThreadPoolExecutor(max(1, len(days))) as pool:
             pulls = [
                 pool.submit(pull, project, store, name, sorted(days[name]), now, connector) for name in days
@@ -96,7 +100,9 @@ def refresh(
         ) from None
     failures = {key: record.problem or "" for key, record in records.items() if record.has_failed}
     notes = {f"{name}: {note}": None for (name, _), record in records.items() for note in record.notes}
-    return Refresh(failures, logs.files, logs.new_lines, [*logs.warnings, *list(notes)[:MOST_NOTES]], is_new)
+    return Refresh(
+        failures, logs.files, logs.new_lines, [*mended, *logs.warnings, *list(notes)[:MOST_NOTES]], is_new
+    )
 
 
 def pull(

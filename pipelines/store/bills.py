@@ -14,6 +14,7 @@ from pandera.errors import SchemaError
 from pydantic import TypeAdapter
 
 from tieout.connectors.bill import Bill, NoBill, Reply
+from tieout.pipelines.store.checksums import checksum, is_intact, load_sealed, save_sealed
 from tieout.pipelines.store.layout import digest, locked, write_atomically
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.errors import TieoutError
@@ -44,6 +45,7 @@ class BillRecord:
     pulled_at: datetime | None = None
     origin: str | None = None  # digest of the settings and bill files that it was read with
     files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
+    checksums: dict[str, str] = field(default_factory=dict)  # of those files, by name
     has_tried_minutes: bool = False
     replies: Sequence[str] = ()
     restatements: Sequence[Restatement] = ()
@@ -52,6 +54,7 @@ class BillRecord:
 
 
 RECORD = TypeAdapter(BillRecord)
+LOST = BillRecord(problem="The stored bill is damaged.", has_failed=True)  # it had a bill, and has no record
 
 
 def day_folder(store: Path, provider: str, day: date) -> Path:
@@ -59,16 +62,28 @@ def day_folder(store: Path, provider: str, day: date) -> Path:
 
 
 def load_record(store: Path, provider: str, day: date) -> BillRecord:
-    path = day_folder(store, provider, day) / "bill.json"
-    return RECORD.validate_json(path.read_bytes()) if path.exists() else BillRecord()
+    folder = day_folder(store, provider, day)
+    record = load_sealed(folder / "bill.json", RECORD)
+    return record or (LOST if any(folder.glob("*.parquet")) else BillRecord())
 
 
 def load_records(store: Path, providers: Iterable[str]) -> dict[tuple[str, date], BillRecord]:
-    return {
-        (provider, date.fromisoformat(path.parent.name)): RECORD.validate_json(path.read_bytes())
+    stored = (
+        (provider, date.fromisoformat(folder.name))
         for provider in providers
-        for path in sorted((store / "bills" / provider).glob("*/bill.json"))
-    }
+        for folder in sorted((store / "bills" / provider).glob("????-??-??"))
+    )
+    return {key: load_record(store, *key) for key in stored}
+
+
+def is_whole(folder: Path, record: BillRecord) -> bool:
+    return record is not LOST and all(
+        is_intact(folder / name, each) for name, each in record.checksums.items()
+    )
+
+
+def checksums(folder: Path, files: dict[str, str]) -> dict[str, str]:
+    return {name: checksum(folder / name) for name in files.values()}
 
 
 def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, now: datetime) -> BillRecord:
@@ -78,6 +93,8 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
         old = load_record(store, provider, result.day)
         if old.pulled_at and old.pulled_at > now:
             return old  # another run has stored a later pull
+        if old == BillRecord():
+            commit(folder, old)  # so that files with no record are never the work of a crash
         if isinstance(result, NoBill):
             # A provider forgets old days, and people delete old downloads. Neither makes a stored bill wrong.
             is_news = result.is_failure or old.billed_usd is None
@@ -87,6 +104,8 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
                 record = store_bill(folder, provider, result, old, now, old.origin == origin)
             except TieoutError as error:
                 record = replace(old, problem=str(error), has_failed=True)
+        if old is LOST and "ledger" not in record.files:
+            return old  # its files stay, for a backup's record to name
         record = replace(record, origin=origin)
         if record != old:
             commit(folder, record)
@@ -108,9 +127,10 @@ def store_bill(
         # Providers keep requests for less time than totals.
         return replace(old, is_final=bill.is_final, problem=None, has_failed=False)
     lines = [{**line, "line_id": number} for number, line in enumerate(in_order(bill.lines), start=1)]
-    files = write_table(folder, "ledger", Ledger, provider, bill.day, lines)
-    files |= write_table(folder, "usage", Usage, provider, bill.day, in_order(bill.usage))
-    is_same = old.billed_usd is not None and files == {k: v for k, v in old.files.items() if k != "minutes"}
+    kept = {k: v for k, v in old.files.items() if k != "minutes"} if is_whole(folder, old) else None
+    files = write_table(folder, "ledger", Ledger, provider, bill.day, lines, kept)
+    files |= write_table(folder, "usage", Usage, provider, bill.day, in_order(bill.usage), kept)
+    is_same = old.billed_usd is not None and files == kept
 
     restatements = list(old.restatements)
     if old.was_whole_day and old.billed_usd is not None and old.billed_usd != billed_usd:
@@ -129,8 +149,11 @@ def store_bill(
         pulled_at=old.pulled_at,
         origin=old.origin,
         files=old.files if is_same else files,
+        checksums=old.checksums if is_same else checksums(folder, files),
         has_tried_minutes=is_same and old.has_tried_minutes,
-        replies=old.replies if is_same else [*old.replies, *keep_replies(folder.parent, bill.replies)],
+        replies=old.replies
+        if is_same
+        else list(dict.fromkeys([*old.replies, *keep_replies(folder.parent, bill.replies)])),
         restatements=restatements,
     )
     return record if record == old else replace(record, pulled_at=now)
@@ -170,8 +193,9 @@ def save_minutes(
         old = load_record(store, provider, day)
         if old.files != asked.files:
             return  # another run has stored a later bill, and fetches its minutes
-        files = old.files | write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
-        commit(folder, replace(old, files=files, has_tried_minutes=True))
+        new = write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
+        sums = old.checksums | checksums(folder, new)
+        commit(folder, replace(old, files=old.files | new, checksums=sums, has_tried_minutes=True))
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:
@@ -182,13 +206,19 @@ def in_order(rows: Iterable[Row]) -> list[Row]:
 
 
 def write_table(
-    folder: Path, name: str, table: type[Table], provider: str, day: date, rows: Sequence[Row]
+    folder: Path,
+    name: str,
+    table: type[Table],
+    provider: str,
+    day: date,
+    rows: Sequence[Row],
+    kept: dict[str, str] | None = None,
 ) -> dict[str, str]:
-    """Validate and write rows, unless they are there already: a file is named after its content."""
+    """Validate and write rows, unless they are among the `kept` files: a file is named after its content."""
     if not rows:
         return {}
     path = folder / f"{name}-{digest(rows)}.parquet"
-    if not path.exists():
+    if not kept or kept.get(name) != path.name:
         try:
             checked = table.validate(
                 frame(table, ({**row, "provider": provider, "day": day} for row in rows))
@@ -214,7 +244,7 @@ def keep_replies(provider_folder: Path, replies: Iterable[Reply]) -> list[str]:
 
 
 def commit(folder: Path, record: BillRecord) -> None:
-    write_atomically(folder / "bill.json", RECORD.dump_json(record, indent=1))
-    for path in folder.iterdir():
-        if path.name != "bill.json" and path.name not in record.files.values():
+    save_sealed(folder / "bill.json", RECORD.dump_json(record, indent=1))
+    for path in folder.glob("*.parquet"):
+        if path.name not in record.files.values():
             path.unlink()

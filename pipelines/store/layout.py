@@ -22,10 +22,12 @@ def open_store(data_dir: Path) -> Path:
     store = data_dir / "store"
     store.mkdir(mode=0o770, exist_ok=True)
     marker = store / "format.json"
-    if not marker.exists():
-        with locked(store, "format"):
-            write_atomically(marker, json.dumps({"version": FORMAT_VERSION}).encode())
-    version = json.loads(marker.read_bytes())["version"]
+    with locked(store, "format"):
+        try:
+            version = int(json.loads(marker.read_bytes())["version"])
+        except (FileNotFoundError, ValueError, KeyError):
+            version = FORMAT_VERSION
+            write_atomically(marker, json.dumps({"version": version}).encode())
     if version > FORMAT_VERSION:
         raise TieoutError(
             f"{store} has format {version}, and this tieout reads up to {FORMAT_VERSION}. Upgrade tieout."
@@ -54,7 +56,7 @@ def scratch_folder(store: Path, lock_name: str) -> Iterator[Path]:
 def write_atomically(path: Path, content: bytes) -> None:
     """The caller holds the lock that covers `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.draft")
+    draft = path.with_name("draft")  # one name, so that the next write clears what a crash left
     try:
         draft.write_bytes(content)
         move_durably(draft, path)

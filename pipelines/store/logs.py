@@ -11,6 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans
 from tieout.pipelines.database import run_sql, view_parquet, working_connection
+from tieout.pipelines.store.checksums import checksum
 from tieout.pipelines.store.layout import move_durably, scratch_folder
 from tieout.pipelines.store.log_scan import LogScan
 from tieout.pipelines.store.manifest import (
@@ -99,7 +100,9 @@ class Shelves:
         for path, rows, _, _, _, keys, *_ in run_sql(
             self.connection, "store/write_lines", folder=str(folder)
         ).fetchall():
-            part = Part(date.fromisoformat(keys["filed_day"]), keys["shelf"], rows, is_traced)
+            part = Part(
+                date.fromisoformat(keys["filed_day"]), keys["shelf"], rows, checksum(Path(path)), is_traced
+            )
             name = f"{part.day}/{part.shelf}-{uuid.uuid4().hex}.parquet"
             [target] = part_paths(self.store, [name])
             target.parent.mkdir(parents=True, exist_ok=True)

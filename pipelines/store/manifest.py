@@ -9,7 +9,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from tieout.connectors.logs.files import Position
-from tieout.pipelines.store.layout import write_atomically
+from tieout.pipelines.store.checksums import load_sealed, save_sealed
+from tieout.schemas.errors import TieoutError
 
 UNDATED = date.min  # lines with no timestamp are filed under this day
 BATCH_LINES = 2_000_000
@@ -43,6 +44,7 @@ class Part:
     day: date
     shelf: str
     rows: int
+    checksum: str
     is_traced: bool = False  # worked out from the spans, and replaced when they change
 
 
@@ -94,13 +96,23 @@ def linked(links: dict[date, set[date]], days: Iterable[date]) -> set[date]:
 MANIFEST = TypeAdapter(Manifest)
 
 
+def manifest_path(store: Path) -> Path:
+    return store / "logs" / "manifest.json"
+
+
 def load_manifest(store: Path) -> Manifest:
-    path = store / "logs" / "manifest.json"
-    return MANIFEST.validate_json(path.read_bytes()) if path.exists() else Manifest()
+    manifest = load_sealed(manifest_path(store), MANIFEST)
+    if manifest is None:
+        raise TieoutError(
+            f"{manifest_path(store)} and its spare are missing or damaged, so the warehouse is kept as it was. "
+            "Restore the data directory from a backup. Or, to start again from the log files that are still there, "
+            f"move {store / 'logs'} and the warehouse elsewhere."
+        )
+    return manifest
 
 
 def save_manifest(store: Path, manifest: Manifest) -> None:
-    write_atomically(store / "logs" / "manifest.json", MANIFEST.dump_json(manifest))
+    save_sealed(manifest_path(store), MANIFEST.dump_json(manifest))
 
 
 def part_paths(store: Path, names: Iterable[str]) -> list[Path]:

@@ -1,0 +1,135 @@
+"""Finding damaged files in the store before a run relies on them, and mending them."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+from tieout.pipelines.database import working_connection
+from tieout.pipelines.reports.wording import describe_days
+from tieout.pipelines.store.bills import LOST, BillRecord, day_folder, is_whole, load_record, load_records
+from tieout.pipelines.store.checksums import copies, is_intact, is_suspect, mend_sealed
+from tieout.pipelines.store.layout import locked, open_store, scratch_folder
+from tieout.pipelines.store.log_repair import reread_parts
+from tieout.pipelines.store.logs import Shelves
+from tieout.pipelines.store.manifest import (
+    Manifest,
+    load_manifest,
+    manifest_path,
+    part_paths,
+    save_manifest,
+)
+from tieout.pipelines.warehouse.plan import rules_digest
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.project import Project
+
+Pull = Callable[[str, Sequence[date]], object]
+WAY_OUT = (
+    "The warehouse is kept as it was. {cure}, or restore the data directory from a backup, and run again. "
+    "To go on without what was lost, run `tieout run --accept-loss`."
+)
+
+
+def mend_store(project: Project, store: Path, pull: Pull) -> list[str]:
+    """Returns a warning for each thing that was mended. Raises TieoutError if something cannot be."""
+    with scratch_folder(store, "logs") as scratch, last_check(project, store) as since_ns:
+        warnings = mend_logs(project, store, scratch, since_ns)
+        for provider, days in damaged_bills(project, store, since_ns).items():
+            pull(provider, days)
+            require_whole_bills(store, provider, days)
+            warnings.append(
+                f"{provider}, {describe_days(days)}: the stored bill was damaged, and was pulled again."
+            )
+        return warnings
+
+
+def accept_loss(project: Project) -> list[str]:
+    """Drop the damaged bills, which makes their days due, and the log lines that cannot be read again."""
+    store = open_store(project.data_dir)
+    with scratch_folder(store, "logs") as scratch:
+        warnings = mend_logs(project, store, scratch, since_ns=0, may_lose=True)
+        for provider, days in damaged_bills(project, store, since_ns=0).items():
+            with locked(store, "bills"):
+                for day in days:
+                    shutil.rmtree(day_folder(store, provider, day))
+            warnings.append(f"{provider}, {describe_days(days)}: the damaged bill was dropped.")
+        return warnings
+
+
+@contextmanager
+def last_check(project: Project, store: Path) -> Iterator[int]:
+    """When the last check that passed began, by the disk's clock. Zero if this run will read every file anyway."""
+    marker, draft = store / "checked", store / "checking"
+    rules = rules_digest().encode()
+    draft.write_bytes(rules)
+    try:
+        is_patch = project.warehouse.exists() and marker.exists() and marker.read_bytes() == rules
+        since_ns = marker.stat().st_mtime_ns if is_patch else 0
+        marker.unlink(missing_ok=True)  # damage that a full check found must be found again
+        yield since_ns
+        draft.replace(marker)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def mend_logs(
+    project: Project, store: Path, scratch: Path, since_ns: int, may_lose: bool = False
+) -> list[str]:
+    mend_sealed(manifest_path(store))
+    if not (
+        manifest_path(store).exists() or project.warehouse.exists() or any(store.glob("logs/*/*.parquet"))
+    ):
+        save_manifest(store, Manifest())
+    manifest = load_manifest(store)
+    damaged = [
+        name
+        for (name, part), path in zip(manifest.parts.items(), part_paths(store, manifest.parts), strict=True)
+        if is_suspect(path, since_ns) and not is_intact(path, part.checksum)
+    ]
+    if not damaged:
+        return []
+    days = {manifest.parts[name].day for name in damaged}
+    before = set(store.glob("logs/*/*.parquet"))
+    with working_connection(scratch) as connection:
+        short = reread_parts(project, Shelves(connection, store, scratch, manifest), damaged)
+    if short and not may_lose:
+        for path in set(store.glob("logs/*/*.parquet")) - before:
+            path.unlink()
+        [first] = part_paths(store, [min(name for name in damaged if name[:10] == str(min(short)))])
+        raise TieoutError(
+            f"Stored log lines of {describe_days(short)} are damaged or missing, as in {first}, and the log files "
+            f"no longer hold them all. {WAY_OUT.format(cure='Put those log files back')}"
+        )
+    save_manifest(store, manifest)
+    outcome = f"some of {describe_days(short)} are lost" if short else "were read again"
+    return [f"Stored log lines of {describe_days(days)} were damaged, and {outcome}."]
+
+
+def damaged_bills(project: Project, store: Path, since_ns: int) -> dict[str, list[date]]:
+    def is_damaged(folder: Path, record: BillRecord) -> bool:
+        files = [*copies(folder / "bill.json"), *(folder / name for name in record.checksums)]
+        if record is not LOST and not any(is_suspect(path, since_ns) for path in files):
+            return False
+        mend_sealed(folder / "bill.json")
+        return not is_whole(folder, record)
+
+    damaged: dict[str, list[date]] = {}
+    with locked(store, "bills"):
+        for (provider, day), record in load_records(store, project.config.providers).items():
+            if is_damaged(day_folder(store, provider, day), record):
+                damaged.setdefault(provider, []).append(day)
+    return damaged
+
+
+def require_whole_bills(store: Path, provider: str, days: Sequence[date]) -> None:
+    with locked(store, "bills"):
+        records = {day: load_record(store, provider, day) for day in days}
+        left = [day for day in days if not is_whole(day_folder(store, provider, day), records[day])]
+    if left:
+        reason = records[left[0]].has_failed and records[left[0]] is not LOST and records[left[0]].problem
+        raise TieoutError(
+            f"The stored bill of {provider} for {describe_days(left)} is damaged, in "
+            f"{day_folder(store, provider, left[0])}, and could not be pulled again. {f'{reason} ' if reason else ''}"
+            + WAY_OUT.format(cure="Make sure that the provider or its bill files have those days")
+        )

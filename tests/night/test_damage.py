@@ -1,0 +1,211 @@
+"""A damaged store is mended, or the run stops and keeps the warehouse. It never publishes less in silence."""
+
+import json
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from scenario import all_tables
+
+from tieout.pipelines import integrity
+from tieout.pipelines.store import checksums
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.project import load_project
+
+BILL = "store/bills/anthropic/2026-09-02"
+PART = "store/logs/2026-09-02/work-*"
+
+
+def flip_a_bit(path):
+    """And hide it, as far as a program can."""
+    status, content = path.stat(), bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def truncate(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def damage(project, *patterns, how=flip_a_bit):
+    for pattern in patterns:
+        paths = list(project.data.glob(pattern))
+        assert paths, pattern
+        for path in paths:
+            how(path)
+
+
+def rebuilt(project):
+    (project.data / "warehouse.duckdb").unlink()
+    project.run([])
+    return all_tables(project.folder)
+
+
+def stored_files(project):
+    return set(project.data.rglob("*.parquet"))
+
+
+def refusal(project):
+    """The message of a run that has to stop, which must delete nothing."""
+    before = stored_files(project), (project.data / "warehouse.duckdb").read_bytes()
+    with pytest.raises(TieoutError) as error:
+        project.run([])
+    assert (stored_files(project), (project.data / "warehouse.duckdb").read_bytes()) == before
+    return str(error.value)
+
+
+@pytest.mark.parametrize("how", [flip_a_bit, truncate, os.unlink])
+def test_damaged_parquet_is_pulled_or_read_again(project, how):
+    damage(
+        project,
+        PART,
+        "store/logs/2026-09-01/outcome-*",
+        f"{BILL}/ledger-*",
+        "store/bills/openai/*/usage-*",
+        how=how,
+    )
+    assert project.run([]).warnings == [
+        "Stored log lines of 2026-09-01 to 2026-09-02 were damaged, and were read again.",
+        "anthropic, 2026-09-02: the stored bill was damaged, and was pulled again.",
+        "openai, 2026-09-01 to 2026-09-03: the stored bill was damaged, and was pulled again.",
+    ]
+    assert all_tables(project.folder) == project.tables
+    assert rebuilt(project) == project.tables
+
+
+@pytest.mark.parametrize("how", [flip_a_bit, truncate, os.unlink])
+def test_a_damaged_record_is_mended_from_its_spare_with_no_logs_and_no_network(project, how):
+    project.log.unlink()
+    project.sandbox.requests.clear()
+    for suffix in ("json", "spare"):
+        damage(
+            project, f"store/logs/manifest.{suffix}", f"{BILL}/bill.{suffix}", "store/format.json", how=how
+        )
+        assert not project.run([]).is_new
+    assert rebuilt(project) == project.tables
+    assert project.sandbox.requests == []
+
+
+@pytest.mark.parametrize("how", [truncate, os.unlink])
+def test_a_damaged_warehouse_is_built_again(project, how):
+    (project.data / "warehouse.duckdb").chmod(0o640)
+    damage(project, "warehouse.duckdb", how=how)
+    project.run([])
+    assert all_tables(project.folder) == project.tables
+
+
+def test_lines_are_read_again_from_a_rotated_log_that_has_grown(scenario):
+    scenario.call("A", input_tokens=1)
+    scenario.write(
+        {"timestamp": "2026-12-01T10:00:00Z", "task_id": "B", "input_tokens": 2}, file="gone.jsonl"
+    )
+    scenario.run()
+    scenario.call("A", input_tokens=4)
+    older = set(scenario.folder.rglob("work-*"))
+    scenario.run()
+    scenario.call("A", input_tokens=8)
+    scenario.log.rename(scenario.log.with_name("agent.jsonl.1"))
+    scenario.log.with_name("gone.jsonl").unlink()
+    [newer] = set(scenario.folder.rglob("work-*")) - older
+    truncate(newer)
+    assert scenario.tokens_by_task() == {"A": 13, "B": 2}
+
+
+@pytest.mark.parametrize("shelf", ["span", "work"])
+def test_traces_are_mended(scenario, shelf):
+    usage = {"gen_ai.usage.input_tokens": {"intValue": "7"}, "task_id": {"stringValue": "T"}}
+    usage |= {
+        "gen_ai.operation.name": {"stringValue": "chat"},
+        "gen_ai.request.model": {"stringValue": "gpt-5"},
+    }
+    span = {"traceId": "a" * 32, "spanId": "b" * 16, "startTimeUnixNano": "1796126400000000000"}
+    span["attributes"] = [{"key": key, "value": value} for key, value in usage.items()]
+    scenario.configure(source='format = "otel"')
+    scenario.write({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+    assert scenario.tokens_by_task() == {"T": 7}
+    [part] = scenario.folder.rglob(f"{shelf}-*")
+    truncate(part)
+    assert scenario.tokens_by_task() == {"T": 7}
+
+
+def test_lost_lines_stop_every_run_until_the_logs_are_back(project):
+    damage(project, PART)
+    lines = project.log.read_text()
+    project.log.write_text(lines[: len(lines) // 3])
+    for _ in range(2):
+        assert "lines of 2026-09-02 are damaged or missing" in refusal(project)
+    project.log.write_text(lines)
+    project.run([])
+    assert all_tables(project.folder) == project.tables
+
+
+def test_lost_lines_that_are_accepted_show_as_unattributed(project):
+    damage(project, PART)
+    project.log.unlink()
+    assert "--accept-loss" in refusal(project)
+    integrity.accept_loss(load_project(project.config))
+    project.run([])
+    [(billed, attributed)] = project.rows(
+        "select sum(billed_usd), sum(attributed_usd) from daily_reconciliation where day = '2026-09-02'"
+    )
+    assert billed == sum(
+        project.sandbox.billed_usd(name, project.days[1]) for name in ("anthropic", "openai")
+    )
+    assert attributed == 0
+
+
+@pytest.mark.parametrize("pattern", ["ledger-*", "bill.*"])
+@pytest.mark.parametrize("fault", ["unauthorized", "empty"])
+def test_a_damaged_bill_waits_for_its_provider(project, pattern, fault):
+    damage(project, f"{BILL}/{pattern}")
+    project.sandbox.faults.add(fault)
+    assert "bill of anthropic for 2026-09-02 is damaged" in refusal(project)
+    project.sandbox.faults.lift()
+    project.run([])
+    assert rebuilt(project) == project.tables
+
+
+def test_a_lost_bill_that_is_accepted_shows_as_missing(project):
+    damage(project, f"{BILL}/ledger-*")
+    integrity.accept_loss(load_project(project.config))
+    project.run([])
+    missing = project.rows("select provider, day from daily_reconciliation where status = 'missing'")
+    assert missing == [("anthropic", project.days[1])]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "how"),
+    [("store/logs/manifest.*", truncate), ("store/logs/manifest.*", os.unlink), ("store", shutil.rmtree)],
+)
+def test_with_no_manifest_nothing_is_deleted_or_published(project, pattern, how):
+    damage(project, pattern, how=how)
+    assert "Restore the data directory from a backup" in refusal(project)
+    shutil.rmtree(project.data / "store" / "logs", ignore_errors=True)
+    (project.data / "warehouse.duckdb").unlink()
+    project.run(project.days)
+    assert all_tables(project.folder) == project.tables
+
+
+def test_untouched_files_are_each_read_once_in_thirty_nights(project, monkeypatch):
+    class Clock:
+        night = datetime(2026, 11, 1, tzinfo=UTC)
+
+        @classmethod
+        def now(cls, zone):
+            return cls.night
+
+    monkeypatch.setattr(checksums, "datetime", Clock)
+    turns = dict.fromkeys(stored_files(project), 0)
+    since_ns = (project.data / "store" / "checked").stat().st_mtime_ns + 1
+    for _ in range(30):
+        Clock.night += timedelta(days=1)
+        for path in turns:
+            turns[path] += checksums.is_suspect(path, since_ns)
+    assert set(turns.values()) == {1}
+
+
+def test_a_store_from_a_later_version_is_refused(project):
+    (project.data / "store" / "format.json").write_text(json.dumps({"version": 2}))
+    assert "has format 2, and this tieout reads up to 1. Upgrade tieout." in refusal(project)
