@@ -1,6 +1,7 @@
 """The one way to a provider: bounded in time and size, retried, and careful with the key."""
 
 import json
+import logging
 import os
 import re
 import threading
@@ -25,6 +26,10 @@ DEADLINE_SECONDS = 15.0  # for one request, from the name lookup to the last byt
 MAX_BODY_BYTES = 64 * 2**20
 
 TRY_LATER = "Check the provider's status and `base_url`, then run this day again."
+
+# These log what goes over the wire, keys included, and Dagster can be told to store every logger's lines.
+for library in ("urllib3", "botocore"):
+    logging.getLogger(library).propagate = False
 
 Json = dict[str, Any]
 Query = Mapping[str, Any]  # a list repeats its name

@@ -137,6 +137,14 @@ def echo_in_report(exchange: Exchange) -> Response | None:
     )(exchange)
 
 
+def echo_in_headers(exchange: Exchange) -> None:
+    """A line that is no header, which an HTTP library may log."""
+    head = (
+        f"HTTP/1.1 500 {exchange.request.key}\r\nContent-Length: 0\r\nBad key {exchange.request.key}\r\n\r\n"
+    )
+    exchange.connection.sendall(head.encode())
+
+
 AMOUNT = r'"(value|amount)": "?[-\d.E]+"?'
 KINDS: dict[str, Spoil] = {
     "rate_limit": refusing(429, "Too many requests."),
@@ -165,6 +173,7 @@ KINDS: dict[str, Spoil] = {
     "null_amount": rewriting(AMOUNT, r'"\1": null'),
     "echo_in_error": echo_in_error,
     "echo_in_report": echo_in_report,
+    "echo_in_headers": echo_in_headers,
 }
 
 

@@ -19,6 +19,7 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     settings = home / "dagster.yaml"
     # Two processes that make Dagster's databases at once would collide.
     with locked(open_store(project.data_dir), "dagster"):
+        home.mkdir(mode=0o770, exist_ok=True)
         if not settings.exists():
             write_atomically(settings, resources.files(__package__).joinpath("dagster.yaml").read_bytes())
         return dg.DagsterInstance.from_config(str(home))
