@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 
 from rich.console import Console
 
+from tieout.pipelines.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.jobs import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
@@ -14,17 +15,21 @@ from tieout.schemas.project import Project
 
 
 def run_and_print(project: Project, providers: Sequence[str], span: tuple[date, date] | None) -> None:
-    check_access(project, providers, datetime.now(UTC))
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def warn(warning: str) -> None:
+        console.print(f"Warning: {warning}", style="yellow")
 
     def print_result(days: Days, result: Refresh) -> None:
         status.stop()
         for warning in result.warnings:
-            console.print(f"Warning: {warning}", style="yellow")
+            warn(warning)
         print(*describe_run(project, days, result), sep="\n")
 
+    with alert_on_error(project, warn):
+        check_access(project, providers, datetime.now(UTC))
     with console.status("Starting") as status:
-        run_in_process(project, providers, span, Watcher(status.update, print_result))
+        run_in_process(project, providers, span, Watcher(status.update, print_result, warn))
 
 
 def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:

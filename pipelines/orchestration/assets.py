@@ -9,8 +9,11 @@ from datetime import UTC, date, datetime
 import dagster as dg
 from dagster._core.events import AssetMaterializationPlannedData
 
+from tieout.pipelines.alerts import alert_on_error, alert_problems
 from tieout.pipelines.orchestration import events, specs
+from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
 from tieout.pipelines.refresh import Refresh, due_days, refresh
+from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.wording import describe_failures
 from tieout.schemas.errors import TieoutError
@@ -27,6 +30,7 @@ class Watcher:
 
     on_progress: Callable[[str], None] = lambda step: None
     on_published: Callable[[Days, Refresh], None] = lambda days, result: None
+    on_warning: Callable[[str], None] = lambda warning: None
 
 
 def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
@@ -36,7 +40,7 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
         @dg.multi_asset(
             name=STEP,
             specs=specs.asset_specs(project),
-            check_specs=specs.check_specs(project),
+            check_specs=[*specs.check_specs(project), *budget_specs(project)],
             can_subset=True,
             backfill_policy=dg.BackfillPolicy.single_run(),
         )
@@ -52,10 +56,15 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
 def run_step(
     context: dg.AssetExecutionContext, project: Project, watcher: Watcher
 ) -> Iterator[dg.AssetCheckEvaluation]:
+    def warn(warning: str) -> None:
+        context.log.warning(warning)
+        watcher.on_warning(warning)
+
     now = datetime.now(UTC)
     failures: Mapping[tuple[str, date], str] = {}
     if context.selected_asset_keys:  # the UI can also run the checks alone
-        failures = materialize(context, project, now, watcher)
+        with alert_on_error(project, warn):
+            failures = materialize(context, project, now, watcher)
     with open_warehouse(project) as warehouse:
         for name in project.config.providers:
             if specs.coverage_key(name) in context.selected_asset_check_keys:
@@ -63,6 +72,12 @@ def run_step(
                 yield events.check_coverage(warehouse, name, project.config.start, now.date(), failed)
         if specs.ADDS_UP in context.selected_asset_check_keys:
             yield events.check_adds_up(warehouse)
+        gates = Judge(warehouse, now.date()).gates(project.config.budgets)
+    yield from check_budgets(gates, context.selected_asset_check_keys)
+    for gate in gates:
+        if gate.status == "tripped":
+            warn(f"Budget tripped, {gate.name}. {gate.describe()}")
+    alert_problems(project, gates, warn)
     if failures:
         raise TieoutError(describe_failures(failures))
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from tieout.schemas.config.budgets import Alerts, Budget
+from tieout.schemas.config.budgets import Alerts, Budgets
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.config.providers import Provider
 from tieout.schemas.config.section import Price, Section, Text, refuse_unknown
@@ -62,7 +62,7 @@ class Config(Section):
     prices: list[PriceOverride] = []
     tool_prices: dict[str, Price] = {}
     outcomes: dict[str, Literal["accepted", "rejected", "failed"]] = {}
-    budgets: list[Budget] = []
+    budgets: Budgets = []
     alerts: Alerts = Field(default_factory=Alerts)
 
     @field_validator("providers", mode="before")

@@ -27,6 +27,13 @@ def test_three_tasks_that_blew_up_are_named_though_the_median_fell(team, name):
     printed = team.tieout("compare", "v1", "v2").out
     assert all(task in printed for task, _, _ in spikes)
 
+    team.configure("[[budgets]]\nmax_task_usd = 1")
+    assert team.tieout("check", "--release", "v1").status == 0
+    checked = team.tieout("check", "--release", "v2")
+    assert checked.status == 1
+    assert "3 tasks cost more than $1.00" in checked.out
+    assert all(task in checked.out for task, _, _ in spikes)
+
 
 def test_a_task_run_under_two_releases_is_split_to_the_last_digit(team):
     team.call("case", release="v1", clock="09:00", input_tokens=MILLION)

@@ -68,7 +68,7 @@ def test_percentiles_follow_the_stated_rule_at_every_size(team):
 def mixed(new_team):
     """Two days: the first billed at half of list price, the second not billed yet."""
     team = new_team()
-    team.configure("[tool_prices]\ngeocode = 0.25")
+    team.configure("[tool_prices]\ngeocode = 0.25\n[[budgets]]\nmax_task_usd = 1")
     team.call("shared", role="planner", run_id="r1", input_tokens=MILLION, output_tokens=0)
     team.call("shared", role="coder", attempt=2, clock="10:30", input_tokens=0, cache_read_tokens=3 * MILLION)
     team.call("shared", attempt=2, day=NEXT_DAY, model=SONNET, input_tokens=0, output_tokens=100_000)
@@ -178,7 +178,7 @@ def test_reading_commands_import_nothing_heavy(mixed):
         "for line in sys.argv[1:]: app(line.split(), standalone_mode=False)\n"
         "sys.exit(', '.join({'dagster', 'pandera', 'polars', 'pyarrow', 'plotly'} & set(sys.modules)) or None)"
     )
-    commands = ["report", "gaps", "compare 2026-12-01 2026-12-02"]
+    commands = ["report", "gaps", "compare 2026-12-01 2026-12-02", "task shared", "check"]
     done = subprocess.run(
         [sys.executable, "-P", "-c", script, *commands], cwd=mixed.folder, capture_output=True
     )

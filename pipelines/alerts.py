@@ -1,0 +1,94 @@
+"""Telling the webhook of each problem once. A problem that clears is forgotten, so that its return is news."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from tieout.connectors.webhook import post
+from tieout.pipelines.reports.gates import Gate
+from tieout.pipelines.reports.wording import describe_days, printable
+from tieout.pipelines.store.bills import load_records
+from tieout.pipelines.store.layout import digest, locked, open_store, write_atomically
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.project import Project
+
+Warn = Callable[[str], None]
+News = tuple[list[str], Set[str]]  # the lines to post, and the problems to remember as told
+
+
+def alert_problems(project: Project, gates: Sequence[Gate], warn: Warn) -> None:
+    """After a run that published: the pulls that stand failed, and the gates that are tripped."""
+
+    def compose(told: Set[str]) -> News:
+        pull_lines, pulls = failed_pulls(project, told)
+        gate_lines, tripped = tripped_gates(gates, told)
+        return pull_lines + gate_lines, pulls | tripped
+
+    announce(project, compose, warn)
+
+
+@contextmanager
+def alert_on_error(project: Project, warn: Warn) -> Iterator[None]:
+    """For a run that stops before it publishes. That is news once a day."""
+    try:
+        yield
+    except Exception as error:
+        # Only our own messages are known to hold no secret.
+        cause = (
+            str(error) if isinstance(error, TieoutError) else f"{type(error).__name__}. See the run's log."
+        )
+        key = digest(["run", datetime.now(UTC).date()])
+        line = f"The run failed: {cause}"
+        announce(project, lambda told: ([] if key in told else [line], told | {key}), warn)
+        raise
+
+
+def failed_pulls(project: Project, told: Set[str]) -> News:
+    bills = load_records(project.data_dir / "store", project.config.providers)
+    failed = {digest(["pull", *key]): key for key, bill in sorted(bills.items()) if bill.has_failed}
+    struck: dict[tuple[str, str | None], list[date]] = defaultdict(list)
+    for key, (provider, day) in failed.items():
+        if key not in told:
+            struck[provider, bills[provider, day].problem].append(day)
+    lines = [
+        f"The pull failed for {name}, {describe_days(days)}: {why}" for (name, why), days in struck.items()
+    ]
+    return lines, failed.keys()
+
+
+def tripped_gates(gates: Sequence[Gate], told: Set[str]) -> News:
+    """Each task over a budget is a problem of its own, so that an old offender cannot hide a new one."""
+    lines, keys = [], set[str]()
+    for gate in gates:
+        if gate.status != "tripped":
+            continue
+        tasks = {digest([gate.name, task["task_id"]]): task for task in gate.offenders}
+        own = tasks.keys() or {digest([gate.name])}
+        keys |= own
+        if own - told:
+            new = [task for key, task in tasks.items() if key not in told]
+            reason = f"{gate.reason} newly," if len(new) < len(tasks) else gate.reason
+            news = replace(gate, reason=reason, offenders=new, offender_count=len(new))
+            lines.append(f"Budget tripped, {gate.name}. {news.describe()}")
+    return lines, keys
+
+
+def announce(project: Project, compose: Callable[[Set[str]], News], warn: Warn) -> None:
+    """What could not be posted is not remembered, so the next run tries again."""
+    if not (variable := project.config.alerts.webhook_env):
+        return
+    title = f"tieout, {project.root.name}"
+    try:
+        store = open_store(project.data_dir)
+        record = store / "alerts.txt"
+        with locked(store, "alerts"):
+            told = set(record.read_text("ascii", errors="ignore").split()) if record.exists() else set()
+            lines, standing = compose(told)
+            if lines:
+                post(variable, list(map(printable, [title, *lines])))
+            if standing != told:
+                write_atomically(record, "\n".join(sorted(standing)).encode())
+    except (TieoutError, OSError) as error:
+        warn(f"An alert could not be sent. {error} The next run tries again.")

@@ -1,0 +1,48 @@
+"""Each gate of the config's budgets, as a check on the warehouse."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+import dagster as dg
+
+from tieout.pipelines.orchestration.specs import WAREHOUSE
+from tieout.pipelines.reports.gates import Gate
+from tieout.pipelines.store.layout import digest
+from tieout.schemas.project import Project
+
+
+def check_name(gate_name: str) -> str:
+    """Dagster allows few characters in a name. The digest tells apart roles that differ only in the others."""
+    name = re.sub(r"\W+", "_", gate_name, flags=re.ASCII)
+    is_plain = re.fullmatch(r"(\w+: )?[\w ]+", gate_name, re.ASCII)
+    return name if is_plain else f"{name}_{digest(gate_name)[:6]}"
+
+
+def budget_specs(project: Project) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(
+            check_name(budget.gate_name(setting)), asset=WAREHOUSE, description=f"Budget: {setting} = {limit}"
+        )
+        for budget in project.config.budgets
+        for setting, limit in budget.limits.items()
+    ]
+
+
+def check_budgets(
+    gates: Sequence[Gate], selected: Collection[dg.AssetCheckKey]
+) -> Iterator[dg.AssetCheckEvaluation]:
+    """A tripped gate is an error, and one that cannot be judged a warning. Log text goes where it is not Markdown."""
+    for gate in gates:
+        if (key := dg.AssetCheckKey(WAREHOUSE, check_name(gate.name))) in selected:
+            figures = {"limit": float(gate.limit)} | (
+                {} if gate.value is None else {"value": float(gate.value)}
+            )
+            yield dg.AssetCheckEvaluation(
+                asset_key=key.asset_key,
+                check_name=key.name,
+                passed=gate.status == "passed",
+                severity=dg.AssetCheckSeverity.WARN
+                if gate.status == "unknown"
+                else dg.AssetCheckSeverity.ERROR,
+                metadata={"period": gate.period, "reason": gate.describe(), **figures},
+            )

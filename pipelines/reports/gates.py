@@ -1,0 +1,187 @@
+"""Budgets, judged against the warehouse. `tieout check`, the Dagster checks and the alerts all come from here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.report import Record, records
+from tieout.pipelines.reports.selection import Selection, suggest
+from tieout.pipelines.reports.wording import dollars, figure, percent, plural, printable
+from tieout.schemas.config.budgets import Budget
+
+METRICS = {
+    "max_task_usd": ("max", "The dearest task"),
+    "max_p95_usd": ("p95", "p95"),
+    "max_cost_per_accepted_usd": ("cost_per_accepted", "Cost per accepted task"),
+    "min_cache_hit_rate": ("cache_hit_rate", "The cache hit rate"),
+    "max_unattributed_share": ("unattributed_share", "The unattributed share"),
+    "max_p95_rise": ("p95", "p95"),
+    "max_cost_per_accepted_rise": ("cost_per_accepted", "Cost per accepted task"),
+}
+NAMED_OFFENDERS = 10
+
+Status = Literal["passed", "tripped", "unknown"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One limit of one budget. It is `unknown` where the figures cannot show that it holds."""
+
+    name: str
+    setting: str
+    role: str | None
+    period: str
+    limit: Decimal
+    status: Status = "unknown"
+    value: Decimal | float | None = None
+    reason: str = ""
+    offender_count: int = 0
+    offenders: list[Record] = field(default_factory=list)
+
+    def describe(self) -> str:
+        named = [
+            f"{task['task_id']} ({dollars(task['total_usd'])})" for task in self.offenders[:NAMED_OFFENDERS]
+        ]
+        if named and (others := self.offender_count - len(named)):
+            named.append(f"and {others:,} more")
+        return printable(f"{self.reason} {', '.join(named)}".strip())
+
+
+@dataclass
+class Judge:
+    """`selection` narrows every budget, and its days take the place of a budget's own."""
+
+    warehouse: DuckDBPyConnection
+    today: date
+    selection: Selection = field(default_factory=Selection)
+    baseline: Selection | None = None
+    top: int | None = None  # offenders to list; None is all
+    seen: dict[tuple[Selection, bool], dict[str, Record]] = field(default_factory=dict)
+
+    def gates(self, budgets: Iterable[Budget]) -> list[Gate]:
+        return [self.gate(budget, setting) for budget in budgets for setting in budget.limits]
+
+    def gate(self, budget: Budget, setting: str) -> Gate:
+        chosen = self.selection
+        if budget.days and not (chosen.first or chosen.last):
+            chosen = replace(chosen, first=self.today - timedelta(days=budget.days - 1), last=self.today)
+        gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
+        if setting == "max_unattributed_share":
+            return self.judge_bill(gate, chosen)
+        if not (metrics := self.metrics(chosen, gate.role)):
+            return self.judge_absence(gate)
+        if setting.endswith("_rise"):
+            return self.judge_rise(gate, metrics, self.baseline or days_before(chosen))
+        gate = judge_level(gate, metrics)
+        if setting == "max_task_usd" and gate.status == "tripped":
+            return self.name_offenders(gate, chosen)
+        return gate
+
+    def metrics(self, chosen: Selection, role: str | None) -> Record | None:
+        key = (chosen, bool(role))
+        if key not in self.seen:
+            groups = records(self.warehouse, "metrics", chosen, field="role" if role else "all")
+            self.seen[key] = {group["name"]: group for group in groups if group["n"]}
+        return self.seen[key].get(role or "all")
+
+    def judge_absence(self, gate: Gate) -> Gate:
+        """A mistyped role trips its gate, which could otherwise never fail."""
+        roles = [role for (role,) in query(self.warehouse, "roles").values]
+        if gate.role and roles and gate.role not in roles:
+            reason = f"No task has ever had this role. {suggest(gate.role, roles, 'role')}"
+            return replace(gate, status="tripped", reason=reason)
+        return replace(gate, reason="There are no tasks in this period.")
+
+    def name_offenders(self, gate: Gate, chosen: Selection) -> Gate:
+        tasks = records(self.warehouse, "over_budget", chosen, role=gate.role, limit=gate.limit, top=self.top)
+        count = max(task.pop("tasks") for task in tasks)
+        reason = f"{plural(count, 'task')} cost more than {dollars(gate.limit)}:"
+        return replace(gate, reason=reason, offender_count=count, offenders=tasks)
+
+    def judge_bill(self, gate: Gate, chosen: Selection) -> Gate:
+        bill, *_ = records(self.warehouse, "providers", chosen)
+        if bill["unattributed_share"] is None:
+            return replace(gate, reason="Nothing was billed in this period.")
+        gate = weigh(gate, bill["unattributed_share"])
+        if gate.status == "tripped":
+            cause, *_ = records(self.warehouse, "causes", chosen, provider=None, cause=None)
+            return add_reason(
+                gate, f"The largest cause is {cause['cause']}, {dollars(cause['unattributed_usd'])}."
+            )
+        if missing := bill["missing_days"]:
+            return add_reason(gate, f"That leaves out {plural(missing, 'provider-day')} with no bill.")
+        return gate
+
+    def judge_rise(self, gate: Gate, after: Record, baseline: Selection | None) -> Gate:
+        if not baseline:
+            return replace(gate, reason="There is no baseline. Give the budget `days`, or pass --baseline.")
+        metric, label = METRICS[gate.setting]
+        before = self.metrics(baseline, gate.role)
+        if not (before and before[metric]):
+            return replace(gate, reason=f"The baseline ({baseline}) has no figure to compare with.")
+        if after[metric] is None:
+            return judge_none_accepted(gate, after, before[metric] * (1 + gate.limit))
+        rise = after[metric] / before[metric] - 1
+        reason = (
+            f"{label} went from {dollars(before[metric])} ({baseline}) to {dollars(after[metric])}: "
+            f"{rise:+,.1%}, against a limit of {gate.limit:+,.1%}."
+        )
+        gate = replace(
+            gate, status="tripped" if rise > gate.limit else "passed", value=float(rise), reason=reason
+        )
+        return doubt_if_incomplete(gate, after)
+
+
+def judge_level(gate: Gate, metrics: Record) -> Gate:
+    metric, _ = METRICS[gate.setting]
+    if metric == "cache_hit_rate":
+        rate = metrics[metric]
+        return replace(gate, reason="No task has input tokens.") if rate is None else weigh(gate, rate)
+    if metrics[metric] is None:
+        return judge_none_accepted(gate, metrics, gate.limit)
+    return doubt_if_incomplete(weigh(gate, metrics[metric]), metrics)
+
+
+def judge_none_accepted(gate: Gate, metrics: Record, limit: Decimal) -> Gate:
+    """The next task to be accepted would carry all the spend so far."""
+    is_over = metrics["rejected"] + metrics["failed"] and metrics["total_usd"] > limit
+    reason = f"{dollars(metrics['total_usd'])} was spent, and no task was accepted."
+    return replace(gate, status="tripped" if is_over else "unknown", reason=reason)
+
+
+def weigh(gate: Gate, value: Decimal | float) -> Gate:
+    metric, label = METRICS[gate.setting]
+    is_floor = gate.setting.startswith("min_")
+    exact = Decimal(str(value))  # a float's binary value would miss a limit that it equals
+    is_past = exact < gate.limit if is_floor else exact > gate.limit
+    limit = dollars(gate.limit) if gate.setting.endswith("_usd") else percent(gate.limit)
+    reason = f"{label} is {figure(metric, value)}, against a {'floor' if is_floor else 'limit'} of {limit}."
+    return replace(gate, status="tripped" if is_past else "passed", value=value, reason=reason)
+
+
+def doubt_if_incomplete(gate: Gate, metrics: Record) -> Gate:
+    if gate.status != "passed" or not metrics["incomplete"]:
+        return gate
+    doubt = (
+        f"The true figure may be higher: {plural(metrics['incomplete'], 'task')} had a call of unknown cost."
+    )
+    return add_reason(replace(gate, status="unknown"), doubt)
+
+
+def add_reason(gate: Gate, sentence: str) -> Gate:
+    return replace(gate, reason=f"{gate.reason} {sentence}")
+
+
+def days_before(chosen: Selection) -> Selection | None:
+    """As many days again, just before a closed period, under any release."""
+    if not (chosen.first and chosen.last):
+        return None
+    length = chosen.last - chosen.first + timedelta(days=1)
+    if length > chosen.first - date.min:
+        return None
+    return Selection(chosen.first - length, chosen.last - length)

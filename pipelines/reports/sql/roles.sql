@@ -1,0 +1,1 @@
+select distinct role from task_costs order by role;

@@ -1,0 +1,125 @@
+"""Whole runs, through Dagster, with a webhook on loopback."""
+
+import json
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import dagster as dg
+import pytest
+
+from tieout.connectors import webhook as poster
+from tieout.connectors.faults import Fault
+from tieout.pipelines.orchestration.jobs import JOB, build_definitions
+
+SECRET = "/services/T0/B0/s3cr3t"
+ALERTS = '[alerts]\nwebhook_env = "TIEOUT_WEBHOOK_URL"\n'
+LOUD_NAME = "<!channel> @here <https://a.example|b>\n&"
+
+
+class Hook(BaseHTTPRequestHandler):
+    """Takes messages, and plays a provider that refuses every key."""
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = self.server.statuses.pop(0) if self.server.statuses else 200
+        if status == 200 and self.path == SECRET:
+            self.server.messages.append(message["text"])
+        self.answer(status)
+
+    def do_GET(self):
+        self.answer(401)
+
+    def answer(self, status):
+        self.send_response(status)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Hook) as server:
+        server.messages, server.statuses = [], []
+        server.origin = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("TIEOUT_WEBHOOK_URL", server.origin + SECRET)
+        monkeypatch.setattr(poster.post.retry, "sleep", lambda _: None)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def configure(team, extra):
+    team.configure(extra)
+    config = team.folder / "tieout.toml"
+    _, _, logs_on = config.read_text().partition("[[logs]]")
+    config.write_text(f"start = {datetime.now(UTC).date()}\n[[logs]]{logs_on}")
+
+
+def night(team):
+    return build_definitions(team.project).resolve_job_def(JOB).execute_in_process()
+
+
+def test_gates_are_dagster_checks(team):
+    roles = "".join(f"[[budgets]]\nrole = '{role}'\nmax_task_usd = 3\n" for role in ("a-b", "a_b"))
+    configure(team, f"{roles}[[budgets]]\nmax_unattributed_share = 0.1")
+    team.task("dear", 5, role="a-b")
+    team.task("cheap", 1, role="a_b")
+    result = night(team)
+    _, dear, cheap, unbilled = result.get_asset_check_evaluations()
+    assert result.success
+    assert (dear.passed, dear.severity, dear.metadata["value"].value) == (
+        False,
+        dg.AssetCheckSeverity.ERROR,
+        5,
+    )
+    assert "dear ($5.00)" in dear.metadata["reason"].value
+    assert (cheap.check_name, cheap.passed) == ("a_b_max_task_usd", True)
+    assert (unbilled.passed, unbilled.severity) == (False, dg.AssetCheckSeverity.WARN)
+
+
+def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
+    configure(team, f"{ALERTS}[[budgets]]\nmax_task_usd = 3\nmax_cost_per_accepted_usd = 4.5")
+    team.task("first", 5)
+    hook.statuses = [404]
+    undelivered = team.tieout("run")
+    assert (undelivered.status, hook.messages) == (0, [])
+    assert "Budget tripped" in undelivered.err and "HTTP 404" in undelivered.err
+    assert "s3cr3t" not in undelivered.err
+
+    hook.statuses = [503]
+    night(team)
+    night(team)
+    [message] = hook.messages
+    assert "first ($5.00)" in message and "Cost per accepted task is $5.00" in message
+
+    team.task(LOUD_NAME, 4)  # which also brings the cost per accepted task down to its limit
+    night(team)
+    team.task("wasted", 1, "failed")
+    night(team)
+    _, second, third = hook.messages
+    assert "first" not in second and "Cost per accepted" not in second
+    assert "&lt;!channel&gt; @\u200bhere &lt;https://a.example|b&gt;\\n&amp; ($4.00)" in second
+    assert "Cost per accepted task is $5.00" in third and "max_task_usd" not in third
+    assert not any(b"s3cr3t" in path.read_bytes() for path in team.folder.rglob("*") if path.is_file())
+
+
+def test_a_failed_night_is_posted_once(team, hook, monkeypatch):
+    configure(team, f'{ALERTS}[providers.anthropic]\nbase_url = "{hook.origin}"')
+    assert [team.tieout("run").status for _ in range(2)] == [2, 2]
+    monkeypatch.setenv("ANTHROPIC_ADMIN_KEY", "sk-ant-admin-wrong-key")
+    assert [team.tieout("run").status for _ in range(2)] == [1, 1]
+    no_key, refused = hook.messages
+    assert "The run failed" in no_key and "ANTHROPIC_ADMIN_KEY is not set" in no_key
+    assert "The pull failed for anthropic" in refused and "401" in refused
+    assert "wrong-key" not in refused
+
+
+@pytest.mark.parametrize("address", ["", "s3cr3t", "http://hooks.example/s3cr3t", "https://[s3cr3t"])
+def test_an_unsafe_or_broken_address_is_refused_without_being_shown(monkeypatch, address):
+    monkeypatch.setenv("TIEOUT_WEBHOOK_URL", address)
+    with pytest.raises(Fault, match="TIEOUT_WEBHOOK_URL") as caught:
+        poster.webhook_url("TIEOUT_WEBHOOK_URL")
+    assert "s3cr3t" not in str(caught.value)
