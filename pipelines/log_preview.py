@@ -64,9 +64,8 @@ def sample_files(paths: Sequence[Path]) -> Sample:
 
 def first_lines(log_id: int, path: Path) -> Iterator[Block]:
     with LogReader(path) as reader:
-        for first_line, content in reader.blocks():
-            lines = content.split(b"\n", MAX_LINES)[:MAX_LINES]
-            yield Block(log_id, str(log_id), str(path), first_line, b"\n".join(lines))
+        for first_line, lines in reader.blocks():
+            yield Block(log_id, str(log_id), str(path), first_line, lines[:MAX_LINES])
             return
 
 

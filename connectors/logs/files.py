@@ -3,8 +3,10 @@
 import codecs
 import io
 import json
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -35,7 +37,7 @@ class Block(NamedTuple):
     log_head: str
     source_file: str
     first_line: int
-    content: bytes
+    lines: pa.StringArray
     known_lines: int = 0  # how many of the log's lines are stored already, and come only as context
 
 
@@ -81,36 +83,32 @@ class LogReader:
         self.position = position
         return not position.size or (not left and self._hash.hexdigest() == position.checksum)
 
-    def blocks(self) -> Iterator[tuple[int, bytes]]:
+    def blocks(self) -> Iterator[tuple[int, pa.StringArray]]:
         """The rest of the log, with the number of each block's first line. A half-written last line waits."""
         while content := self._stream.read(BLOCK_BYTES):
-            last_line = self._stream.readline(MAX_LINE_BYTES)
-            if len(last_line) == MAX_LINE_BYTES and not last_line.endswith(b"\n"):
-                yield self._advance(content + last_line)[0], content[: content.rfind(b"\n") + 1] + OVERLONG
-                self._skip_line()
-                continue
-            content += last_line
-            if content.endswith(b"\n"):
-                yield self._advance(content)
-                continue
             last_start = content.rfind(b"\n") + 1
-            self.ends_mid_line = not is_whole(content[last_start:])
-            yield self._advance(content[:last_start] if self.ends_mid_line else content)
-            return
+            content += self._stream.readline(MAX_LINE_BYTES + 1 - (len(content) - last_start))
+            if len(content) - last_start - content.endswith(b"\n") > MAX_LINE_BYTES:
+                first_line, lines = self._advance(content)
+                while not content.endswith(b"\n") and (content := self._stream.readline(BLOCK_BYTES)):
+                    self._advance(content)
+                yield first_line, pa.concat_arrays([lines[:-1], split_lines(OVERLONG)])
+            elif content.endswith(b"\n"):
+                yield self._advance(content)
+            else:
+                self.ends_mid_line = not is_whole(content[last_start:])
+                yield self._advance(content[:last_start] if self.ends_mid_line else content)
+                return
 
-    def _skip_line(self) -> None:
-        while (content := self._stream.readline(BLOCK_BYTES)) and not self._advance(content)[1].endswith(
-            b"\n"
-        ):
-            pass
-
-    def _advance(self, content: bytes) -> tuple[int, bytes]:
+    def _advance(self, content: bytes) -> tuple[int, pa.StringArray]:
         before = self.position
+        lines = split_lines(content if before.size else content.removeprefix(codecs.BOM_UTF8))
+        newlines = len(lines) - (len(lines) > 0 and not content.endswith(b"\n"))
         self._hash.update(content)
         self.position = Position(
-            before.size + len(content), before.newlines + content.count(b"\n"), self._hash.hexdigest()
+            before.size + len(content), before.newlines + newlines, self._hash.hexdigest()
         )
-        return before.newlines + 1, content if before.size else content.removeprefix(codecs.BOM_UTF8)
+        return before.newlines + 1, lines
 
 
 def is_whole(line: bytes) -> bool:
@@ -121,6 +119,12 @@ def is_whole(line: bytes) -> bool:
     return True
 
 
+def split_lines(content: bytes) -> pa.StringArray:
+    """Each line with its line end, not copied. The JSON parser checks that it is UTF-8."""
+    offsets = array("i", accumulate(map(len, io.BytesIO(content)), initial=0))
+    return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(content))
+
+
 def line_stream(blocks: Iterable[Block]) -> pa.RecordBatchReader:
     """A row per line. Small files share a batch, and only a few batches are in memory at once."""
 
@@ -129,23 +133,25 @@ def line_stream(blocks: Iterable[Block]) -> pa.RecordBatchReader:
         size = 0
         for block in blocks:
             waiting.append(block)
-            size += len(block.content)
+            size += block.lines.nbytes
             if size >= BLOCK_BYTES:
-                yield split_lines(waiting)
+                yield as_batch(waiting)
                 waiting, size = [], 0
         if waiting:
-            yield split_lines(waiting)
+            yield as_batch(waiting)
 
-    return pa.RecordBatchReader.from_batches(split_lines([]).schema, batches())
+    empty = Block(0, "", "", 1, split_lines(b""))
+    return pa.RecordBatchReader.from_batches(as_batch([empty]).schema, batches())
 
 
-def split_lines(blocks: list[Block]) -> pa.RecordBatch:
+def as_batch(blocks: list[Block]) -> pa.RecordBatch:
     def column(name: str, kind: pa.DataType) -> pa.Array:
         return pa.array([getattr(block, name) for block in blocks], kind)
 
-    lines = pc.split_pattern(column("content", pa.binary()), b"\n")
-    owner = pc.list_parent_indices(lines)
-    line_offset = pc.subtract(column("first_line", pa.int64()), lines.offsets[:-1])
+    text = pa.concat_arrays(block.lines for block in blocks) if len(blocks) > 1 else blocks[0].lines
+    starts = pa.array(accumulate((len(block.lines) for block in blocks), initial=0), pa.int32())
+    owner = pc.list_parent_indices(pa.ListArray.from_arrays(starts, text))
+    line_offset = pc.subtract(column("first_line", pa.int64()), starts[:-1])
     return pa.record_batch(
         {
             "log_id": column("log_id", pa.int64()).take(owner),
@@ -153,7 +159,6 @@ def split_lines(blocks: list[Block]) -> pa.RecordBatch:
             "source_file": pa.DictionaryArray.from_arrays(owner, column("source_file", pa.string())),
             "source_line": pc.add(pa.arange(0, len(owner)), line_offset.take(owner)),
             "known_lines": column("known_lines", pa.int64()).take(owner),
-            # Not checked as UTF-8 here: the JSON parser does that, line by line.
-            "text": lines.flatten().view(pa.string()),
+            "text": text,
         }
     )

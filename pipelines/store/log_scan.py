@@ -103,8 +103,8 @@ class LogScan:
             if file.log_id is not None and file.log_id != log_id and not log.position.size:
                 self._overwritten[file.log_id] = log_id
             file.log_id, file.size_read = log_id, log.position.size
-            for first_line, content in reader.blocks():
-                yield Block(log_id, head, name, first_line, content, known_lines)
+            for first_line, lines in reader.blocks():
+                yield Block(log_id, head, name, first_line, lines, known_lines)
                 log.position, file.size_read = reader.position, reader.position.size
             log.position, file.size_read = reader.position, reader.position.size
 

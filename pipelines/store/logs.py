@@ -1,22 +1,20 @@
 """Bringing the store up to date with the log files."""
 
-import shutil
-import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans
-from tieout.pipelines.database import run_sql, view_parquet, working_connection
-from tieout.pipelines.store.checksums import checksum
+from tieout.pipelines.database import read_sql, run_sql, view_parquet, working_connection
 from tieout.pipelines.store.layout import move_durably, scratch_folder
+from tieout.pipelines.store.log_parts import PART_ROWS, write_parts
 from tieout.pipelines.store.log_scan import LogScan
 from tieout.pipelines.store.manifest import (
     Manifest,
-    Part,
     linked,
     load_manifest,
     part_paths,
@@ -49,8 +47,7 @@ def read_logs(project: Project, store: Path) -> LogSummary:
         for source, paths in sources:
             if changed := scan.changed_files(source, paths):
                 has_changed = True
-                parse_lines(connection, source, scan.new_blocks(source, changed))
-                new_parts += shelves.store_new_lines()
+                new_parts += shelves.add(source, scan.new_blocks(source, changed))
         new_lines = sum(manifest.parts[name].rows for name in new_parts)
 
         if has_changed:
@@ -91,25 +88,25 @@ class Shelves:
     scratch: Path
     manifest: Manifest
 
+    def add(self, source: LogSource, blocks: Iterable[Block]) -> list[str]:
+        """Parsing changes DuckDB's settings, so it has a database of its own."""
+        with working_connection(self.scratch) as connection:
+            parse_lines(connection, source, blocks)
+            return replace(self, connection=connection).store_new_lines()
+
     def store_new_lines(self, *, is_traced: bool = False) -> list[str]:
         """Write the `new_lines` view as new parts, one or more for each day and shelf."""
-        folder = self.scratch / "parts"
         if self.manifest.hasher is None:
             [(self.manifest.hasher,)] = self.connection.execute("select hasher()").fetchall()
+        batches = self.connection.sql(read_sql("store/filed_lines")).to_arrow_reader(PART_ROWS)
         names = []
-        for path, rows, _, _, _, keys, *_ in run_sql(
-            self.connection, "store/write_lines", folder=str(folder)
-        ).fetchall():
-            part = Part(
-                date.fromisoformat(keys["filed_day"]), keys["shelf"], rows, checksum(Path(path)), is_traced
-            )
-            name = f"{part.day}/{part.shelf}-{uuid.uuid4().hex}.parquet"
+        for path, part in write_parts(batches, self.scratch):
+            name = f"{part.day}/{path.name}"
             [target] = part_paths(self.store, [name])
             target.parent.mkdir(parents=True, exist_ok=True)
-            move_durably(Path(path), target)
-            self.manifest.parts[name] = part
+            move_durably(path, target)
+            self.manifest.parts[name] = replace(part, is_traced=is_traced)
             names.append(name)
-        shutil.rmtree(folder, ignore_errors=True)
         return names
 
     def note_yields(self, new_parts: list[str]) -> None:

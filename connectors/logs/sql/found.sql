@@ -1,6 +1,9 @@
 -- Each line parsed once, and only the fields that we keep taken from it.
 set variable structure = $structure;
 
+-- A filter that is pushed down parses the line again for each field that it names.
+set disabled_optimizers = 'filter_pushdown';
+
 create or replace temp view found as
 with extracted as (
     select *, try(from_json(text, getvariable('structure'))) as found
@@ -13,7 +16,7 @@ select
     case
         when found is not null then null
         when text = chr(0) || 'overlong' then 'the line is longer than 128 MB'
-        when text = chr(0) || 'ragged' then 'the row does not have the same columns as the header'
+        when starts_with(text, chr(0) || 'ragged') then 'the row does not have the same columns as the header'
         else 'the line is not valid JSON in UTF-8'
     end as fault,
     -- The time on a broken line tells which day's spend it may account for.

@@ -1,0 +1,5 @@
+select
+    *,
+    line_hash(coalesce(trace_id, request_id), task_id, log_head, source_line) as key_hash,
+    filed_day(day) as filed_day
+from new_lines

@@ -1,7 +1,0 @@
-copy (
-    select
-        *,
-        line_hash(coalesce(trace_id, request_id), task_id, log_head, source_line) as key_hash,
-        filed_day(day) as filed_day
-    from new_lines
-) to $folder (format parquet, partition_by (filed_day, shelf), write_partition_columns, return_stats);

@@ -1,0 +1,77 @@
+"""A stream of log lines, sorted into Parquet files that each hold one shelf of one day.
+
+DuckDB's partitioned `copy` does the same in several times the time and memory.
+"""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tieout.pipelines.store.checksums import checksum
+from tieout.pipelines.store.manifest import Part
+
+PART_ROWS = 1 << 17
+SMALL_ROWS = PART_ROWS // 8  # smaller files are joined, or logs that mix their days would leave thousands
+SHELF_KEY = ["filed_day", "shelf"]
+UNIQUE_TEXT = {"request_id", "span_id", "parent_span_id"}  # too varied for a dictionary or a range to help
+
+
+def write_parts(batches: Iterable[pa.RecordBatch], folder: Path) -> Iterator[tuple[Path, Part]]:
+    """Only one batch is in memory at a time."""
+    small: dict[tuple[date, str], list[tuple[Path, Part]]] = defaultdict(list)
+    for batch in batches:
+        for lines in by_shelf(pa.table(batch)):
+            path, part = write_part(lines, folder)
+            if part.rows >= SMALL_ROWS:
+                yield path, part
+                continue
+            waiting = small[part.day, part.shelf]
+            waiting.append((path, part))
+            if sum(part.rows for _, part in waiting) >= PART_ROWS:
+                yield join_parts(small.pop((part.day, part.shelf)), folder)
+    yield from (join_parts(waiting, folder) for waiting in small.values())
+
+
+def by_shelf(lines: pa.Table) -> Iterator[pa.Table]:
+    places = lines.select(SHELF_KEY).append_column("row", pa.arange(0, len(lines)))
+    for rows in places.group_by(SHELF_KEY, use_threads=False).aggregate([("row", "list")])["row_list"]:
+        yield lines if len(rows) == len(lines) else take(lines, rows.values)
+
+
+def take(lines: pa.Table, rows: pa.Array) -> pa.Table:
+    """Most columns of most logs are empty, and need no copying."""
+    columns = [
+        column.slice(0, len(rows)) if column.null_count == len(lines) else pc.take(column, rows)
+        for column in lines.columns
+    ]
+    return pa.table(columns, schema=lines.schema)
+
+
+def write_part(lines: pa.Table, folder: Path) -> tuple[Path, Part]:
+    day, shelf = (lines[name][0].as_py() for name in SHELF_KEY)
+    path = folder / f"{shelf}-{uuid.uuid4().hex}.parquet"
+    varied = [field.name for field in lines.schema if field.name not in UNIQUE_TEXT]
+    pq.write_table(
+        lines,
+        path,
+        compression="lz4",
+        use_dictionary=[name for name in varied if lines[name].type in (pa.string(), pa.date32())],
+        write_statistics=varied,
+        store_schema=False,
+    )
+    return path, Part(day, shelf, len(lines), checksum(path))
+
+
+def join_parts(parts: list[tuple[Path, Part]], folder: Path) -> tuple[Path, Part]:
+    if len(parts) == 1:
+        return parts[0]
+    joined = write_part(pa.concat_tables(pq.ParquetFile(path).read() for path, _ in parts), folder)
+    for path, _ in parts:
+        path.unlink()
+    return joined
