@@ -68,14 +68,5 @@ def blocks_as_read(project: Project, paths: Iterable[Path], logs: dict[int, Log]
                 if log.position.size and reader.skip_to(log.position):
                     del candidates[log_id]
                     reader.skip_to(Position())
-                    for first_line, content in reader.blocks():
-                        excess = max(0, reader.position.size - log.position.size)
-                        yield Block(
-                            log_id,
-                            log.head,
-                            project.label(path),
-                            first_line,
-                            content[: len(content) - excess],
-                        )
-                        if reader.position.size >= log.position.size:
-                            break
+                    for first_line, lines in reader.blocks(end=log.position.size):
+                        yield Block(log_id, log.head, project.label(path), first_line, lines)
