@@ -11,6 +11,7 @@ NOT_TEXT_TOKENS = {
     *("tpm", "reserved", "reservation", "provisioned", "commitment", "training", "customization", "hosting"),
     *("storage", "guardrail", "guardrails", "grounding", "audio", "aud", "speech", "image", "img", "video"),
 }
+SIGNS_OF_TOKENS = ("token", "tokens", "predictions", "text caching", "ccu", "claude consumption")
 INPUT = {"input", "inp", "inpt", "prompt"}
 OUTPUT = {"output", "outp", "outpt", "opt", "response", "completion"}
 CACHED = {"cached", "cchd", "cd"}
@@ -48,7 +49,7 @@ def read_meter(name: str) -> Meter:
     # Google's "output token count ... short input text" is an output charge.
     direction = re.search(r"generate.content (.*?token) count", name, re.I)
     words = words_in(name)
-    has_units = {"token", "tokens", "predictions", "ccu"} & words or {"consumption", "claude"} <= words
+    has_units = any(set(sign.split()) <= words for sign in SIGNS_OF_TOKENS)
     if not has_units or words & NOT_TEXT_TOKENS or ("predictions" in words and not words & (INPUT | OUTPUT)):
         return Meter("other", None, is_global=False)
     tier = next((tier for tier in TIERS if tier in words), None)

@@ -68,7 +68,10 @@ class Activity:
         try:
             lines = list(request_lines(connection, day))
         except ValueError as error:
-            return NoBill(day, f"In cost_total, {error}. Download this day again.", is_failure=True)
+            labels = ", ".join(each["file"] for each in files)
+            return NoBill(
+                day, f"{labels}: in cost_total on {day}, {error}. Download it again.", is_failure=True
+            )
         return Bill(
             day,
             lines,

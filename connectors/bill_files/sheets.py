@@ -151,7 +151,7 @@ def uneven_line(sheet: Sheet, line: int) -> UnreadableFile:
     return sheet.error(
         line,
         f"the line does not split into the header's {len(sheet.columns)} columns. Look for a stray "
-        "quote or separator, or download the file again.",
+        "quote, separator, space or line ending, or download the file again.",
     )
 
 

@@ -22,7 +22,9 @@ DATE_FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"),
     *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"),
 )
-TIME_OF_DAY = re.compile(r"[ T](\d\d?):(\d\d)(?::(\d\d))?(?: ?([AP]M))?(?: ?(?:Z|UTC|\+00:00))?$", re.I)
+TIME_OF_DAY = re.compile(
+    r"[ T](\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?: ?([AP]M))?(?: ?(?:Z|UTC|\+00:00))?$", re.I
+)
 
 
 def read_numbers(sheet: Sheet, columns: Sequence[str], *, are_counts: bool = False) -> dict[str, Decimal]:
@@ -90,10 +92,11 @@ def read_while_possible(spelling: Callable[[str], Value], texts: Sequence[str]) 
 
 
 def number(decimal_mark: str, is_count: bool, text: str) -> Decimal:
-    bare = re.sub(r"^(-?)(?:US)?\$ ?| ?(?:\$|USD)$", r"\1", text)
+    signed = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text.replace("\N{MINUS SIGN}", "-"))
+    bare = re.sub(r"^(-?)(?:US)?\$ ?| ?(?:\$|USD)$", r"\1", signed)
     whole, mark, fraction = bare.partition(decimal_mark)
-    if re.fullmatch(r"-?[1-9]\d{0,2}([,.' ]\d{3})+", whole):
-        whole = re.sub(r"[,.' ]", "", whole)
+    if re.fullmatch(r"-?[1-9]\d{0,2}([,.'\s]\d{3})+", whole):
+        whole = re.sub(r"[,.'\s]", "", whole)
     if "." in whole:
         raise ValueError(text)
     value = amounts.number(whole + (mark and ".") + fraction)

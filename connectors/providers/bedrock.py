@@ -24,6 +24,7 @@ from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
 DEFAULT_SERVICES = ("*Bedrock*",)
+WINDOW_DAYS = 92
 LAG = timedelta(hours=24)
 SETTLED_AFTER = timedelta(hours=72)
 ROUNDING_USD = Decimal("1e-6")  # in each group
@@ -45,7 +46,7 @@ class Bedrock:
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         over = [day for day in days if day < self.now.date()]
-        yield from pull_in_windows(over, self.read)
+        yield from pull_in_windows(over, self.read, WINDOW_DAYS)
         for day in days[len(over) :]:
             yield NoBill(day, "The day is not over, and AWS bills 8 to 24 hours late.", is_failure=False)
 

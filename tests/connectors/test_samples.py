@@ -1,5 +1,6 @@
 """Recorded replies and real downloads, against the totals published with them."""
 
+import csv
 import json
 from datetime import date
 from decimal import Decimal
@@ -11,6 +12,7 @@ from tieout.connectors.days import days_from
 from tieout.connectors.providers import anthropic_rows, openai_rows
 
 from .wire import billed, columns
+from .wire_queries import analytics, charge, cost_explorer_reply
 
 
 def rows_of(samples, name, read):
@@ -81,3 +83,68 @@ def test_the_openai_downloads(connect, samples):
 def test_the_joined_openai_export(connect, samples):
     bills = bills_in(connect, "openai", samples / "responses/openai/export_cost_and_usage.real.csv")
     assert sum(map(billed, bills.values())) == Decimal("0.982742")
+
+
+def test_the_openrouter_download(connect, samples):
+    (bill,) = bills_in(connect, "openrouter", samples / "bills/openrouter-requests-2026-08.csv").values()
+    assert (len(bill.lines), billed(bill)) == (6, Decimal("0.060987"))
+
+
+def test_the_openrouter_reply(connect, server, samples):
+    recorded = json.loads((samples / "bills/openrouter-analytics-hour.json").read_text())
+    server.script = lambda request: analytics([]) if "generation_id" in str(request.body) else recorded
+    (bill,) = connect("openrouter").pull([date(2026, 7, 31)])
+    assert billed(bill) == Decimal("0.012887")
+    assert [row["quantity"] for row in bill.usage] == [6278 - 4131, 4131, 4522]
+
+
+def test_the_cost_explorer_reply(connect, server, samples):
+    recorded = json.loads((samples / "bills/aws-ce-daily-by-service.json").read_text())
+    days = [date.fromisoformat(each["TimePeriod"]["Start"]) for each in recorded["ResultsByTime"]]
+    server.script = lambda _: recorded
+    bills = list(connect("bedrock", services="*").pull(days))
+    assert sum(map(billed, bills)) == Decimal("67.2540521894")
+    assert sum(billed(bill) for bill in bills if not bill.is_final) == Decimal("45.8375553882")
+    lines = [line for bill in bills for line in bill.lines]
+    assert sum(line["billed_usd"] for line in lines if line["component"] == "account_charge") == Decimal(
+        "13.46"
+    )
+    assert sum(map(billed, connect("bedrock").pull(days))) == 0
+
+
+def test_each_bedrock_usage_type_is_read_at_its_listed_price(connect, server, samples):
+    with (samples / "bills/aws-bedrock-usage-types.csv").open() as file:
+        entries = [each for each in csv.DictReader(file) if "Sonnet 4.6" in each["service_name"]]
+    charges = [
+        charge(Decimal(each["usd_per_unit"]), each["service_name"], each["usage_type"]) for each in entries
+    ]
+    server.script = lambda request: cost_explorer_reply(request, charges)
+    (bill,) = connect("bedrock").pull([date(2026, 12, 1)])
+    per_million = {"input": 3, "output": 15, "cache_read": "0.3", "cache_write": "3.75", "cache_write_1h": 6}
+    tokens = [line for line in bill.lines if "Reserved" not in line["line_item"]]
+    assert len(tokens) == 14
+    for line in tokens:
+        factor = Decimal("1" if line["inference_geo"] else "1.1") / (
+            2 if line["service_tier"] == "batch" else 1
+        )
+        assert (
+            line["billed_usd"] / line["quantity"] * 10**6 == Decimal(per_million[line["component"]]) * factor
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "services", "total"),
+    [
+        ("focus-1.0-sample.csv", "*", "20.52022672899"),
+        ("focus-1.0-sample.csv", [], "0"),
+        ("focus-1.5-cached-tokens.csv", [], "47.50"),
+        ("focus-1.5-prepaid.csv", [], "500000"),
+    ],
+)
+def test_the_focus_exports(connect, samples, name, services, total):
+    days = days_from(date(2024, 8, 1), date(2025, 6, 30))
+    results = list(connect("focus", files=str(samples / "bills" / name), services=services).pull(days))
+    bills = [each for each in results if isinstance(each, Bill)]
+    assert bills
+    assert sum(map(billed, bills)) == Decimal(total)
+    assert "acmecorp.example" not in repr(bills)

@@ -23,7 +23,7 @@ select
 from open_groups
 left join (
     select distinct provider, day + shift as day, tagged_task as task_id
-    from parts, (values (-1), (0), (1)) as shifts(shift)
+    from parts, unnest(range(-1, coalesce(last_day - day, 0) + 2)::int[]) as shifts(shift)
     where tagged_task is not null
 ) as tag using (provider, day, task_id)
 group by all;

@@ -137,7 +137,7 @@ select
     is_tagged,
     nullif(size, 0) as size,
     10 * case
-        when is_period then 10 + is_any_model::int
+        when is_period then if(is_own_tag, 1, 10 + is_any_model::int)
         when shift = 1 then 8
         when shift = -1 then 9
         when is_own_tag then if(is_exact, 0, 1)

@@ -1,0 +1,40 @@
+"""What the clouds' names for their charges say, and what they leave open."""
+
+import pytest
+
+from tieout.connectors.meters import model_in, read_meter
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "component"),
+    [
+        ("gpt 4o 0513 Input global Tokens", "gpt-4o", "input"),
+        ("gpt 4.1 mini Inp glbl Tokens", "gpt-4.1-mini", "input"),
+        ("gpt-4o-mini-0718-Outp-regnl Tokens", "gpt-4o-mini", "output"),
+        ("o3 mini 0131 cached input glbl Tokens", "o3-mini", "cache_read"),
+        ("GPT 5 Chat Inpt Glbl 1M Tokens", "gpt-5-chat", "input"),
+        ("5.4 cd inp Gl 1M Tokens", "gpt-5.4", "cache_read"),
+        ("5.4 opt Dz 1M Tokens", "gpt-5.4", "output"),
+        ("Phi-4-Output Tokens", "phi-4", "output"),
+        ("Gemini 2.5 Flash GA Thinking Text Output - Predictions", "gemini-2.5-flash", "output"),
+        ("Gemini 2.5 Flash Lite Text Input - Predictions", "gemini-2.5-flash-lite", "input"),
+        (
+            "Generate content output token count gemini 2.5 flash short input text",
+            "gemini-2.5-flash",
+            "output",
+        ),
+        (" Gemini 2.5 Flash Lite Input Text Caching", "gemini-2.5-flash-lite", "tokens"),
+        ("Gemini 2.5 Pro Input Text Caching Storage", "gemini-2.5-pro", "other"),
+        ("USE1-Nova2.0Lite-cache-read-input-token-count", "nova-2-lite", "cache_read"),
+        ("USE1-MP:USE1_CacheWrite1hInputTokenCount_Global-Units", None, "cache_write_1h"),
+        ("AWS Marketplace software usage|us-east-1|Million Response Tokens Standard", None, "output"),
+        ("gpt 4.1 Tokens", "gpt-4.1", "tokens"),
+        ("gpt 4.1 input and output Tokens", "gpt-4.1", "tokens"),
+        ("Claude Consumption Units", None, "tokens"),
+        ("gpt 4o aud Inp glbl Tokens", "gpt-4o", "other"),
+        ("gpt 4.1 FT Training Tokens", "gpt-4.1-ft", "other"),
+        ("Provisioned Managed Global Unit", None, "other"),
+    ],
+)
+def test_a_meter_gives_only_what_it_says(name, model, component):
+    assert (model_in(name, "Azure OpenAI"), read_meter(name).component) == (model, component)
