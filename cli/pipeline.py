@@ -1,5 +1,7 @@
 """`demo`, `run` and `ui`."""
 
+import gc
+import sys
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +31,10 @@ def run(
     first: Annotated[date | None, day_option("--from", "First UTC day to pull again.")] = None,
     last: Annotated[date | None, day_option("--to", "Last UTC day to pull again, inclusive.")] = None,
     provider: Annotated[list[str] | None, typer.Option(help="Pull only this provider. Repeatable.")] = None,
+    accept_loss: Annotated[
+        bool,
+        typer.Option("--accept-loss", help="Go on without damaged data that cannot be read or pulled again."),
+    ] = False,
     config: ConfigPath = None,
 ) -> None:
     """Read new log lines, pull bills and publish. With no range, pull each day that is missing, failed or not final."""
@@ -40,10 +46,14 @@ def run(
             f"There is no provider {min(unknown)!r}. The config has: {', '.join(known) or 'none'}."
         )
 
+    gc.set_threshold(
+        200_000
+    )  # imports make a million objects that stay, and collecting them again and again is slow
     from tieout.cli.running import run_and_print
 
     with sandbox_for(project):
-        run_and_print(project, provider or known, span)
+        run_and_print(project, provider or known, span, accept_loss)
+    gc.freeze()  # and so is collecting them at exit
 
 
 @app.command()
@@ -55,8 +65,13 @@ def ui(
     project = load_project(config)
 
     from tieout.pipelines.orchestration.server import serve
+    from tieout.pipelines.refresh import check_access
 
     with sandbox_for(project):
+        try:
+            check_access(project, project.config.providers, datetime.now(UTC))
+        except ConfigError as error:  # the history is still worth seeing
+            print(f"Warning: runs will fail. {error}", file=sys.stderr)
         raise typer.Exit(serve(project, port))
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 from rich.console import Console
 
 from tieout.pipelines.alerts import alert_on_error
+from tieout.pipelines.integrity import drop_damaged
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.jobs import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
@@ -14,7 +15,9 @@ from tieout.pipelines.reports.wording import describe_days
 from tieout.schemas.project import Project
 
 
-def run_and_print(project: Project, providers: Sequence[str], span: tuple[date, date] | None) -> None:
+def run_and_print(
+    project: Project, providers: Sequence[str], span: tuple[date, date] | None, accept_loss: bool = False
+) -> None:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def warn(warning: str) -> None:
@@ -28,6 +31,8 @@ def run_and_print(project: Project, providers: Sequence[str], span: tuple[date, 
 
     with alert_on_error(project, warn):
         check_access(project, providers, datetime.now(UTC))
+    for warning in drop_damaged(project) if accept_loss else ():
+        warn(warning)
     with console.status("Starting") as status:
         run_in_process(project, providers, span, Watcher(status.update, print_result, warn))
 

@@ -44,7 +44,7 @@ def mend_store(project: Project, store: Path, pull: Pull) -> list[str]:
         return warnings
 
 
-def accept_loss(project: Project) -> list[str]:
+def drop_damaged(project: Project) -> list[str]:
     """Drop the damaged bills, which makes their days due, and the log lines that cannot be read again."""
     store = open_store(project.data_dir)
     with scratch_folder(store, "logs") as scratch:

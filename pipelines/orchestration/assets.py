@@ -1,6 +1,7 @@
 """All the assets are one step, so that providers are pulled side by side and a run publishes once."""
 
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ from dagster._core.events import AssetMaterializationPlannedData
 from tieout.pipelines.alerts import alert_on_error, alert_problems
 from tieout.pipelines.orchestration import events, specs
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
+from tieout.pipelines.orchestration.history import known_alive
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.wording import describe_failures
-from tieout.schemas.errors import TieoutError
+from tieout.pipelines.store.layout import open_store
+from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
 STEP = "reconcile"
@@ -42,15 +45,26 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
             specs=specs.asset_specs(project),
             check_specs=[*specs.check_specs(project), *budget_specs(project)],
             can_subset=True,
-            backfill_policy=dg.BackfillPolicy.single_run(),
+            backfill_policy=backfill_policy(),
         )
         def reconcile(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
             try:
-                yield from run_step(context, project, watcher)
+                with known_alive(context.instance, context.run.run_id, open_store(project.data_dir)):
+                    yield from run_step(context, project, watcher)
             except TieoutError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
 
     return reconcile
+
+
+def backfill_policy() -> dg.BackfillPolicy:
+    """On one machine a backfill is one run, which publishes once. For workers it is cut into several."""
+    days = os.environ.get("TIEOUT_DAYS_PER_RUN")
+    if not days:
+        return dg.BackfillPolicy.single_run()
+    if not days.isdecimal() or not int(days):
+        raise ConfigError("Set TIEOUT_DAYS_PER_RUN to a number of days, such as 31.")
+    return dg.BackfillPolicy.multi_run(int(days))
 
 
 def run_step(

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 
-from tieout.pipelines.orchestration.home import home_of, open_instance
+from tieout.pipelines.orchestration.home import open_instance
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 
@@ -21,15 +21,15 @@ def serve(project: Project, port: int) -> int:
         raise ConfigError(
             f"Cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}. Pass another --port."
         ) from None
-    open_instance(project).dispose()
-    home = home_of(project)
+    with open_instance(project) as instance:
+        home = instance.root_directory
     print(
         f"The UI is starting at http://{HOST}:{port}. Press Ctrl-C to stop it and the nightly schedule.",
         flush=True,
     )
     command = ["dev", "--module-name", "tieout.pipelines.definitions", "--host", HOST, "--port", str(port)]
     environment = {
-        "DAGSTER_HOME": str(home),
+        "DAGSTER_HOME": home,
         "TIEOUT_CONFIG": str(project.config_path),
         "PYTHONWARNINGS": "ignore",  # Dagster's advice to use a command that is a separate install
     }

@@ -145,7 +145,7 @@ def test_lost_lines_that_are_accepted_show_as_unattributed(project):
     damage(project, PART)
     project.log.unlink()
     assert "--accept-loss" in refusal(project)
-    integrity.accept_loss(load_project(project.config))
+    integrity.drop_damaged(load_project(project.config))
     project.run([])
     [(billed, attributed)] = project.rows(
         "select sum(billed_usd), sum(attributed_usd) from daily_reconciliation where day = '2026-09-02'"
@@ -169,7 +169,7 @@ def test_a_damaged_bill_waits_for_its_provider(project, pattern, fault):
 
 def test_a_lost_bill_that_is_accepted_shows_as_missing(project):
     damage(project, f"{BILL}/ledger-*")
-    integrity.accept_loss(load_project(project.config))
+    integrity.drop_damaged(load_project(project.config))
     project.run([])
     missing = project.rows("select provider, day from daily_reconciliation where status = 'missing'")
     assert missing == [("anthropic", project.days[1])]
