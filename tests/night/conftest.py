@@ -1,10 +1,12 @@
 import shutil
-from datetime import UTC, date, datetime
+import sys
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from fleet_project import FleetProject
 from scenario import all_tables
 
+from tieout.cli.main import main
 from tieout.sandbox.fleet import simulate_fleet
 from tieout.sandbox.server import Sandbox
 
@@ -30,3 +32,30 @@ def project(settled, tmp_path):
     copy.run([])
     yield copy
     settled.sandbox.faults.lift()
+
+
+@pytest.fixture
+def recent(tmp_path):
+    """The three days before today, on the real clock, and not yet run."""
+    today = datetime.now(UTC).date()
+    days = [today - timedelta(days=ago) for ago in (3, 2, 1)]
+    with Sandbox(simulate_fleet(2, days[0], days=3, tasks_per_day=6), lag=timedelta(0)) as sandbox:
+        project = FleetProject(tmp_path / "project", sandbox, start=days[0])
+        project.days, project.today, project.data = days, today, project.folder / "data"
+        project.env = sandbox.env | {"TIEOUT_CONFIG": str(project.config)}
+        yield project
+
+
+@pytest.fixture
+def tieout(recent, monkeypatch, capsys):
+    """Runs a command on `recent` in this process. A traceback would be an exception here."""
+    for name, value in recent.env.items():
+        monkeypatch.setenv(name, value)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tieout", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,171 @@
+"""`tieout run`, and what it leaves in Dagster's history."""
+
+import socket
+from datetime import UTC, date, datetime, timedelta
+
+import dagster as dg
+import pytest
+from scenario import all_tables
+
+from tieout.pipelines.orchestration import specs
+from tieout.pipelines.orchestration.jobs import build_definitions
+from tieout.pipelines.refresh import due_days
+from tieout.schemas.project import load_project
+
+from .history import colours, history
+
+
+def checks(instance):
+    keys = [specs.coverage_key("anthropic"), specs.coverage_key("openai"), specs.ADDS_UP]
+    records = instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
+    return [records[key].evaluation for key in keys]
+
+
+def test_definitions(recent):
+    definitions = build_definitions(load_project(recent.config))
+    dg.Definitions.validate_loadable(definitions)
+    assets = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
+    sources = {"anthropic/ledger", "openai/ledger", "logs"}
+    assert assets.keys() == {*sources, "warehouse"}
+    assert {dep.asset_key.to_user_string() for dep in assets["warehouse"].deps} == sources
+    assert assets["openai/ledger"].partitions_def.get_partition_keys() == [
+        str(day) for day in (*recent.days, recent.today)
+    ]
+    for spec in assets.values():
+        assert spec.description
+        assert spec.freshness_policy.warn_window.to_timedelta() == timedelta(hours=26)
+
+    nightly = definitions.resolve_schedule_def("nightly")
+    assert nightly.default_status == dg.DefaultScheduleStatus.RUNNING
+    tick = dg.build_schedule_context(
+        scheduled_execution_time=datetime.now(UTC), repository_def=definitions.get_repository_def()
+    )
+    [request] = nightly.evaluate_tick(tick).run_requests
+    assert not any("partition" in tag for tag in request.tags)  # the run works out which days are due
+
+
+def test_a_failed_day_is_red_by_itself_until_it_is_run_again(recent, tieout):
+    first, bad, last = recent.days
+    green = dict.fromkeys([*recent.days, recent.today], "green")
+    recent.sandbox.faults.add("bad_request", "openai", bad)
+
+    status, out, err = tieout("run")
+    assert status == 1
+    assert f"openai, {bad}: " in err
+    assert "materialize the red partitions" in err
+    assert f"no bill for {bad}" in out
+    assert recent.rows(
+        "select provider, day from daily_reconciliation where status = 'missing' and day < today()"
+    ) == [("openai", bad)]
+    with history(recent) as instance:
+        assert colours(recent, instance, "anthropic") == green
+        assert colours(recent, instance, "openai") == green | {bad: "red"}
+        assert [check.passed for check in checks(instance)] == [True, False, True]
+        assert checks(instance)[1].severity == dg.AssetCheckSeverity.ERROR
+        assert str(bad) in checks(instance)[1].description
+
+    recent.sandbox.faults.lift()
+    recent.sandbox.requests.clear()
+    assert tieout("run", "--provider", "openai", "--from", bad, "--to", bad)[0] == 0
+    assert {request.provider for request in recent.sandbox.requests} == {"openai"}
+    assert recent.misplaced_share() < 1e-9
+    with history(recent) as instance:
+        assert colours(recent, instance, "openai") == green
+        assert all(check.passed for check in checks(instance))
+        event = instance.get_latest_materialization_event(specs.ledger_key("openai")).asset_materialization
+    metadata = {name: value.value for name, value in event.metadata.items()}
+    assert event.partition == str(bad)
+    assert (
+        metadata["billed_usd"]
+        == metadata["attributed_usd"]
+        == float(recent.sandbox.billed_usd("openai", bad))
+        > 0
+    )
+    assert metadata["attributed_share"] == 1
+    [(rows,)] = recent.rows(f"select count(*) from ledger where provider = 'openai' and day = '{bad}'")
+    assert metadata["dagster/partition_row_count"] == rows
+
+    # A green day turns red when its next pull fails, with or without a range, and keeps its figures.
+    costs = all_tables(recent.folder)["task_costs"]
+    for provider, day, span in [("anthropic", first, ()), ("openai", last, ("--from", first))]:
+        recent.sandbox.faults.lift()
+        recent.sandbox.faults.add("bad_request", provider, day)
+        assert tieout("run", *span)[0] == 1
+        with history(recent) as instance:
+            found = {name: colours(recent, instance, name) for name in ("anthropic", "openai")}
+        assert found == {"anthropic": green, "openai": green} | {provider: green | {day: "red"}}
+    assert all_tables(recent.folder)["task_costs"] == costs
+
+
+def test_only_days_that_can_still_change_are_due(settled):
+    due = due_days(load_project(settled.config), datetime(2026, 9, 5, 5, tzinfo=UTC))
+    assert due == {name: [date(2026, 9, 4), date(2026, 9, 5)] for name in ("anthropic", "openai")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "config", "message"),
+    [
+        (["--provider", "opnai"], "", "There is no provider 'opnai'. The config has: anthropic, openai."),
+        (["--from", "2020-01-01"], "", "Move `start` back"),
+        (["--from", "2999-01-02", "--to", "2999-01-01"], "", "is after --to"),
+        (["--from", "2999-01-01"], "", "is after today"),
+        (["--config", "absent.toml"], "", "Run `tieout init`"),
+        ([], "pahts = 1", "paths"),
+        ([], "[oops", "is not valid TOML"),
+        (
+            [],
+            '[providers.other]\ntype = "openai"\nbase_url = "http://127.0.0.1:9"\nkey_env = "UNSET"',
+            "UNSET",
+        ),
+    ],
+)
+def test_bad_usage_is_one_message_and_status_2(recent, tieout, arguments, config, message):
+    recent.config.write_text(recent.config.read_text() + config)
+    status, out, err = tieout("run", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert recent.sandbox.requests == []
+    assert not (recent.data / "store" / "bills").exists()
+
+
+def test_ui_names_a_port_that_is_taken(tieout):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, err = tieout("ui", "--port", taken.getsockname()[1])
+    assert status == 2
+    assert "Pass another --port." in err
+
+
+@pytest.mark.parametrize(
+    ("file", "expected", "cure"),
+    [
+        ("history/runs.db", 1, "move that folder elsewhere"),
+        ("dagster.yaml", 2, "delete it to get the default"),
+    ],
+)
+def test_a_damaged_dagster_home_is_a_message(recent, tieout, file, expected, cure):
+    path = recent.data / "dagster" / file
+    path.parent.mkdir(parents=True)
+    path.write_text("nonsense: " + "x" * 5000)
+    status, _, err = tieout("run")
+    assert status == expected
+    assert cure in err
+
+
+def test_loss_is_accepted_only_when_asked(recent, tieout):
+    recent.run()
+    recent.log.unlink()
+    next(recent.data.rglob("work-*")).unlink()
+    status, _, err = tieout("run")
+    assert status == 1
+    assert "tieout run --accept-loss" in err
+    status, _, err = tieout("run", "--accept-loss")
+    assert status == 0
+    assert "are lost" in err
+    assert recent.unattributed_usd() > 0
+
+
+def test_demo_leaves_a_real_project_alone(recent, tieout):
+    status, _, err = tieout("demo", recent.folder)
+    assert status == 2
+    assert "belongs to a real project" in err
+    assert not recent.data.exists()
