@@ -77,9 +77,9 @@ def token_type(words: set[str]) -> str:
 def model_in(name: str, context: str = "") -> str | None:
     """The model that a meter or service names. Azure can leave its family to the `context`."""
     if match := MARKETPLACE_MODEL.fullmatch(name.strip()):
-        return family_name(match[1])
+        return family_name(match[1]) or None
     if (match := AMAZON_MODEL.match(name)) and " " not in name:
-        return amazon_model(match[1])
+        return amazon_model(match[1]) or None
     text = name.strip().lower()
     if re.match(r"[45](\.\d|o)? ", text) and re.search(r"openai|gpt", context, re.I):
         text = f"gpt {text}"

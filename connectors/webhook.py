@@ -20,7 +20,9 @@ def webhook_url(variable: str) -> str:
     if not url:
         raise Refused(f"The environment variable {variable} is not set. Put the webhook's address in it.")
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(
+            url.replace("\\", "/")
+        )  # a backslash ends the host for requests, but not for urlsplit
         if parts.hostname and (
             parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
         ):

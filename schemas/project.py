@@ -60,6 +60,8 @@ def load_project(path: Path | None = None) -> Project:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
         raise ConfigError(f"{path}: {describe(error)}") from None
+    except (ValueError, ArithmeticError, RecursionError):
+        raise ConfigError(f"{path} holds a number too large to read, or lists nested too deeply.") from None
 
 
 def describe(error: ValidationError) -> str:
@@ -67,6 +69,7 @@ def describe(error: ValidationError) -> str:
     problems = []
     for problem in error.errors():
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        key = " ".join(key.split())[:100]
         message = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{key.lstrip('.')}: {message}" if key else message)
     return "; ".join(problems)

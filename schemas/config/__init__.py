@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from tieout.schemas.config.budgets import Alerts, Budgets
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.config.providers import Provider
-from tieout.schemas.config.section import Price, Section, Text, refuse_unknown
+from tieout.schemas.config.section import Price, Section, Text, check_paths, refuse_unknown
 
 
 class PriceOverride(Section):
@@ -64,6 +64,12 @@ class Config(Section):
     outcomes: dict[str, Literal["accepted", "rejected", "failed"]] = {}
     budgets: Budgets = []
     alerts: Alerts = Field(default_factory=Alerts)
+
+    @field_validator("data_dir")
+    @classmethod
+    def name_a_folder(cls, folder: Path) -> Path:
+        check_paths([str(folder)])
+        return folder
 
     @field_validator("providers", mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from tieout.schemas.config.section import Section, Text, Texts, refuse_unknown
+from tieout.schemas.config.section import Paths, Section, Text, Texts, refuse_unknown
 
 LABEL_FIELDS = (
     "task_id",
@@ -28,7 +28,7 @@ LOG_FIELDS = (
 class LogSource(Section):
     """Files of one format."""
 
-    paths: Texts = Field(min_length=1)
+    paths: Paths = Field(min_length=1)
     format: Literal["native", "otel", "claude-code", "codex", "litellm", "langfuse"] = "native"
     provider: Text | None = None
     api_key_ids: Texts = []

@@ -4,15 +4,18 @@ import ipaddress
 import re
 from decimal import Decimal
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from tieout.schemas.config.section import Section, Text, Texts
+from tieout.schemas.config.section import Paths, Section, Text, Texts
 
 Currency = Annotated[str, Field(pattern=r"^[A-Z]{3}$")]
 Month = Annotated[str, Field(pattern=r"^\d{4}-\d\d$")]
 Rate = Annotated[Decimal, Field(gt=0, le=1000)]  # dollars for one unit of a currency
+# Strict, because URL parsers disagree about the host of anything odder, such as http://elsewhere\[::1].
+ADDRESS = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(?P<path>/[\w.~%/-]*)?", re.ASCII | re.I
+)
 ONLY_FOR = {
     "services": ("bedrock", "focus"),
     "task_tag": ("openrouter", "bedrock", "focus"),
@@ -27,7 +30,7 @@ class Provider(Section):
     key_env: Text | None = None
     base_url: str | None = None
     api: Literal["analytics", "legacy"] = "analytics"
-    files: Texts = []
+    files: Paths = []
     discount: Decimal = Field(default=Decimal(0), ge=0, lt=1)
     services: Texts = []  # patterns that choose the part of a cloud's bill to read
     task_tag: Literal[False] | Text = "task_id"
@@ -55,12 +58,11 @@ class Provider(Section):
     @field_validator("base_url")
     @classmethod
     def keep_keys_private(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+        if not (parts := ADDRESS.fullmatch(url)):
             raise ValueError("give an origin such as https://api.anthropic.com")
-        if parts.path.rstrip("/").endswith("/v1"):
+        if (parts["path"] or "").rstrip("/").endswith("/v1"):
             raise ValueError("leave out /v1")
-        if parts.scheme == "http" and not is_loopback(parts.hostname):
+        if parts["scheme"].lower() == "http" and not is_loopback(parts["host"].strip("[]").lower()):
             raise ValueError("plain http would expose the key; use https, or a loopback address")
         return url.rstrip("/")
 

@@ -2,13 +2,28 @@
 
 from decimal import Decimal
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Price = Annotated[Decimal, Field(ge=0, le=1_000_000, decimal_places=6)]
+
+
+def check_paths(paths: list[str]) -> list[str]:
+    for path in paths:
+        if "\0" in path:
+            raise ValueError("a path holds a null character. Take it out")
+        try:
+            Path(path).expanduser()
+        except RuntimeError:
+            raise ValueError("a path starts with ~ but names no home folder. Write ~/ for your own") from None
+    return paths
+
+
+Paths = Annotated[Texts, AfterValidator(check_paths)]
 
 
 def refuse_unknown(names: Any, known: Any, what: str) -> None:

@@ -38,3 +38,8 @@ from tieout.connectors.meters import model_in, read_meter
 )
 def test_a_meter_gives_only_what_it_says(name, model, component):
     assert (model_in(name, "Azure OpenAI"), read_meter(name).component) == (model, component)
+
+
+@pytest.mark.parametrize("name", ["x/-input-tokens", "x/ (Amazon Bedrock Edition)"])
+def test_a_name_with_no_model_in_it_gives_none_rather_than_an_empty_one(name):
+    assert model_in(name) is None
