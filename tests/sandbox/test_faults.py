@@ -195,3 +195,11 @@ def test_minutes_wait_for_the_rate_limit_that_the_days_used_up(tmp_path, sandbox
     assert project.run(DAYS[:2]).failures == {}
     assert sum(waits) >= 2 * 60
     assert {day for provider, day in right_days(project) if provider == "anthropic"} == set(DAYS[:2])
+
+
+def test_faults_at_both_ends_pass_for_an_outage(tmp_path, sandbox):
+    project = FleetProject(tmp_path, sandbox)
+    for day in (*DAYS[:7], DAYS[9]):
+        sandbox.faults.add("server_error", "openai", day)
+    assert set(project.run(DAYS[:10]).failures) == {("openai", day) for day in DAYS[:10]}
+    assert project.run(DAYS[7:9]).failures == {}
