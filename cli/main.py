@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tieout.cli import gates, onboarding, pipeline, reporting, tasks
+from tieout.cli import finance, gates, onboarding, pipeline, reporting, tasks
 from tieout.cli.options import ConfigPath
 from tieout.schemas.errors import ConfigError, TieoutError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so keys
 )
-for commands in (onboarding, pipeline, reporting, tasks, gates):
+for commands in (onboarding, pipeline, reporting, tasks, gates, finance):
     app.add_typer(commands.app)
 
 

@@ -4,8 +4,11 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 import typer
@@ -93,3 +96,19 @@ def print_records(records: Iterable[Mapping[str, Any]], columns: Sequence[str], 
 def pad(text: str, width: int, is_number: bool) -> str:
     space = " " * (width - cell_len(text))
     return space + text if is_number else text + space
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` once it is whole."""
+    target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise ConfigError(f"{path} is not a file. Name a file to write.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".tieout-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise ConfigError(f"Cannot write {path}: {error.strerror}.") from None

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Annotated, Literal
 
 import duckdb
@@ -10,7 +11,7 @@ import typer
 
 from tieout.cli import layouts
 from tieout.cli.options import ConfigPath
-from tieout.cli.output import AsCsv, AsJson, choose_format, print_json, print_rows
+from tieout.cli.output import AsCsv, AsJson, choose_format, print_json, print_rows, replacing
 from tieout.cli.pipeline import day_option
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
@@ -48,6 +49,7 @@ def report(
         typer.Option(help="Group by this alone."),
     ] = None,
     top: Top = 10,
+    html: Annotated[Path | None, typer.Option(help="Write a self-contained page to this file.")] = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     config: ConfigPath = None,
@@ -58,6 +60,8 @@ def report(
     fields = [by] if by else ["role", "week"] if form == "table" else list(FIELDS)
     with open_warehouse(project) as warehouse:
         selection = select_tasks(warehouse, first, last, release)
+        if html:
+            write_page(warehouse, selection, top, html)
         if form == "csv":
             groups = [
                 {"field": field, **group, "thin_percentiles": " ".join(group["thin_percentiles"])}
@@ -68,9 +72,20 @@ def report(
         elif form == "json":
             days = records(warehouse, "standing_days", selection)
             print_json(build_report(warehouse, selection, fields, top, top) | {"standing_by_day": days})
+        elif html:
+            print(f"Wrote {html}")
         else:
             figures = build_report(warehouse, selection, fields, top, SHOWN_FINDINGS)
             layouts.print_report(figures, f"Report for {selection}", fields)
+
+
+def write_page(warehouse: duckdb.DuckDBPyConnection, selection: Selection, top: int, path: Path) -> None:
+    from tieout.pipelines.reports.page import render_page
+
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")
+    with replacing(path) as draft:
+        draft.write_text(render_page(warehouse, selection, top), encoding="utf-8")
 
 
 def print_summary(project: Project) -> None:

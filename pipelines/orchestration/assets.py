@@ -11,6 +11,7 @@ import dagster as dg
 from dagster._core.events import AssetMaterializationPlannedData
 
 from tieout.pipelines.alerts import alert_on_error, alert_problems
+from tieout.pipelines.nightly_page import update_page
 from tieout.pipelines.orchestration import events, specs
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
 from tieout.pipelines.orchestration.history import known_alive
@@ -92,6 +93,7 @@ def run_step(
         if gate.status == "tripped":
             warn(f"Budget tripped, {gate.name}. {gate.describe()}")
     alert_problems(project, gates, warn)
+    update_page(project, warn)
     if failures:
         raise TieoutError(describe_failures(failures))
 

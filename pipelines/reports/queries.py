@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import duckdb
@@ -30,8 +31,8 @@ class Rows:
 
 
 @contextmanager
-def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
-    """A connection in UTC that can neither change the warehouse nor reach other files or the network."""
+def open_warehouse(project: Project, folder: Path | None = None) -> Iterator[DuckDBPyConnection]:
+    """A connection in UTC that cannot change the warehouse, or reach the network or any file outside `folder`."""
     try:
         project.warehouse.stat()
         connection = duckdb.connect(
@@ -46,6 +47,8 @@ def open_warehouse(project: Project) -> Iterator[DuckDBPyConnection]:
             f"Cannot open the warehouse: {error} If it is damaged, `tieout run` builds it again."
         ) from None
     with connection:
+        if folder:
+            connection.execute("set allowed_directories = ?", [[str(folder)]])
         connection.execute(
             "set TimeZone = 'UTC'; set enable_progress_bar = false; set enable_external_access = false"
         )

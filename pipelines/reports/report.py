@@ -101,6 +101,14 @@ def describe_tasks(metrics: Record) -> str:
     return (
         f"{plural(metrics['n'], 'task')} ({', '.join(outcomes)}) cost {'at least ' * bool(metrics['incomplete'])}"
         f"{dollars(metrics['total_usd'])}{': ' * bool(sources)}{', '.join(sources)}. "
+        + describe_doubt(metrics)
+    )
+
+
+def describe_doubt(metrics: Record) -> str:
+    if not (metrics["estimated"] or metrics["incomplete"]):
+        return "None is estimated or incomplete."
+    return (
         f"Tasks with an estimate: {metrics['estimated']:,}. "
         f"Incomplete, with a call of unknown cost: {metrics['incomplete']:,}."
     )

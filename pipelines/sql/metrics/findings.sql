@@ -7,16 +7,16 @@ with chosen as not materialized (
 ),
 
 -- Every agent re-sends history and retries now and then, so a task must also stand out, where it has peers.
-unusual as (
-    select role, 3 * -negated_percentiles(total_usd)[1] as unusual_usd from chosen group by role having count(*) >= 10
+usual as (
+    select role, -negated_percentiles(total_usd)[1] as usual_usd from chosen group by role having count(*) >= 10
 ),
 
 suspects as (
     select
         task_id, role, last_at::date as day, outcome, attempts, total_usd, retry_usd,
-        total_usd >= coalesce(unusual_usd, 0) as stands_out
+        coalesce(usual_usd, 0) as usual_usd
     from chosen
-    left join unusual using (role)
+    left join usual using (role)
 ),
 
 -- Weeks are counted back from the last day with a task, so that the latest is a whole one.
@@ -91,7 +91,7 @@ select
     format('{:,} attempts, and the task is {}. Those before the last cost {} of its {}.', attempts, outcome, usd_text(retry_usd), usd_text(total_usd)) as evidence,
     'Cap the attempts, and do not retry an error that will recur.' as action
 from suspects
-where attempts >= 10 or attempts >= 5 and stands_out
+where attempts >= 10 or attempts >= 5 and total_usd >= 3 * usual_usd
 union all by name
 select
     'runaway_loop' as kind, task_id, role, day, history_usd as impact_usd,
@@ -102,7 +102,7 @@ select
     'Cap the steps, or trim or summarize the history.' as action
 from suspects
 join long_runs using (task_id)
-where calls >= 20 and history_usd >= 5 * base_usd and stands_out
+where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
 union all by name
 select
     'no_cache_hits' as kind, task_id, role, day, prompts_usd - cached_usd as impact_usd,

@@ -1,0 +1,143 @@
+"""`close` and `export`."""
+
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Literal
+
+import duckdb
+import typer
+
+from tieout.cli.options import ConfigPath
+from tieout.cli.output import (
+    AsCsv,
+    AsJson,
+    choose_format,
+    print_heading,
+    print_json,
+    print_rows,
+    print_table,
+    print_text,
+    replacing,
+)
+from tieout.cli.reporting import First, Last
+from tieout.pipelines.reports.focus import SUFFIXES, write_focus
+from tieout.pipelines.reports.queries import Rows, open_warehouse
+from tieout.pipelines.reports.report import Record, describe_bill, records
+from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.wording import describe_days, dollars, plural
+from tieout.schemas.errors import ConfigError, TieoutError
+from tieout.schemas.project import load_project
+
+app = typer.Typer()
+exports = typer.Typer(help="Write the figures for other tools.", no_args_is_help=True)
+app.add_typer(exports, name="export")
+
+Field = Literal["role", "variant", "release", "model", "outcome", "run_id", "task_id"]
+ENTRIES = {"lines": "charge", "prior_adjustments": "prior_adjustment", "adjustments": "later_adjustment"}
+
+
+@app.command()
+def close(
+    month: Annotated[str, typer.Argument(metavar="YYYY-MM")],
+    by: Annotated[Field, typer.Option(help="The task field to charge by.")] = "role",
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show the statement, and leave the month open.")
+    ] = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Close a month with a chargeback statement whose cents add up to the bill, or show a closed one again."""
+    from tieout.pipelines.statements import statement
+
+    form = choose_format(as_json, as_csv)
+    if not re.fullmatch(r"[1-9]\d{3}-(0[1-9]|1[0-2])", month, re.ASCII):
+        raise ConfigError(f"{month!r} is not a month such as 2026-12.")
+    result = statement(load_project(config), month, by, datetime.now(UTC), preview)
+    if form == "table":
+        print_statement(result)
+    elif form == "json":
+        print_json(result)
+    else:
+        rows = (
+            (entry, line["month"], line["kind"], line["name"], line["usd"])
+            for key, entry in ENTRIES.items()
+            for line in result[key]
+        )
+        print_rows(Rows(("entry", "month", "kind", by, "usd"), rows), form)
+    for caveat in caveats(result):
+        typer.echo(caveat, err=form != "table")
+
+
+def print_statement(result: Record) -> None:
+    closed_at, field = result["closed_at"], result["by"]
+    state = f"closed {closed_at:%Y-%m-%d %H:%M} UTC" if closed_at else "a preview: the month is still open"
+    print_heading(f"Statement for {result['month']}, {state}")
+    print_text(f"Billed: {', '.join(f'{name} {dollars(usd)}' for name, usd in result['providers'].items())}.")
+    print_lines(result["lines"], field, "Charges")
+    if result["prior_adjustments"]:
+        print_lines(result["prior_adjustments"], field, "Adjustments to earlier months")
+        print_heading(f"Total with adjustments: {dollars(result['total_usd'])}")
+    if result["adjustments"]:
+        print_lines(result["adjustments"], field, "Adjustments since closing (not part of this statement)")
+        carried = ", ".join(result["carried_to"])
+        print_text(
+            f"Those known by then were booked in {carried}. The next month to be closed books any others."
+            if carried
+            else "The next month to be closed books them."
+        )
+
+
+def print_lines(lines: list[Record], field: str, title: str) -> None:
+    def label(line: Record) -> str:
+        name: str = line["name"] or "(none)"
+        return f"(unattributed: {name})" if line["kind"] == "unattributed" else name
+
+    rows = [(line["month"], label(line), line["usd"]) for line in lines]
+    total = sum((line["usd"] for line in lines), Decimal(0))
+    print_table(Rows(("month", field, "usd"), [*rows, ("Total", "", total)]), title)
+
+
+def caveats(result: Record) -> list[str]:
+    notes = [
+        f"Provisional days, which {name} may still revise: {describe_days(days)}. A revision becomes an adjustment."
+        for name, days in result["provisional_days"].items()
+    ]
+    if result["estimated_usd"]:
+        notes.append(
+            f"Calls worth {dollars(result['estimated_usd'])} at list price are on no bill, and are not charged."
+        )
+    if months := ", ".join(result["not_compared"]):
+        notes.append(
+            f"The warehouse no longer has every bill of {months}, so adjustments to that are unknown."
+        )
+    return notes
+
+
+@exports.command()
+def focus(
+    path: Annotated[Path, typer.Argument(help=f"The file to write: {', '.join(SUFFIXES)}.")],
+    first: First = None,
+    last: Last = None,
+    config: ConfigPath = None,
+) -> None:
+    """Every billed dollar as FOCUS 1.2, tagged with its task."""
+    if not path.name.lower().endswith(SUFFIXES):
+        raise ConfigError(f"Name a file that ends in {' or '.join(SUFFIXES)}.")
+    project, days = load_project(config), Selection(first, last)
+    patterns = [pattern for provider in project.config.providers.values() for pattern in provider.files]
+    patterns += [pattern for source in project.config.logs for pattern in source.paths]
+    is_kept = any(
+        path.resolve().is_relative_to(project.data_dir.resolve() / name) for name in ("store", "statements")
+    )
+    if is_kept or path.resolve() in project.find_files(patterns):
+        raise ConfigError(f"tieout reads {path}, so it is left as it is. Name another file.")
+    with replacing(path) as draft, open_warehouse(project, draft.parent) as warehouse:
+        try:
+            count = write_focus(warehouse, project.config, days, draft)
+        except duckdb.IOException as error:
+            raise TieoutError(f"Cannot write {path}: {error}") from None
+        bill, *_ = records(warehouse, "providers", days)
+    print_text(f"Wrote {plural(count, 'row')} to {path}. {describe_bill(bill | {'release': None})}")

@@ -1,0 +1,11 @@
+-- All providers' bills, day by day. The dollars are null where none has a bill.
+select
+    day,
+    sum(billed_usd) as billed_usd,
+    sum(attributed_usd) filter (status <> 'missing') as attributed_usd,
+    sum(unattributed_usd) filter (status <> 'missing') as unattributed_usd,
+    bool_or(status = 'missing') as is_missing
+from daily_reconciliation
+where is_between(day, $first, $last)
+group by day
+order by day;

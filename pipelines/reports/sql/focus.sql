@@ -1,0 +1,83 @@
+-- Allocated costs as FOCUS 1.2: one row per bill line, task and method.
+create temp macro portion(amount, share) as if(share = 1, amount, (amount::double * share)::decimal(38, 12));
+create temp macro part_of(amount, before, upto) as portion(amount, upto) - portion(amount, before);
+
+create temp table focus as
+with parts as (
+    select provider, day, line_id, task_id, method, cause, api_key_id, sum(allocated_usd) as usd
+    from allocations
+    where is_between(day, $first, $last)
+    group by all
+),
+
+-- A line's units and list cost are split as its dollars were. Running shares leave no remainder.
+shares as (
+    select
+        *,
+        coalesce(sum(usd) over so_far / nullif(sum(usd) over line, 0), 1) as upto,
+        coalesce((sum(usd) over so_far - usd) / nullif(sum(usd) over line, 0), (row_number() over so_far > 1)::int) as before
+    from parts
+    window
+        line as (partition by provider, day, line_id),
+        so_far as (line order by task_id, method, cause, api_key_id rows unbounded preceding)
+),
+
+sellers as (select unnest($providers::varchar[]) as provider, unnest($sellers::varchar[]) as seller)
+
+select
+    usd as BilledCost,
+    provider as BillingAccountId,
+    provider as BillingAccountName,
+    'USD' as BillingCurrency,
+    (date_trunc('month', day) + interval 1 month)::timestamptz as BillingPeriodEnd,
+    date_trunc('month', day)::timestamptz as BillingPeriodStart,
+    case
+        when component <> 'account_charge' then 'Usage'
+        when regexp_matches(line_item, '\b(tax|vat|gst)\b', 'i') then 'Tax'
+        when billed_usd < 0 then 'Credit'
+        else 'Adjustment'
+    end as ChargeCategory,
+    null::varchar as ChargeClass,
+    coalesce(line_item, concat_ws(' ', ledger.model, component)) as ChargeDescription,
+    if(ChargeCategory = 'Usage', 'Usage-Based', 'One-Time') as ChargeFrequency,
+    (coalesce(last_day, day) + 1)::timestamptz as ChargePeriodEnd,
+    day::timestamptz as ChargePeriodStart,
+    if(ChargeCategory = 'Usage', part_of(quantity, before, upto), null) as ConsumedQuantity,
+    case
+        when ConsumedQuantity is null then null
+        when component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output', 'tokens') then 'Tokens'
+        when component in ('web_search', 'file_search') then 'Requests'
+        else 'Units'
+    end as ConsumedUnit,
+    usd as ContractedCost,
+    usd as EffectiveCost,
+    coalesce(seller, provider) as InvoiceIssuerName,
+    if(list_usd is null or list_usd = billed_usd, usd, part_of(list_usd, before, upto)) as ListCost,
+    ConsumedQuantity as PricingQuantity,
+    ConsumedUnit as PricingUnit,
+    InvoiceIssuerName as ProviderName,
+    InvoiceIssuerName as PublisherName,
+    'AI and Machine Learning' as ServiceCategory,
+    InvoiceIssuerName as ServiceName,
+    'Generative AI' as ServiceSubcategory,
+    scope_id as SubAccountId,
+    scope_name as SubAccountName,
+    -- Merging drops the keys that are null.
+    if(task_id is null, null, json_merge_patch('{}', json_object(
+        'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome,
+        'release', if(task_id in (select task_id from task_releases), '(several)', release)
+    ))::varchar) as Tags,
+    task_id as x_TaskId,
+    role as x_Role,
+    ledger.model as x_Model,
+    component as x_Component,
+    shares.api_key_id as x_ApiKeyId,
+    method as x_AllocationMethod,
+    cause as x_UnattributedCause,
+    status as x_BillStatus
+from shares
+join ledger using (provider, day, line_id)
+join (select provider, day, status from daily_reconciliation) using (provider, day)
+left join task_costs using (task_id)
+left join sellers using (provider)
+order by day, provider, line_id, task_id, method, cause, x_ApiKeyId;

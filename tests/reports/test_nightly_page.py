@@ -1,0 +1,25 @@
+from datetime import timedelta
+
+import pytest
+from scenario import DAY
+
+from tieout.pipelines.nightly_page import update_page
+
+
+def test_a_run_writes_the_page_only_when_it_is_out_of_date(team):
+    (team.folder / "tieout.toml").write_text(f'start = {DAY}\n[[logs]]\npaths = ["logs/*"]')
+    page = team.project.data_dir / "report.html"
+    team.task("ancient", 9, day=DAY - timedelta(days=91))
+    team.task("first", 1)
+    assert team.tieout("run").status == 0
+    written = page.stat()
+    assert "<td>first" in page.read_text() and "ancient" not in page.read_text()
+
+    team.run()
+    update_page(team.project, pytest.fail)
+    assert page.stat().st_ctime_ns == written.st_ctime_ns
+
+    team.task("second", 2)
+    team.run()
+    update_page(team.project, pytest.fail)
+    assert "<td>second" in page.read_text()
