@@ -5,11 +5,12 @@ So the choice is made for each slice of the account: a workspace, key and model.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import product
 from typing import Literal, NamedTuple
 
 from tieout.connectors.bill_files.sheets import Cells, UnreadableFile
@@ -25,10 +26,21 @@ class Slice(NamedTuple):
     key: str | None
     product: str | None
 
-    def overlaps(self, other: "Slice") -> bool:
-        return all(
-            ours is None or theirs is None or ours == theirs for ours, theirs in zip(self, other, strict=True)
-        )
+    @property
+    def splits(self) -> tuple[bool, ...]:
+        return tuple(value is not None for value in self)
+
+    def only(self, splits: Sequence[bool]) -> "Slice":
+        return Slice(*(value if is_kept else None for value, is_kept in zip(self, splits, strict=True)))
+
+
+def overlapping(slices: Set[Slice], others: Set[Slice]) -> set[Slice]:
+    """The slices that agree with one of the others in every way that both are split."""
+    found: set[Slice] = set()
+    for ours, theirs in product({each.splits for each in slices}, {each.splits for each in others}):
+        known = {each.only(ours) for each in others if each.splits == theirs}
+        found.update(each for each in slices if each.splits == ours and each.only(theirs) in known)
+    return found
 
 
 @dataclass(frozen=True)
@@ -46,9 +58,9 @@ class Entry:
     @cached_property
     def slice(self) -> Slice:
         row = self.row
-        product = None if is_aggregate(row) else row["model"] or row.get("line_item") or row["component"]
+        item = None if is_aggregate(row) else row["model"] or row.get("line_item") or row["component"]
         owners = row[f"scope_{self.known_by}"], row[f"api_key_{self.known_by}"]
-        return Slice(self.cells.get("organization_id"), *owners, product)
+        return Slice(self.cells.get("organization_id"), *owners, item)
 
     @property
     def day(self) -> date:
@@ -66,6 +78,7 @@ class Download:
     is_cost: bool  # or else tokens
     entries: Sequence[Entry]
     days: Sequence[date]  # that the file lists, with or without entries
+    compared_with: set[str] = field(default_factory=set)  # downloads already searched for a rename
 
     def covers(self, day: date) -> bool:
         return bool(self.days) and self.days[0] <= day <= self.days[-1]
@@ -117,8 +130,8 @@ def entries_on(day: date, downloads: Iterable[Download]) -> list[Entry]:
     )
     chosen: list[Entry] = []
     for entries, _ in views:
-        taken = {entry.slice for entry in chosen}
-        chosen += [entry for entry in entries if not any(map(entry.slice.overlaps, taken))]
+        taken = overlapping({entry.slice for entry in entries}, {entry.slice for entry in chosen})
+        chosen += [entry for entry in entries if entry.slice not in taken]
     return chosen
 
 
@@ -138,23 +151,25 @@ def latest_of_each_slice(day: date, latest_first: Sequence[Download]) -> list[En
 
 def refuse_renamed(earlier: Download, later: Download) -> None:
     """A renamed key or workspace looks like another one with the very same charges, and would count twice."""
+    if later.label in earlier.compared_with:
+        return
+    earlier.compared_with.add(later.label)
     shared = [day for day in earlier.by_day if later.covers(day)]
     # The earlier download's last day may have been unfinished.
     days = [day for day in shared if day != max(earlier.by_day)] or shared
-    ours, theirs = charges_by_owner(earlier, later, days), charges_by_owner(later, earlier, days)
-    for owner, charges in ours.items():
-        for other, same_charges in theirs.items():
-            if charges == same_charges:
-                raise UnreadableFile(
-                    f"{earlier.label} and {later.label} have the same charges under different names "
-                    f"({owner} and {other}). If one was renamed, delete the older download; "
-                    "if not, download both in one file."
-                )
+    theirs = {charges: owner for owner, charges in charges_by_owner(later, earlier, days).items()}
+    for owner, charges in charges_by_owner(earlier, later, days).items():
+        if other := theirs.get(charges):
+            raise UnreadableFile(
+                f"{earlier.label} and {later.label} have the same charges under different names "
+                f"({owner} and {other}). If one was renamed, delete the older download; "
+                "if not, download both in one file."
+            )
 
 
 def charges_by_owner(
     download: Download, other: Download, days: Sequence[date]
-) -> dict[str, list[tuple[date, str, Decimal]]]:
+) -> dict[str, tuple[tuple[date, str, Decimal], ...]]:
     """The charges of each workspace and key that the other download never mentions."""
     mentioned = {(each.scope, each.key) for each in other.slices}
     charges = defaultdict(list)
@@ -163,7 +178,7 @@ def charges_by_owner(
             charges[f"{entry.slice.scope}/{entry.slice.key}"].append(
                 (entry.day, str(entry.slice.product), entry.size)
             )
-    return {owner: sorted(each) for owner, each in charges.items()}
+    return {owner: tuple(sorted(each)) for owner, each in charges.items()}
 
 
 def total(entries: Iterable[Entry]) -> Decimal:

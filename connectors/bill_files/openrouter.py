@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -54,8 +56,15 @@ class Activity:
 
     def pull_minutes(self, day: date) -> Sequence[Row]:
         with database() as connection:
-            self.read(connection)
+            connection.register("distinct_requests", self.requests)
             return usage(connection, day, "minute")
+
+    @cached_property
+    def requests(self) -> Any:
+        """Minutes are asked for a day at a time, and the files are read once for all of them."""
+        with database() as connection:
+            self.read(connection)
+            return connection.table("distinct_requests").to_arrow_table()
 
     def read(self, connection: DuckDBPyConnection) -> list[tuple[date, date]]:
         """Load every file, and give the first and last day of each."""

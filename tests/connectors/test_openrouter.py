@@ -143,3 +143,16 @@ def test_a_request_with_tokens_and_no_cost_is_not_free(read):
     spoiled, good = read(row("a", 5, "") + row("b", 6, 1), days=(5, 6))
     assert "cost_total" in spoiled.reason
     assert billed(good) == 1
+
+
+def test_a_download_gives_usage_by_the_minute(connect, read):
+    read(row("a", 5, 1) + row("b", 5, 1) + row("c", 6, 1))
+    connector = connect("openrouter", files="*.csv")
+    for day, output in ((5, 100), (6, 50)):
+        *_, last = connector.pull_minutes(date(2026, 12, day))
+        start = datetime(2026, 12, day, 21, 46, tzinfo=UTC)
+        assert (last["starts_at"], last["ends_at"], last["quantity"]) == (
+            start,
+            start + timedelta(minutes=1),
+            output,
+        )
