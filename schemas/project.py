@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache, cached_property
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -19,7 +20,7 @@ class Project:
     config_path: Path
     config: Config
 
-    @property
+    @cached_property
     def root(self) -> Path:
         return self.config_path.parent
 
@@ -33,16 +34,19 @@ class Project:
 
     def find_files(self, patterns: Iterable[str]) -> list[Path]:
         """The files that the config's patterns match, each once."""
-        matches = {
-            (self.root / match).resolve()
-            for pattern in patterns
-            for match in glob.iglob(str(Path(pattern).expanduser()), root_dir=self.root, recursive=True)  # noqa: PTH207
-        }
-        return sorted(path for path in matches if path.is_file())
+        # There may be tens of thousands, so each folder is resolved once.
+        resolved = cache(lambda folder: (self.root / folder).resolve())
+        files = set()
+        for pattern in patterns:
+            for match in glob.iglob(str(Path(pattern).expanduser()), root_dir=self.root, recursive=True):  # noqa: PTH207
+                folder, name = os.path.split(match)
+                if (path := resolved(folder) / name).is_file():
+                    files.add(path.resolve() if path.is_symlink() else path)
+        return sorted(files, key=lambda path: path.parts)
 
     def label(self, path: Path) -> str:
         """How a file is named in tables and messages."""
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        return path.as_posix().removeprefix(self.root.as_posix().removesuffix("/") + "/")
 
 
 def load_project(path: Path | None = None) -> Project:

@@ -10,8 +10,9 @@ create temp macro line_key(request_id, task_id, log_head, source_line) as
         else request_id
     end;
 
+-- Negative where the line has no id.
 create temp macro line_hash(request_id, task_id, log_head, source_line) as
-    (hash(line_key(request_id, task_id, log_head, source_line)) >> 1)::bigint;
+    (hash(line_key(request_id, task_id, log_head, source_line)) >> 1)::bigint * if(request_id is null, -1, 1);
 
 -- DuckDB may change its hash function between releases. This tells us when it has.
 create temp macro hasher() as line_hash('a text of some length', null, null, null);

@@ -19,7 +19,12 @@ from tieout.pipelines.store.manifest import Part
 PART_ROWS = 1 << 17
 SMALL_ROWS = PART_ROWS // 8  # smaller files are joined, or logs that mix their days would leave thousands
 SHELF_KEY = ["filed_day", "shelf"]
-UNIQUE_TEXT = {"request_id", "span_id", "parent_span_id"}  # too varied for a dictionary or a range to help
+UNIQUE = {
+    "key_hash",
+    "request_id",
+    "span_id",
+    "parent_span_id",
+}  # too varied for an encoding or a range to help
 
 
 def write_parts(batches: Iterable[pa.RecordBatch], folder: Path) -> Iterator[tuple[Path, Part]]:
@@ -56,13 +61,21 @@ def take(lines: pa.Table, rows: pa.Array) -> pa.Table:
 def write_part(lines: pa.Table, folder: Path) -> tuple[Path, Part]:
     day, shelf = (lines[name][0].as_py() for name in SHELF_KEY)
     path = folder / f"{shelf}-{uuid.uuid4().hex}.parquet"
-    varied = [field.name for field in lines.schema if field.name not in UNIQUE_TEXT]
+    # These encodings leave little for compression to gain.
+    types = {field.name: field.type for field in lines.schema if field.name not in UNIQUE}
     pq.write_table(
         lines,
         path,
-        compression="lz4",
-        use_dictionary=[name for name in varied if lines[name].type in (pa.string(), pa.date32())],
-        write_statistics=varied,
+        compression="none",
+        use_dictionary=[name for name, kind in types.items() if kind in (pa.string(), pa.date32())],
+        column_encoding={
+            name: "DELTA_BINARY_PACKED"
+            for name, kind in types.items()
+            if kind in (pa.int64(), pa.timestamp("us"))
+        },
+        write_statistics=list(types),
+        write_batch_size=SMALL_ROWS,
+        max_rows_per_page=PART_ROWS,
         store_schema=False,
     )
     return path, Part(day, shelf, len(lines), checksum(path))

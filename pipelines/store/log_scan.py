@@ -25,6 +25,13 @@ def stamp(path: Path, settings: str) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {settings}"
 
 
+def has_stamp(path: Path, settings: str, expected: str | None) -> bool:
+    try:
+        return stamp(path, settings) == expected
+    except OSError:
+        return False
+
+
 class LogScan:
     """One pass over the files. It brings the manifest up to date as their new bytes are consumed."""
 
@@ -48,7 +55,7 @@ class LogScan:
             if name not in self.present:
                 self.present.add(name)
                 known = self.manifest.files.get(name)
-                if not (known and path.exists() and known.stamp == stamp(path, settings)):
+                if not (known and has_stamp(path, settings, known.stamp)):
                     changed.append(path)
         return changed
 

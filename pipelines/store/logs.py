@@ -1,15 +1,25 @@
 """Bringing the store up to date with the log files."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+import polars as pl
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans
 from tieout.pipelines.database import read_sql, run_sql, view_parquet, working_connection
+from tieout.pipelines.store.id_index import (
+    DAY_SLOTS,
+    RUN_ENTRIES,
+    add_run,
+    in_order,
+    is_sound,
+    on_several_days,
+)
 from tieout.pipelines.store.layout import move_durably, scratch_folder
 from tieout.pipelines.store.log_parts import PART_ROWS, write_parts
 from tieout.pipelines.store.log_scan import LogScan
@@ -25,6 +35,8 @@ from tieout.schemas.config.logs import LogSource
 from tieout.schemas.logs import LogLines
 from tieout.schemas.project import Project
 from tieout.schemas.table import sql_types
+
+MIXED_HASHERS = -1  # no release of DuckDB gives this, so stored hashes are never trusted again
 
 
 @dataclass(frozen=True)
@@ -96,8 +108,9 @@ class Shelves:
 
     def store_new_lines(self, *, is_traced: bool = False) -> list[str]:
         """Write the `new_lines` view as new parts, one or more for each day and shelf."""
-        if self.manifest.hasher is None:
-            [(self.manifest.hasher,)] = self.connection.execute("select hasher()").fetchall()
+        self.manifest.hasher = (
+            self.hasher() if self.manifest.hasher in (None, self.hasher()) else MIXED_HASHERS
+        )
         batches = self.connection.sql(read_sql("store/filed_lines")).to_arrow_reader(PART_ROWS)
         names = []
         for path, part in write_parts(batches, self.scratch):
@@ -108,6 +121,10 @@ class Shelves:
             self.manifest.parts[name] = replace(part, is_traced=is_traced)
             names.append(name)
         return names
+
+    def hasher(self) -> int:
+        [(hasher,)] = self.connection.execute("select hasher()").fetchall()
+        return int(hasher)
 
     def note_yields(self, new_parts: list[str]) -> None:
         view_lines(self.connection, self.store, self.manifest, new_parts)
@@ -133,17 +150,38 @@ class Shelves:
 
     def link_days(self, shelf: str, links: dict[date, set[date]], new_parts: list[str]) -> None:
         """Note which days now share a request id or a trace, so that each is read with the others."""
-        stored = self.manifest.part_names(shelf)
-        new = set(new_parts).intersection(stored)
-        if not new or len({self.manifest.parts[name].day for name in stored}) == 1:
+        connection, manifest = self.connection, self.manifest
+        if not (new := [name for name in new_parts if manifest.parts[name].shelf == shelf]):
             return
-        view_lines(self.connection, self.store, self.manifest, stored)
-        view_parquet(self.connection, "added_lines", part_paths(self.store, new), sql_types(LogLines))
-        for (days,) in run_sql(
-            self.connection, "store/linked_days", all_are_new=len(new) == len(stored)
-        ).fetchall():
-            for day in days:
-                links.setdefault(day, set()).update(set(days) - {day})
+        hasher = self.hasher()
+        runs = manifest.id_runs.setdefault(shelf, {})
+        if not is_sound(self.store, runs, hasher):
+            runs.clear()
+            new = manifest.part_names(shelf)
+        earlier = list(runs)
+        shares = math.ceil(sum(manifest.parts[name].rows for name in new) / RUN_ENTRIES)
+        for share in range(shares):
+            view_lines(connection, self.store, manifest, new)
+            values = {"day_slots": DAY_SLOTS, "shares": shares, "share": share}
+            entries = in_order(connection.sql(read_sql("store/id_entries"), params=values).pl())
+            for days in self.days_sharing(shelf, on_several_days(self.store, earlier, entries)):
+                for day in days:
+                    links.setdefault(day, set()).update(set(days) - {day})
+            add_run(self.store, self.scratch, runs, entries, hasher)
+
+    def days_sharing(self, shelf: str, entries: pl.Series) -> list[list[date]]:
+        if not (slots := set((entries % DAY_SLOTS).unique())):
+            return []
+        days = {
+            part.day
+            for part in self.manifest.parts.values()
+            if (part.day - date.min).days % DAY_SLOTS in slots
+        }
+        view_lines(self.connection, self.store, self.manifest, self.manifest.part_names(shelf, days))
+        self.connection.register("suggested", entries.to_frame("entry").to_arrow())
+        return [
+            days for (days,) in run_sql(self.connection, "store/linked_days", day_slots=DAY_SLOTS).fetchall()
+        ]
 
     def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> None:
         """Write again, without them, the parts that hold lines which a correction or new settings replace."""

@@ -48,6 +48,16 @@ class Part:
     is_traced: bool = False  # worked out from the spans, and replaced when they change
 
 
+@dataclass(frozen=True)
+class IdRun:
+    """A file of the index of ids. It can be made again from the parts."""
+
+    entries: int
+    hasher: int
+    checksum: str
+    intact_until_ns: int
+
+
 @dataclass
 class Manifest:
     hasher: int | None = None  # what DuckDB's hash() gave for a fixed text when key_hash was first stored
@@ -59,6 +69,7 @@ class Manifest:
         default_factory=dict
     )  # other days that share a request id with a day
     trace_links: dict[date, set[date]] = field(default_factory=dict)  # and those that share a trace
+    id_runs: dict[str, dict[str, IdRun]] = field(default_factory=dict)  # by shelf
 
     def part_names(self, shelf: str | None = None, days: Iterable[date] | None = None) -> list[str]:
         wanted = None if days is None else set(days)
@@ -120,6 +131,7 @@ def part_paths(store: Path, names: Iterable[str]) -> list[Path]:
 
 
 def remove_unlisted_parts(store: Path, manifest: Manifest) -> None:
-    for path in store.glob("logs/*/*.parquet"):
-        if f"{path.parent.name}/{path.name}" not in manifest.parts:
+    listed = set(manifest.parts).union(*manifest.id_runs.values())
+    for path in store.glob("logs/*/*"):
+        if path.suffix in (".parquet", ".arrow") and f"{path.parent.name}/{path.name}" not in listed:
             path.unlink()
