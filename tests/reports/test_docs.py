@@ -1,0 +1,70 @@
+"""The pages that are generated, or that hold queries and settings, agree with the product."""
+
+import re
+from datetime import date
+from pathlib import Path
+
+import pytest
+from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd
+
+from tieout.schemas.config.budgets import Budget
+from tieout.schemas.dictionary import dictionary
+
+DOCS = Path(__file__).parents[2] / "docs"
+QUERIES = dict(
+    re.findall(r"^### ([^\n]+).*?```sql\n(.*?)```", (DOCS / "queries.md").read_text(), re.S | re.M)
+)
+ANSWERS = {
+    "What does an accepted task cost, by role?": [("coder", 2, 1, 22, 20, 20), ("triage", 1, 1, 4, 4, 4)],
+    "Which tasks cost most?": [("T-2", "failed", 10, 20, 18), ("T-3", "accepted", 1, 4, 0)],
+    "How do the metrics look under my own grouping?": [("first try", 2, 3, 3), ("retried", 1, 20, None)],
+    "How much goes on work that is not accepted, week by week?": [(date(2026, 11, 30), 20, 0, 26)],
+    "Which tasks wasted money?": [("retry_storm", "T-2", "coder", 18)],
+    "Which tasks' costs are not billed money yet, and why?": [("T-3", "missing_bill", 4)],
+    "Does each month add up?": [("2026-12", "anthropic", 30, 22, 8, 1)],
+    "What was each role billed, by the day of the charge?": [(DAY, "coder", 22), (DAY, "(unattributed)", 8)],
+    "Which bill lines is one task's cost made of?": [(DAY, OPUS, "input", "usage", 2, 30)],
+    "Which keys spend money that no task accounts for?": [("anthropic", "key", "unlogged_usage", 8)],
+    "What do we really pay per million tokens?": [(OPUS, "input", 2)],
+    "Which bills changed after we first saw them?": [("anthropic", DAY, -15)],
+}
+
+
+@pytest.fixture(scope="module")
+def analyst(new_team):
+    """A bill of 15 million tokens, restated to $2 a million. Eleven million are logged, and one more the next day."""
+    team = new_team()
+    team.call("T-1", role="coder", input_tokens=MILLION)
+    for attempt in range(1, 11):
+        team.call("T-2", role="coder", attempt=attempt, input_tokens=MILLION)
+    team.call("T-3", role="triage", day=NEXT_DAY, input_tokens=MILLION)
+    for task, result in {"T-1": "accepted", "T-2": "failed", "T-3": "accepted"}.items():
+        team.write({"task_id": task, "event": "outcome", "result": result})
+    team.bill("45.00", quantity=15 * MILLION, api_key_id="key")
+    team.run()
+    team.lines[DAY][0]["billed_usd"] = usd(30)
+    team.run()
+    return team
+
+
+def test_every_query_has_an_answer():
+    assert QUERIES.keys() == ANSWERS.keys()
+    assert (DOCS / "queries.md").read_text().count("```sql") == len(ANSWERS)
+
+
+@pytest.mark.parametrize("question", QUERIES)
+def test_each_query_answers_its_question(analyst, question):
+    assert analyst.rows(QUERIES[question]) == ANSWERS[question]
+
+
+def test_the_documented_budgets_load_and_cover_every_setting(team):
+    page = (DOCS / "reports.md").read_text()
+    team.configure("\n".join(re.findall(r"```toml\n(.*?)```", page, re.S)))
+    assert team.project.config.budgets and team.project.config.alerts.webhook_env
+    assert [name for name in Budget.model_fields if f"`{name}`" not in page] == []
+
+
+def test_the_data_dictionary_is_current():
+    assert (DOCS / "data-dictionary.md").read_text(encoding="utf-8") == f"{dictionary()}\n", (
+        "Run `make docs`."
+    )
