@@ -58,6 +58,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name("draft")  # one name, so that the next write clears what a crash left
     try:
+        draft.touch(mode=0o660)  # the data directory may be someone's own, and open to all
         draft.write_bytes(content)
         move_durably(draft, path)
     finally:
