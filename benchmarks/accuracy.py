@@ -53,7 +53,8 @@ def measure(fleet, **logs):
         if failures := project.run().failures:
             raise RuntimeError(failures)
         rows = project.rows(
-            "select task_id, reconciled_usd::double, timestamp_low_usd::double, timestamp_high_usd::double from task_costs"
+            "select task_id, reconciled_usd::double, timestamp_low_usd::double, timestamp_high_usd::double "
+            "from task_costs"
         )
     true = {task: float(usd) for task, usd in fleet.true_costs(DISCOUNT).items()}
     lost = set(map(id, project.lost_calls))
@@ -73,7 +74,8 @@ def measure(fleet, **logs):
 
 def swebench_fleet(folder):
     """Real agent runs, moved to days that the sandbox serves and to a model that it sells."""
-    lines = [json.loads(line) for path in sorted(folder.glob("calls-*.jsonl.gz")) for line in gzip.open(path)]
+    texts = (gzip.decompress(path.read_bytes()) for path in sorted(folder.glob("calls-*.jsonl.gz")))
+    lines = [json.loads(line) for text in texts for line in text.splitlines()]
     lines = [line for line in lines if "input_tokens" in line]
     shift = FIRST_DAY - date.fromisoformat(min(line["timestamp"] for line in lines)[:10])
     counts = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
