@@ -49,6 +49,7 @@ copy (
 ) to $path (format csv, header false, quote '', escape '', delimiter '\t');
 
 -- What the providers count, by the hour.
+create or replace temp table hours as
 select provider, model, date_trunc('hour', timestamp) as started_at, count(*) as requests, sum(columns('_tokens'))::bigint
 from calls
 group by all;

@@ -1,16 +1,14 @@
 """A project of any size: native logs written by DuckDB, and a sandbox that bills them at a 15% discount."""
 
 import os
-import subprocess
 import sys
-import time
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+from processes import measure
 
 from tieout.connectors.sql import execute
 from tieout.sandbox.fleet import Call, Fleet
@@ -30,23 +28,6 @@ group by task_id
 """
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: int
-
-
-def measure(folder, *command, env=None):
-    """What a whole process costs. Stops the benchmark if it fails."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"A timed process failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
-
-
 class Workload:
     """Starts `days` before yesterday, so that yesterday can be added."""
 
@@ -55,10 +36,12 @@ class Workload:
         self.first_day = datetime.now(UTC).date() - timedelta(days=days + 1)
         self.days = 0
         (folder / "logs").mkdir(exist_ok=True)
-        providers = (f'[providers.{name}]\nbase_url = "{sandbox.base_url}"\n' for name in ("anthropic", "openai"))
+        providers = (
+            f'[providers.{name}]\nbase_url = "{sandbox.base_url}"\n' for name in ("anthropic", "openai")
+        )
         (folder / "tieout.toml").write_text(
             f'start = {self.first_day}\n{"".join(providers)}[[logs]]\npaths = ["logs/*.jsonl"]\n'
-            "[budgets]\nper_task_usd = 50\np95_usd = 20\ncost_per_accepted_usd = 10\n"
+            "[[budgets]]\nmax_task_usd = 50\nmax_p95_usd = 20\nmax_cost_per_accepted_usd = 10\n"
         )
         self.add_days(days)
 
@@ -74,7 +57,8 @@ class Workload:
                 self.days += 1
                 values = {"seed": self.seed, "day": self.last_day, "calls": self.calls_a_day}
                 path = str(self.folder / "logs" / f"{self.last_day}.jsonl")
-                hours = execute(connection, DAY_OF_CALLS, path=path, **values).to_arrow_table().to_pylist()
+                execute(connection, DAY_OF_CALLS, path=path, **values)
+                hours = connection.table("hours").to_arrow_table().to_pylist()
                 calls += [
                     Call(task_id="all", **hour | {"started_at": hour["started_at"].replace(tzinfo=UTC)})
                     for hour in hours
@@ -83,7 +67,9 @@ class Workload:
         os.sync()  # so that writing the logs out is not charged to a timed process
 
     def floor(self):
-        return measure(self.folder, sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", FLOOR)
+        return measure(
+            self.folder, sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", FLOOR
+        )
 
     def tieout(self, *arguments):
         return measure(self.folder, TIEOUT, *arguments, env=self.sandbox.env)

@@ -23,15 +23,15 @@ from tieout.schemas.warehouse import TABLES
 def publish(project: Project, store: Path, progress: Callable[[str], None]) -> bool:
     """Bring the warehouse up to date with the store, and say whether that changed it.
 
-    The live file is only ever copied and replaced, never opened, so no analyst's connection can get in the way.
+    The live file is copied and replaced, never written, so no analyst's connection can get in the way.
     """
     with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
         inputs = load_inputs(project.config, store)
         new = fingerprint(inputs)
+        if built_from(project.warehouse) == new:
+            return False
         draft = scratch / "draft.duckdb"
         old = copy_if_patchable(project.warehouse, draft, new)
-        if old == new:
-            return False
         plan = make_plan(old, new, inputs.periods)
         with working_connection(scratch, draft) as connection:
             if not old:
@@ -52,18 +52,25 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
         return True
 
 
-def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Fingerprints:
-    """What the warehouse was built from, or nothing if it has to be built afresh."""
+def built_from(warehouse: Path) -> Fingerprints:
+    """Nothing, for a file that is missing, damaged, or locked by somebody who may be writing to it."""
     try:
-        shutil.copyfile(warehouse, draft)
-        with duckdb.connect(draft, read_only=True) as connection:
+        with duckdb.connect(warehouse, read_only=True) as connection:
             [(stored,)] = connection.execute("select fingerprints from publication").fetchall()
-        old: Fingerprints = json.loads(stored)
-        if old["whole"]["rules"] == new["whole"]["rules"]:
+        fingerprints: Fingerprints = json.loads(stored)
+    except (duckdb.Error, ValueError):
+        return {}
+    return fingerprints
+
+
+def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Fingerprints:
+    """What the copy was built from, or nothing if the warehouse has to be built afresh."""
+    if warehouse.exists():
+        shutil.copyfile(warehouse, draft)
+        old = built_from(draft)
+        if old and old["whole"]["rules"] == new["whole"]["rules"]:
             return old
-    except (FileNotFoundError, duckdb.Error, ValueError):
-        pass
-    draft.unlink(missing_ok=True)
+        draft.unlink()
     return {}
 
 

@@ -41,7 +41,7 @@ select
         when 'not_on_bill' then null
         when 'unpriced_model' then null
         when 'logged_fee' then to_usd(if(unplaced = 1, claims.units, round(claims.units * unplaced)::hugeint))
-        else to_usd(claims.units * to_pico(rate))
+        else claims.units * rate
     end as estimated_usd
 from claims
 join standings using (profile_id, component)

@@ -1,3 +1,8 @@
+-- What the first `units` of a queue pay. It never falls as they grow, and ends on the whole amount. Only the odd
+-- picodollars are divided, and in floating point, because dividing 128-bit integers is slow.
+create temp macro paid_for(units, total_units, unit_pico, odd_pico) as
+    units * unit_pico + if(units = total_units, odd_pico, least(odd_pico, (odd_pico * (units / total_units))::hugeint));
+
 -- A purse holds dollars from some parts, and a queue of attempts shares them by units. Where they come from several
 -- parts, nothing says which attempt used which. So attempts and parts are each laid end to end, and an attempt is
 -- charged to the parts that it lies beside. That is exact, and takes attempts + parts rows, not attempts x parts.
@@ -34,11 +39,14 @@ laid_out as (
         sign,
         task_id,
         attempt,
-        total * (running_units - units) // total_units as claim_start,
-        total * running_units // total_units as claim_end
+        paid_for(running_units - units, total_units, unit_pico, odd_pico) as claim_start,
+        paid_for(running_units, total_units, unit_pico, odd_pico) as claim_end
     from queued
-    join (select purse_id, sum(units) as total_units from query_table(queue_table) group by all) using (purse_id)
-    join (select distinct purse_id, sign, total from paying) using (purse_id)
+    join (
+        select purse_id, sign, total_units, total // total_units as unit_pico, total % total_units as odd_pico
+        from (select purse_id, sum(units) as total_units from query_table(queue_table) group by all)
+        join (select distinct purse_id, sign, total from paying) using (purse_id)
+    ) using (purse_id)
 )
 
 select

@@ -57,7 +57,9 @@ group by
     cache_write_1h_tokens is null, tool_fees_usd > 0;
 
 create or replace temp table other_work as
-from work where input_tokens is null or tool is not null;
+from work where input_tokens is null
+union all  -- which, unlike `or`, lets Parquet statistics rule files out
+from work where input_tokens is not null and tool is not null;
 
 insert into activity by name
 select

@@ -5,7 +5,9 @@ union select task_id from activity where filed_day(day) in (from target_days)
 union select task_id from tool_calls where filed_day(day) in (from target_days)
 union select task_id from allocations where day in (from target_days);
 
-delete from calls where filed_day(day) in (from changed_days);
+-- A plain day lets DuckDB skip the rest of history.
+delete from calls where day in (from changed_days);
+delete from calls where day is null and filed_day(null) in (from changed_days);
 delete from call_groups where filed_day(day) in (from changed_days);
 delete from activity where filed_day(day) in (from changed_days);
 delete from tool_calls where filed_day(day) in (from changed_days);
