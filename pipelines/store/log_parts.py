@@ -5,19 +5,22 @@ DuckDB's partitioned `copy` does the same in several times the time and memory.
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from duckdb import DuckDBPyRelation
 
 from tieout.pipelines.store.checksums import checksum
 from tieout.pipelines.store.manifest import Part
 
 PART_ROWS = 1 << 17
 SMALL_ROWS = PART_ROWS // 8  # smaller files are joined, or logs that mix their days would leave thousands
+BATCHES = 8  # to a part, because each of DuckDB's threads holds some
 SHELF_KEY = ["filed_day", "shelf"]
 UNIQUE = {
     "key_hash",
@@ -27,11 +30,12 @@ UNIQUE = {
 }  # too varied for an encoding or a range to help
 
 
-def write_parts(batches: Iterable[pa.RecordBatch], folder: Path) -> Iterator[tuple[Path, Part]]:
-    """Only one batch is in memory at a time."""
+def write_parts(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, Part]]:
+    """Only a part's worth of rows is in memory at a time."""
+    batches = iter(rows.to_arrow_reader(PART_ROWS // BATCHES))
     small: dict[tuple[date, str], list[tuple[Path, Part]]] = defaultdict(list)
-    for batch in batches:
-        for lines in by_shelf(pa.table(batch)):
+    while some := list(islice(batches, BATCHES)):
+        for lines in by_shelf(pa.Table.from_batches(some)):
             path, part = write_part(lines, folder)
             if part.rows >= SMALL_ROWS:
                 yield path, part

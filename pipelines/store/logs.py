@@ -21,7 +21,7 @@ from tieout.pipelines.store.id_index import (
     on_several_days,
 )
 from tieout.pipelines.store.layout import move_durably, scratch_folder
-from tieout.pipelines.store.log_parts import PART_ROWS, write_parts
+from tieout.pipelines.store.log_parts import write_parts
 from tieout.pipelines.store.log_scan import LogScan
 from tieout.pipelines.store.manifest import (
     Manifest,
@@ -111,9 +111,8 @@ class Shelves:
         self.manifest.hasher = (
             self.hasher() if self.manifest.hasher in (None, self.hasher()) else MIXED_HASHERS
         )
-        batches = self.connection.sql(read_sql("store/filed_lines")).to_arrow_reader(PART_ROWS)
         names = []
-        for path, part in write_parts(batches, self.scratch):
+        for path, part in write_parts(self.connection.sql(read_sql("store/filed_lines")), self.scratch):
             name = f"{part.day}/{path.name}"
             [target] = part_paths(self.store, [name])
             target.parent.mkdir(parents=True, exist_ok=True)

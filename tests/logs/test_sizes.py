@@ -23,7 +23,8 @@ def manifest(scenario):
 
 
 def test_thousands_of_small_files_make_a_part_a_day_and_are_not_opened_again(scenario, monkeypatch):
-    monkeypatch.setattr(logs, "PART_ROWS", 500)
+    monkeypatch.setattr(log_parts, "BATCHES", 1)
+    monkeypatch.setattr(log_parts, "PART_ROWS", 1000)
     for number in range(3000):
         scenario.write(call(None, number % 3, tokens=number), file=f"{number}.jsonl")
     assert scenario.tokens_by_task() == {"T": sum(range(3000))}
@@ -42,7 +43,6 @@ def test_thousands_of_small_files_make_a_part_a_day_and_are_not_opened_again(sce
 
 def test_one_file_of_many_blocks_and_parts_keeps_every_line_and_its_number(scenario, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 10_000)
-    monkeypatch.setattr(logs, "PART_ROWS", 2048)
     monkeypatch.setattr(log_parts, "PART_ROWS", 2048)
     monkeypatch.setattr(log_parts, "SMALL_ROWS", 600)
     dice = random.Random(1)
