@@ -2,7 +2,7 @@
 
     python benchmarks/bill_files.py [--rows 1000 100000] [KIND ...]
 
-A file spans 30 days. The time is the connector's, from the file to the last day's rows, and its total is checked.
+A file spans 30 days. The time is the connector's CPU, from the file to the last day's rows, and its total is checked.
 """
 
 import argparse
@@ -88,16 +88,16 @@ def measure(kind, rows, folder):
     config = Config.model_validate({"start": DAYS[0], "providers": {kind.type: {"files": "*"}}})
     connector = connect(kind.type, Project(folder / "tieout.toml", config), datetime(2027, 1, 1, tzinfo=UTC))
 
-    started = time.perf_counter()
+    started = time.process_time()
     duckdb.execute(f"select sum({kind.amount}::decimal(18, 6)) from '{folder}/*{Path(kind.files[0]).suffix}'")
-    scanned = time.perf_counter()
+    scanned = time.process_time()
     total = sum(line["billed_usd"] for bill in connector.pull(DAYS) for line in bill.lines)
     if total != expected:
         raise RuntimeError(f"read {total}, but the file holds {expected}")
     return (
         sum(path.stat().st_size for path in folder.iterdir()),
         scanned - started,
-        time.perf_counter() - scanned,
+        time.process_time() - scanned,
     )
 
 
@@ -107,7 +107,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000])
     given = parser.parse_args()
     duckdb.execute("set enable_progress_bar = false")
-    print("| File | Rows | MB | Scan, s | tieout, s |\n|---|--:|--:|--:|--:|")
+    print("| File | Rows | MB | Scan, CPU s | tieout, CPU s |\n|---|--:|--:|--:|--:|")
     for name in given.kinds:
         for rows in given.rows:
             with tempfile.TemporaryDirectory() as folder:

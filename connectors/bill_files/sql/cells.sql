@@ -1,7 +1,7 @@
 set timezone = 'UTC';
 set enable_progress_bar = false;
 
-create macro tidy(cell) as nullif(nullif(nullif(trim(replace(cell::varchar, chr(160), ' ')), ''), 'NULL'), 'null');
+create macro tidy(cell) as nullif(nullif(nullif(trim(replace(nfc_normalize(cell::varchar), chr(160), ' ')), ''), 'NULL'), 'null');
 
 -- Cells as providers write them. Any other stops the scan, with an error that names its kind.
 create macro plain(cell, pattern, value, kind) as case
