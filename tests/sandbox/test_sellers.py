@@ -10,7 +10,7 @@ from decimal import Decimal
 import pytest
 from fleet_project import FleetProject
 
-from tieout.sandbox.fleet import Agent, Call, Charge, Fleet, simulate_fleet
+from tieout.sandbox.fleet import FLEET_KEY, OTHER_KEY, Agent, Call, Charge, Fleet, simulate_fleet
 from tieout.sandbox.focus import write_export
 from tieout.sandbox.server import Sandbox
 
@@ -72,6 +72,16 @@ def test_model_ids_alone_tell_the_sellers_apart(tmp_path):
     fleet = simulate_fleet(2, FIRST_DAY, 2, 30, agents=[each for each in AGENTS if each.provider != "azure"])
     project = reconciled(tmp_path, fleet, lambda line: line | {"provider": None, "request_id": None})
     assert project.misplaced_share() < Decimal("0.0001")
+
+
+@pytest.mark.parametrize(("unlogged_key", "limit"), [(OTHER_KEY, "0.0001"), (FLEET_KEY, "0.005")])
+def test_openrouter_calls_with_no_ids_leave_unlogged_spend_alone(tmp_path, unlogged_key, limit):
+    """Its counts hide cache writes, which cost more than input. On a shared key, their share is an estimate."""
+    fleet = simulate_fleet(
+        2, FIRST_DAY, 2, 20, agents=AGENTS[2:3], unlogged_share=0.5, unlogged_key=unlogged_key
+    )
+    project = reconciled(tmp_path, fleet, lambda line: line | {"request_id": None})
+    assert project.misplaced_share() < Decimal(limit)
 
 
 @pytest.mark.parametrize(("is_logged", "days_later"), [(False, 0), (True, 60)])

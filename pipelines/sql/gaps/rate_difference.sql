@@ -6,7 +6,7 @@ with valued as (
         case
             when by_size >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0 then logged_value / by_size
             when has_list_amount then list_value
-            else priced_units
+            when not hides_writes then priced_units
         end as list_usd
     from parts as part
     left join coverage using (part_id)

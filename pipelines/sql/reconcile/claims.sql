@@ -29,7 +29,7 @@ left join (
 group by all;
 
 create temp table profiles as
-select row_number() over (order by profile) as profile_id, profile, price.model_key, price.web_search_usd,
+select row_number() over (order by profile) as profile_id, profile, price.model_key, price.input_usd, price.web_search_usd,
     price.up_to_tokens is null and price.above_tokens > 0 as is_long
 from (select distinct profile from attempts)
 join prices as price
@@ -64,7 +64,7 @@ with totals as (
 ),
 
 described as (
-    select totals.*, unnest(profile), model_key, is_long from totals join profiles using (profile_id)
+    select totals.*, unnest(profile), model_key, input_usd, is_long from totals join profiles using (profile_id)
 )
 
 select
@@ -80,6 +80,7 @@ select
     if(scope_id is null, source_scopes::json::varchar[], [scope_id]) as scopes,
     rate,
     units * rate::double as list_value,
+    units * if(starts_with(described.component, 'cache_write'), described.input_usd, rate)::double as plain_value,
     case
         when is_subscription then 'subscription'
         when described.day is null then 'undated_calls'

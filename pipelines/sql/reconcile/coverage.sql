@@ -36,6 +36,7 @@ with claimed as (
         part_id,
         steady_sum(taken * size) as by_size,
         if(count(cohort.list_value) = count(*), steady_sum(taken * cohort.list_value), null) as logged_value,
+        steady_sum(taken * plain_value) as plain_value,
         bool_and(is_exact) as is_exact
     from shares
     join edges using (cohort_id, part_id)
@@ -58,7 +59,9 @@ measured as (
             between 0.999 and if(context_window is null, top_markup, 1.1) * 1.001 as is_mixed,
         case
             when by_size >= 1 - 1e-9 then 1
-            when is_mixed or component = 'tokens' then least(1, coalesce(logged_value / if(list_value > 0, list_value, null), by_size))
+            when is_mixed or component = 'tokens' then least(1, coalesce(
+                if(hides_writes and logged_value > 0, plain_value, logged_value) / if(list_value > 0, list_value, null), by_size
+            ))
             else by_size
         end as fraction
     from claimed

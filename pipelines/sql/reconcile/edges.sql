@@ -14,15 +14,15 @@ group by cohort_id;
 
 -- Logs that name no key often equal one key's traffic, or all but one key's. Those keys are claimed first.
 create temp table likely_keys as
-with logged as (
-    select provider, day, model_key, steady_sum(list_value) as logged
+with logs as (
+    select provider, day, model_key, steady_sum(list_value) as listed, steady_sum(plain_value) as plain
     from cohorts
     where off_bill is null and is_token(component)
     group by all
 ),
 
 billed as (
-    select provider, day, model_key, api_key_id, steady_sum(list_value) as billed
+    select provider, day, model_key, api_key_id, steady_sum(list_value) as billed, bool_and(hides_writes) as hides_writes
     from parts
     where tagged_task is null and (is_token(component) or component = 'tokens')
     group by all
@@ -31,10 +31,11 @@ billed as (
 compared as (
     select
         *,
+        if(hides_writes, plain, listed) as logged,
         abs(billed - logged) as miss_alone,
         abs(steady_sum(billed) over model - billed - logged) as miss_without
     from billed
-    join logged using (provider, day, model_key)
+    join logs using (provider, day, model_key)
     window model as (partition by provider, day, model_key)
 )
 

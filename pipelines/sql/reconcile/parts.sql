@@ -45,6 +45,7 @@ with by_key as (
         max(scope_name) as scope_name,
         max(api_key_name) as api_key_name,
         steady_sum(units) as units,
+        bool_or(starts_with(component, 'cache_write')) as counts_writes,
         if(count(rate) = count(*), steady_sum(units * rate), null) as list_value
     from line_counts
     group by all
@@ -60,6 +61,7 @@ weighed as (
         ),
         by_key.units as counted_units,
         by_key.list_value as counted_value,
+        counts_writes,
         greatest(1, coalesce(by_key.list_value * 1e10, by_key.units * 1e6))::hugeint as weight
     from priced_lines as line
     left join by_key using (provider, day, line_id)
@@ -85,6 +87,8 @@ select
     request_id, last_day, pico, units, rate, top_markup,
     list_usd is not null as has_list_amount,
     counted_units is not null as is_counted,
+    -- A line for tokens of any type, valued by a usage report that may count cache writes as plain input.
+    coalesce(component = 'tokens' and list_usd is null and not counts_writes, false) as hides_writes,
     -- What the provider's own units come to at our list prices. The usage report can be finer than the line.
     coalesce(counted_value * (units / counted_units), units * rate) as priced_units,
     coalesce(rounding_usd, 0) * fraction as rounding,
