@@ -6,16 +6,12 @@ Both sides are whole processes. tieout's is a cold run with no bills and no Dags
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-from log_files import FIRST_DAY, WRITERS, write_logs
+from log_files import FIRST_DAY, WRITERS, require_totals, write_logs
+from processes import measure
 
 SMALL_MEGABYTES = 1
 COUNTS = "input_tokens bigint, output_tokens bigint"
@@ -64,22 +60,6 @@ refresh(load_project(Path("tieout.toml")), {}, datetime.now(UTC), lambda _: None
 """
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: int
-
-
-def measure(folder: Path, *arguments: str) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", *arguments], cwd=folder) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("A timed process failed.")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
-
-
 def compare(format: str, megabytes: int) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,14 +69,15 @@ def compare(format: str, megabytes: int) -> str:
         )
         columns, query = SCANS[format]
         lines = f"read_json('logs/*.jsonl', format = 'newline_delimited', columns = {{{columns}}})"
-        scan = measure(folder, SCAN, f"create view lines as from {lines}; create table totals as {query}")
-        run = measure(folder, RUN)
-        with duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True) as warehouse:
-            found = warehouse.execute(
-                "select sum(model_calls), sum(output_tokens) from task_costs"
-            ).fetchone()
-    if found != (written.calls, written.output_tokens):
-        sys.exit(f"{format}: wrote {written}, but the warehouse has {found}.")
+        scan = measure(
+            folder,
+            sys.executable,
+            "-c",
+            SCAN,
+            f"create view lines as from {lines}; create table totals as {query}",
+        )
+        run = measure(folder, sys.executable, "-c", RUN)
+        require_totals(folder, written)
     return (
         f"| {format} | {megabytes:,} | {written.calls:,} | {scan.seconds:.1f} | {run.seconds:.1f} "
         f"| {run.seconds / scan.seconds:.1f}x | {scan.cpu_seconds:.1f} | {run.cpu_seconds:.1f} "

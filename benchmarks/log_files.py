@@ -2,10 +2,13 @@
 
 import json
 import random
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
+
+import duckdb
 
 FIRST_DAY = date(2026, 11, 1)
 CLAUDE = ("claude-opus-5-5", "claude-sonnet-5-5")
@@ -198,3 +201,11 @@ def task_calls(dice: random.Random, day: date, length: int) -> list[Call]:
         )
         for step in range(length)
     ]
+
+
+def require_totals(folder: Path, *written: Written) -> None:
+    """A timing counts only if the project in this folder found what was written."""
+    with duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True) as warehouse:
+        found = warehouse.execute("select sum(model_calls), sum(output_tokens) from task_costs").fetchone()
+    if found != (sum(each.calls for each in written), sum(each.output_tokens for each in written)):
+        sys.exit(f"Wrote {written}, but the warehouse has {found}.")

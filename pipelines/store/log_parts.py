@@ -7,11 +7,10 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyRelation
 
@@ -47,19 +46,18 @@ def write_parts(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, Pa
     yield from (join_parts(waiting, folder) for waiting in small.values())
 
 
-def by_shelf(lines: pa.Table) -> Iterator[pa.Table]:
+def by_shelf(lines: pa.Table) -> list[pa.Table]:
     places = lines.select(SHELF_KEY).append_column("row", pa.arange(0, len(lines)))
-    for rows in places.group_by(SHELF_KEY, use_threads=False).aggregate([("row", "list")])["row_list"]:
-        yield lines if len(rows) == len(lines) else take(lines, rows.values)
-
-
-def take(lines: pa.Table, rows: pa.Array) -> pa.Table:
-    """Most columns of most logs are empty, and need no copying."""
-    columns = [
-        column.slice(0, len(rows)) if column.null_count == len(lines) else pc.take(column, rows)
-        for column in lines.columns
-    ]
-    return pa.table(columns, schema=lines.schema)
+    rows = (
+        places.group_by(SHELF_KEY, use_threads=False)
+        .aggregate([("row", "list")])["row_list"]
+        .combine_chunks()
+    )
+    if len(rows) > 1:
+        # Most columns of most logs are empty, and need no reordering.
+        columns = [each if each.null_count == len(each) else each.take(rows.values) for each in lines.columns]
+        lines = pa.table(columns, schema=lines.schema)
+    return [lines[start:end] for start, end in pairwise(rows.offsets.to_pylist())]
 
 
 def write_part(lines: pa.Table, folder: Path) -> tuple[Path, Part]:
