@@ -26,7 +26,7 @@ from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, records
 from tieout.pipelines.reports.selection import Selection
-from tieout.pipelines.reports.wording import describe_days, dollars, plural
+from tieout.pipelines.reports.wording import describe_days, dollars
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import load_project
 
@@ -136,8 +136,8 @@ def focus(
         raise ConfigError(f"tieout reads {path}, so it is left as it is. Name another file.")
     with replacing(path) as draft, open_warehouse(project, draft.parent) as warehouse:
         try:
-            count = write_focus(warehouse, project.config, days, draft)
+            write_focus(warehouse, project.config, days, draft)
         except duckdb.IOException as error:
             raise TieoutError(f"Cannot write {path}: {error}") from None
         bill, *_ = records(warehouse, "providers", days)
-    print_text(f"Wrote {plural(count, 'row')} to {path}. {describe_bill(bill | {'release': None})}")
+    print_text(f"Wrote {path}. {describe_bill(bill | {'release': None})}")

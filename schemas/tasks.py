@@ -1,5 +1,7 @@
 """What each task cost."""
 
+from datetime import date
+
 from tieout.schemas.table import Instant, Table, Usd, optional, required
 
 
@@ -16,6 +18,7 @@ class Task(Table):
         "outcome, or 28 days or more with one."
     )
     is_complete: bool = required("False while any call has no known cost.")
+    first_day: date = optional("First UTC day with any of its activity or spend.")
     first_at: Instant = optional("First activity, UTC.")
     last_at: Instant = optional("Last activity, UTC.")
     duration_seconds: float = optional("From the first logged step to the last, waits included.")

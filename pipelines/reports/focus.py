@@ -15,11 +15,10 @@ SELLERS = {"anthropic": "Anthropic", "openai": "OpenAI", "openrouter": "OpenRout
 FORMULA = rf"^[\s\pZ]*[{re.escape(''.join(FORMULA_STARTS))}]"
 
 
-def write_focus(warehouse: DuckDBPyConnection, config: Config, days: Selection, path: Path) -> int:
-    """Returns the number of rows."""
+def write_focus(warehouse: DuckDBPyConnection, config: Config, days: Selection, path: Path) -> None:
     sellers = [SELLERS.get(provider.type, name) for name, provider in config.providers.items()]
     query(warehouse, "focus", providers=list(config.providers), sellers=sellers, **vars(days))
-    rows = warehouse.table("focus")
+    rows = warehouse.view("focus")
     if path.suffix.lower() == ".parquet":
         rows.write_parquet(str(path))
     else:
@@ -29,7 +28,6 @@ def write_focus(warehouse: DuckDBPyConnection, config: Config, days: Selection, 
         rows.select(*cells).write_csv(
             str(path), compression="gzip" if path.suffix.lower() == ".gz" else "none"
         )
-    return len(rows)
 
 
 def cell(name: str, kind: str) -> Expression:

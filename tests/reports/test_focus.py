@@ -31,7 +31,7 @@ def billed(new_team):
 
 def test_every_billed_dollar_is_exported_with_its_task(billed, tmp_path):
     result = billed.tieout("export", "focus", tmp_path / "costs.csv")
-    assert "Wrote 5 rows" in result.out and "$8.80" in result.out
+    assert "$8.80" in result.out
     with (tmp_path / "costs.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     assert all(row[name] for row in rows for name in NEVER_NULL.split())

@@ -223,6 +223,13 @@ def test_patched_task_tables_equal_rebuilt_ones(team):
             team.call("suite-1", day=day, release=release, input_tokens=20_000 + step)
         team.task(f"only-{release}", 1, day=day, release=release)
         team.run()
+    team.bill("7.00", day=DAY + timedelta(days=4), task_tag="billed-before-logged")
+    team.write({"task_id": "billed-before-logged", "model": SONNET, "input_tokens": 10})
+    for offset in (9, 15):
+        team.task("billed-before-logged", 1, day=DAY + timedelta(days=offset))
+        team.run()
+    team.write({"task_id": "only-v1", "event": "outcome", "result": "rejected"})
+    team.run()
     patched = all_tables(team.folder)
     assert (len(patched["task_releases"]), len(patched["long_runs"])) == (2, 1)
     team.project.warehouse.unlink()

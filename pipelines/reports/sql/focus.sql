@@ -1,12 +1,28 @@
 -- Allocated costs as FOCUS 1.2: one row per bill line, task and method.
+set variable first = $first::date;
+set variable last = $last::date;
+create temp table sellers as select unnest($providers::varchar[]) as provider, unnest($sellers::varchar[]) as seller;
+
 create temp macro portion(amount, share) as if(share = 1, amount, (amount::double * share)::decimal(38, 12));
 create temp macro part_of(amount, before, upto) as portion(amount, upto) - portion(amount, before);
 
-create temp table focus as
-with parts as (
+create temp view focus as
+with tagged as (
+    select
+        task_id,
+        role,
+        -- Merging drops the keys that are null.
+        json_merge_patch('{}', json_object(
+            'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome,
+            'release', if(task_id in (select task_id from task_releases), '(several)', release)
+        ))::varchar as tags
+    from task_costs
+),
+
+parts as (
     select provider, day, line_id, task_id, method, cause, api_key_id, sum(allocated_usd) as usd
     from allocations
-    where is_between(day, $first, $last)
+    where is_between(day, getvariable('first'), getvariable('last'))
     group by all
 ),
 
@@ -20,9 +36,7 @@ shares as (
     window
         line as (partition by provider, day, line_id),
         so_far as (line order by task_id, method, cause, api_key_id rows unbounded preceding)
-),
-
-sellers as (select unnest($providers::varchar[]) as provider, unnest($sellers::varchar[]) as seller)
+)
 
 select
     usd as BilledCost,
@@ -62,11 +76,7 @@ select
     'Generative AI' as ServiceSubcategory,
     scope_id as SubAccountId,
     scope_name as SubAccountName,
-    -- Merging drops the keys that are null.
-    if(task_id is null, null, json_merge_patch('{}', json_object(
-        'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome,
-        'release', if(task_id in (select task_id from task_releases), '(several)', release)
-    ))::varchar) as Tags,
+    tags as Tags,
     task_id as x_TaskId,
     role as x_Role,
     ledger.model as x_Model,
@@ -78,6 +88,6 @@ select
 from shares
 join ledger using (provider, day, line_id)
 join (select provider, day, status from daily_reconciliation) using (provider, day)
-left join task_costs using (task_id)
+left join tagged using (task_id)
 left join sellers using (provider)
 order by day, provider, line_id, task_id, method, cause, x_ApiKeyId;

@@ -6,6 +6,12 @@ union select task_id from activity where filed_day(day) in (from target_days)
 union select task_id from tool_calls where filed_day(day) in (from target_days)
 union select task_id from allocations where day in (from target_days);
 
+-- None of them has anything before this day, so that older history need not be read.
+set variable since_day = (
+    select min(day) from (select first_day as day from task_costs semi join tasks using (task_id) union all from target_days)
+);
+create temp macro is_recent(day) as day >= getvariable('since_day') or day is null;
+
 create temp view task_steps as
 from (
     select
@@ -23,14 +29,19 @@ from (
         calls as tool_calls
     from tool_calls
 )
-semi join tasks using (task_id);
+semi join tasks using (task_id)
+where is_recent(day);
 
 create temp view task_amounts as
-select task_id, attempt, day, model, component, kind, usd from task_spend semi join tasks using (task_id)
+select task_id, attempt, day, model, component, kind, usd
+from task_spend
+semi join tasks using (task_id)
+where is_recent(day)
 union all by name
 select task_id, day, unnest(['low', 'high']) as kind, unnest([low_usd, high_usd]) as usd
 from timestamp_ranges
-semi join tasks using (task_id);
+semi join tasks using (task_id)
+where is_recent(day);
 
 -- An outcome with no time counts as later than those above it in its file, and earlier than those below.
 create temp view task_outcomes as
@@ -129,6 +140,7 @@ select
     model,
     coalesce(outcome, 'open') as outcome,
     coalesce(tagged_days >= if(verdicts.outcome is null, 7, 28), false) as is_standing,
+    least(work.first_at, first_billed_at)::date as first_day,
     coalesce(first_at, first_billed_at) as first_at,
     coalesce(last_at, last_billed_at) as last_at,
     epoch(work.last_at - work.first_at) as duration_seconds,

@@ -1,4 +1,4 @@
--- Groups of calls, each with its list prices per token.
+-- The groups of calls that the touched tasks can have, each with its list prices per token.
 create temp view priced_groups as
 select logged.*, input_usd, cache_read_usd, cache_write_usd, output_usd
 from call_groups as logged
@@ -7,4 +7,5 @@ left join prices as price
     is not distinct from (
         logged.provider, logged.day, logged.model, logged.service_tier, logged.speed, logged.inference_geo,
         logged.above_tokens
-    );
+    )
+where is_recent(logged.day);
