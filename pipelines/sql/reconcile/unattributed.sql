@@ -8,7 +8,7 @@ named as (
     select
         part.*,
         coalesce(
-            'key ' || coalesce(api_key_name, api_key_id) || if(api_key_id <> api_key_name, ' (' || api_key_id || ')', ''),
+            'key ' || nullif(coalesce(api_key_name, api_key_id), 'no key') || if(api_key_id <> api_key_name, ' (' || api_key_id || ')', ''),
             'scope ' || coalesce(scope_name, scope_id)
         ) as payer,
         case

@@ -1,0 +1,157 @@
+"""tieout's speed, each figure beside its peer's from the same run. Needs a quiet machine and 25 GB of disk.
+
+    python benchmarks/speed.py [--scale 0.1] [--seed N] [PART ...]
+
+Every time is a whole process, Dagster included, and every run's result is checked against the bill.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import time
+from datetime import datetime
+from itertools import islice
+
+from genai_prices import Usage, calc_price
+from processes import measure
+from reading import time_commands
+from tagging_speed import seconds_per_call
+from workload import workload
+
+MILLION = 1_000_000
+
+
+def print_row(work, measured, ratio, must, aim):
+    print(f"| {work} | {measured} | **{ratio}** | {must} | {aim} |", flush=True)
+
+
+def print_pair(work, seconds, peer_seconds, must, aim):
+    print_row(
+        work, f"{seconds:.2f} s against {peer_seconds:.2f} s", f"{seconds / peer_seconds:.1f}x", must, aim
+    )
+
+
+def cold_run(project, rounds):
+    """The best of some alternating rounds, for tieout and for the floor."""
+    runs, floors = [], []
+    for _ in range(rounds):
+        shutil.rmtree(project.folder / "data", ignore_errors=True)
+        floors += [project.floor(), project.floor()]
+        runs.append(project.run(name_days=True))
+    return min(runs), min(floors)
+
+
+def price_loop_lines_a_second(project, count=30_000):
+    """The usual script: parse each line, price it with genai-prices and add it to its task. Start-up is left out."""
+    totals = {}
+    with (project.folder / "logs" / f"{project.first_day}.jsonl").open() as file:
+        texts = list(islice(file, count))
+    for timed in (texts[:100], texts):
+        start = time.perf_counter()
+        for line in map(json.loads, timed):
+            if "model" in line:
+                cached = {name: line[name] for name in ("cache_read_tokens", "cache_write_tokens")}
+                prompt = line["input_tokens"] + sum(cached.values())
+                usage = Usage(input_tokens=prompt, output_tokens=line["output_tokens"], **cached)
+                at = datetime.fromisoformat(line["timestamp"])
+                price = calc_price(usage, line["model"], genai_request_timestamp=at).total_price
+                totals[line["task_id"]] = totals.get(line["task_id"], 0) + price
+    return len(texts) / (time.perf_counter() - start)
+
+
+def cold(seed, scale):
+    """Ten days of 1M, 10M and 50M calls. The other work on 500,000 tasks is timed on the second."""
+    costs = {}
+    for calls in (round(size * MILLION * scale) for size in (1, 10, 50)):
+        with workload(seed, 10, calls // 10) as project:
+            run, floor = cold_run(project, rounds=1 if len(costs) == 2 else 2)
+            is_usual = len(costs) == 1
+            costs[calls] = run
+            targets = ("6x", "3x") if is_usual else ("", "")
+            print_pair(f"Cold run, {calls:,} calls, against the floor", run.seconds, floor.seconds, *targets)
+            if is_usual:
+                ours, theirs = calls * 1.05 / run.seconds, price_loop_lines_a_second(project)
+                rates = f"{ours:,.0f} against {theirs:,.0f}"
+                print_row(
+                    "Its lines a second, against a genai-prices loop",
+                    rates,
+                    f"{ours / theirs:.0f}x",
+                    "50x",
+                    "",
+                )
+                after_cold_run(project, run)
+    small, usual, large = costs
+    peaks = [f"{costs[calls].megabytes / 1024:.2f} GB" for calls in (usual, large)]
+    print_row(
+        f"Peak memory, at {usual:,} and {large:,} calls", " and ".join(peaks), max(peaks), "2 GB", "1 GB"
+    )
+    each = [costs[calls].seconds / calls * MILLION for calls in (small, usual, large)]
+    growth = max(each[1] / each[0], each[2] / each[1])
+    sizes = ", ".join(f"{microseconds:.2f} µs" for microseconds in each)
+    print_row("Time per call at the three sizes, worst step", sizes, f"{growth:.2f}x", "1.25x", "1x")
+
+
+def after_cold_run(project, cold_cost):
+    for name, seconds, bare_seconds in time_commands(project):
+        print_pair(f"`{name}`, against its bare queries", seconds, bare_seconds, "3x", "1.5x")
+    project.add_days(1)
+    more = project.run(name_days=True)
+    measured = f"{more.seconds:.2f} s against {cold_cost.seconds:.2f} s"
+    print_row(
+        "One more day, all 11 named, against the cold run",
+        measured,
+        f"{more.seconds / cold_cost.seconds:.0%}",
+        "35%",
+        "20%",
+    )
+    project.run(name_days=False)
+    pairs = [
+        (project.run(name_days=False), measure(project.folder, sys.executable, "-c", "import dagster"))
+        for _ in range(3)
+    ]
+    quiet, dagster = (min(costs).seconds for costs in zip(*pairs, strict=True))
+    print_pair("A night where nothing changed, against `import dagster`", quiet, dagster, "6x", "3x")
+
+
+def history(seed, scale):
+    nights = {}
+    for days in (30, 365):
+        with workload(seed, days, round(100_000 * scale)) as project:
+            backfill, floor = cold_run(project, rounds=1)
+            project.add_days(1)
+            nights[days] = project.run(name_days=False).seconds
+    print_pair("One more night on 365 days, against on 30", nights[365], nights[30], "2x", "1.2x")
+    print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds, "", "")
+
+
+def tagging(seed, scale):
+    tagged, bare = seconds_per_call()
+    measured = f"{tagged * MILLION:.1f} µs against {bare * MILLION:.1f} µs"
+    print_row(
+        "Logging one call, against `json.dumps` and an append",
+        measured,
+        f"{tagged / bare:.1f}x",
+        "3x",
+        "1.5x",
+    )
+
+
+PARTS = {part.__name__: part for part in (cold, history, tagging)}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", default=list(PARTS), metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--scale", type=float, default=1, help="A share of the full sizes.")
+    parser.add_argument("--seed", type=int, default=2027)
+    given = parser.parse_args()
+    print("| Work | Measured | Result | Must reach | Aim |\n|---|---|---:|---:|---:|")
+    for name in given.parts:
+        PARTS[name](given.seed, given.scale)
+
+
+if __name__ == "__main__":
+    main()
