@@ -11,20 +11,21 @@ from tieout.connectors.days import days_from
 from tieout.pipelines.refresh import refresh
 from tieout.schemas.project import load_project
 
+NOVEMBER = date(2026, 11, 1)
 AZURE = '[providers.azure]\ntype = "focus"\nfiles = "azure/*"\n'
 
 
 @pytest.fixture
 def costs(scenario):
-    """Each task's billed dollars, after a run from the first of November."""
+    """Each task's billed dollars, after a run from `start`."""
 
-    def costs(*export, providers=AZURE, name="export.csv"):
+    def costs(*export, providers=AZURE, name="export.csv", start=DAY):
         if export:
             write_export(scenario.folder / "azure" / name, export)
         config = scenario.folder / "tieout.toml"
-        config.write_text(f'start = 2026-11-01\n{providers}[[logs]]\npaths = "logs/*"')
+        config.write_text(f'start = {start}\n{providers}[[logs]]\npaths = "logs/*"')
         project = load_project(config)
-        days = dict.fromkeys(project.config.providers, days_from(date(2026, 11, 1), date(2026, 12, 3)))
+        days = dict.fromkeys(project.config.providers, days_from(start, date(2026, 12, 2)))
         assert refresh(project, days, NOW, lambda _: None).failures == {}
         totals = "select task_id, sum(allocated_usd) as usd from allocations group by all having usd <> 0"
         return dict(query_warehouse(scenario.folder, totals))
@@ -75,9 +76,13 @@ def test_a_correction_reaches_the_tasks_that_paid(costs, call):
 def test_a_month_long_line_goes_to_the_whole_months_calls(costs, call, scenario):
     call("a", 1, day=date(2026, 11, 2))
     call("b", 2, day=date(2026, 11, 29))
-    assert costs(charge(1, 6, tokens=4 * MILLION, month=11, days=30)) == {"a": 1.5, "b": 3, UNATTRIBUTED: 1.5}
+    assert costs(charge(1, 6, tokens=4 * MILLION, month=11, days=30), start=NOVEMBER) == {
+        "a": 1.5,
+        "b": 3,
+        UNATTRIBUTED: 1.5,
+    }
     call("c", 1, day=date(2026, 11, 15))
-    assert costs() == {"a": 1.5, "b": 3, "c": 1.5}
+    assert costs(start=NOVEMBER) == {"a": 1.5, "b": 3, "c": 1.5}
     assert estimated(scenario) == 0
     assert "unbilled_usage" not in scenario.gaps()
 
@@ -90,7 +95,7 @@ def test_a_month_long_tagged_line_covers_its_tasks_calls(costs, call, scenario):
         charge(1, 2, tokens=MILLION, Tags='{"task_id": "a"}', **month),
         charge(1, 2, tokens=MILLION, **month),
     )
-    assert costs(*export) == {"a": 2, "b": 2}
+    assert costs(*export, start=NOVEMBER) == {"a": 2, "b": 2}
     assert "unbilled_usage" not in scenario.gaps()
 
 
