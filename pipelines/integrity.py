@@ -8,7 +8,15 @@ from pathlib import Path
 
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.reports.wording import describe_days
-from tieout.pipelines.store.bills import LOST, BillRecord, day_folder, is_whole, load_record, load_records
+from tieout.pipelines.store.bills import (
+    LOST,
+    BillRecord,
+    day_folder,
+    is_whole,
+    load_record,
+    load_records,
+    remove_unlisted,
+)
 from tieout.pipelines.store.checksums import copies, is_intact, is_suspect, mend_sealed
 from tieout.pipelines.store.layout import locked, open_store, scratch_folder
 from tieout.pipelines.store.log_repair import reread_parts
@@ -112,7 +120,10 @@ def damaged_bills(project: Project, store: Path, since_ns: int) -> dict[str, lis
         if record is not LOST and not any(is_suspect(path, since_ns) for path in files):
             return False
         mend_sealed(folder / "bill.json")
-        return not is_whole(folder, record)
+        if not is_whole(folder, record):
+            return True
+        remove_unlisted(folder, record)  # if the run that wrote the record was killed before it could
+        return False
 
     damaged: dict[str, list[date]] = {}
     with locked(store, "bills"):

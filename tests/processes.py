@@ -70,6 +70,14 @@ class Ui:
             for node in self.ask("{assetNodes {assetKey {path}}}")["assetNodes"]
         }
 
+    def launch(self, day=None):
+        """A run of the schedule's job: for one day, or as the schedule launches it."""
+        job = {"repositoryLocationName": "tieout.pipelines.definitions", "repositoryName": "__repository__"}
+        tags = [{"key": "dagster/partition", "value": str(day)}] if day else []
+        params = {"selector": job | {"jobName": "refresh"}, "executionMetadata": {"tags": tags}}
+        query = "mutation($params: ExecutionParams!) {launchRun(executionParams: $params) {__typename}}"
+        assert self.ask(query, params=params) == {"launchRun": {"__typename": "LaunchRunSuccess"}}
+
     def backfill(self, assets, days):
         """What Materialize does when several days are chosen."""
         selection = {
@@ -82,3 +90,12 @@ class Ui:
         return self.ask(f"mutation($params: LaunchBackfillParams!) {{{launch}}}", params=selection)[
             "launchPartitionBackfill"
         ]["backfillId"]
+
+
+def litter(data):
+    """What only a run in progress should have in the data directory."""
+    return [
+        path
+        for pattern in ("**/draft*", "**/*.scratch", "**/*.wal", "store/checking", "store/running/*")
+        for path in data.glob(pattern)
+    ]

@@ -9,13 +9,6 @@ concurrency:
   runs:
     max_concurrent_runs: -1
 
-# One run makes up for any number of missed nights.
-scheduler:
-  module: dagster._core.scheduler
-  class: DagsterDaemonScheduler
-  config:
-    max_catchup_runs: 1
-
 # Runs report through events. Capturing stdout as well would start extra processes for every run.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

@@ -245,6 +245,10 @@ def keep_replies(provider_folder: Path, replies: Iterable[Reply]) -> list[str]:
 
 def commit(folder: Path, record: BillRecord) -> None:
     save_sealed(folder / "bill.json", RECORD.dump_json(record, indent=1))
+    remove_unlisted(folder, record)
+
+
+def remove_unlisted(folder: Path, record: BillRecord) -> None:
     for path in folder.glob("*.parquet"):
         if path.name not in record.files.values():
             path.unlink()

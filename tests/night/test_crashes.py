@@ -1,0 +1,102 @@
+"""Whatever stops a run, the warehouse is the old one or the new one, and the next run finishes the job."""
+
+import shutil
+import subprocess
+import sys
+from decimal import Decimal
+
+import dagster as dg
+from fleet_project import FleetProject
+from processes import TIEOUT, kill, litter, started, wait_for
+from scenario import all_tables
+
+from tieout.pipelines.orchestration.history import KILLED
+
+from .history import colours, history
+
+# A run that is killed just before it renames, or deletes, a file whose name matches.
+DOOMED_RUN = """
+import os, re, signal, sys
+from datetime import UTC, date, datetime
+from tieout.pipelines.refresh import refresh
+from tieout.schemas.project import load_project
+
+def die(event, paths):
+    if event in ("os.rename", "os.remove") and re.search(sys.argv[1], f"{event} {paths[:2]}"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+days = [date(2026, 9, day) for day in (1, 2, 3)]
+refresh(load_project(), {"anthropic": days, "openai": days}, datetime(2026, 11, 1, tzinfo=UTC), print)
+"""
+MOMENTS = [
+    "rename.*09-02/ledger-",
+    "rename.*09-02/bill.json",
+    "remove.*09-03/ledger-",
+    "rename.*manifest.json",
+    "remove.*logs/.*/work-",
+    "rename.*warehouse.duckdb",
+]
+
+
+def test_a_night_that_is_killed_again_and_again(project, tmp_path, monkeypatch):
+    """The bills are restated and the log is corrected, so that the night both writes and deletes."""
+    monkeypatch.setattr(project.sandbox, "discount", Decimal("0.15"))
+    project.log.write_text(project.log.read_text().replace('"coder-', '"renamed-'))
+    undisturbed = FleetProject(tmp_path / "undisturbed", project.sandbox)
+    shutil.copytree(project.data, undisturbed.folder / "data")
+    shutil.copy(project.log, undisturbed.log)
+    undisturbed.run(project.days)
+
+    env = project.sandbox.env | {"TIEOUT_CONFIG": str(project.config)}
+    for moment in MOMENTS:
+        if "ledger" in moment or "bill" in moment:  # or else the log would be done by the time its turn came
+            project.log.rename(tmp_path / "held")
+        with started(sys.executable, "-c", DOOMED_RUN, moment, env=env) as run:
+            assert run.wait() == -9, moment
+        if not project.log.exists():
+            (tmp_path / "held").rename(project.log)
+        assert all_tables(project.folder) == project.tables
+
+    project.run(project.days)
+    assert all_tables(project.folder) == all_tables(undisturbed.folder) != project.tables
+    assert litter(project.data) == []
+    assert len(list(project.data.rglob("*.parquet"))) == len(list(undisturbed.folder.rglob("*.parquet")))
+
+
+def test_the_next_run_closes_a_killed_one(recent, tieout):
+    hang = recent.sandbox.faults.add("hang", "openai")
+    with started(TIEOUT, "run", "--from", recent.days[0], env=recent.env) as run:
+        wait_for(lambda: hang.hits)
+        kill(run)
+    recent.sandbox.faults.lift()
+    assert tieout("run")[0] == 0
+    assert recent.misplaced_share() < 1e-9
+    assert litter(recent.data) == []
+    with history(recent) as instance:
+        _, killed = instance.get_runs()
+        [failure] = instance.all_logs(killed.run_id, of_type=dg.DagsterEventType.RUN_FAILURE)
+        assert failure.message == KILLED
+        assert set(colours(recent, instance, "openai").values()) == {"green"}
+
+
+def test_a_full_disk(recent, tieout):
+    """The limits stop Dagster's history, and then the copy of the warehouse."""
+    tieout("run")
+    before = all_tables(recent.folder)
+    with recent.log.open("a") as log:
+        log.write('{"task_id": "late", "tool": "search", "tool_fees_usd": 1}\n')
+    for limit in (2_000, 3_000_000):
+        limited = (
+            f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}));"
+            "from tieout.cli.main import main; main()"
+        )
+        with started(sys.executable, "-Bc", limited, "run", env=recent.env, stderr=subprocess.PIPE) as run:
+            message = run.communicate()[1]
+        assert run.returncode == 1
+        assert "could not be used" in message
+        assert message.count("\n") == 1, message
+        assert all_tables(recent.folder) == before
+    assert tieout("run")[0] == 0
+    assert recent.rows("select total_usd from task_costs where task_id = 'late'") == [(1,)]
+    assert litter(recent.data) == []
