@@ -11,6 +11,7 @@ from tieout.connectors.logs.files import Block, LogReader
 from tieout.connectors.logs.parsing import open_lines
 from tieout.pipelines.database import run_sql, working_connection
 from tieout.schemas.config.logs import LogSource
+from tieout.schemas.project import as_text
 
 FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
@@ -65,7 +66,7 @@ def sample_files(paths: Sequence[Path]) -> Sample:
 def first_lines(log_id: int, path: Path) -> Iterator[Block]:
     with LogReader(path) as reader:
         for first_line, lines in reader.blocks():
-            yield Block(log_id, str(log_id), str(path), first_line, lines[:MAX_LINES])
+            yield Block(log_id, str(log_id), as_text(path), first_line, lines[:MAX_LINES])
             return
 
 

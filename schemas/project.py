@@ -46,7 +46,12 @@ class Project:
 
     def label(self, path: Path) -> str:
         """How a file is named in tables and messages."""
-        return path.as_posix().removeprefix(self.root.as_posix().removesuffix("/") + "/")
+        return as_text(path.as_posix().removeprefix(self.root.as_posix().removesuffix("/") + "/"))
+
+
+def as_text(path: str | Path) -> str:
+    """A file's name can have bytes that are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def load_project(path: Path | None = None) -> Project:

@@ -5,11 +5,12 @@ import io
 import json
 import sys
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import BinaryIO, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +20,7 @@ from tieout.connectors.logs.tables import as_json_lines
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 128 << 20
+CODECS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
 OVERLONG = b"\0overlong"  # stands in for a line past the limit; found.sql rejects it by name
 
 
@@ -42,18 +44,24 @@ class Block(NamedTuple):
     known_lines: int = 0  # how many of the log's lines are stored already, and come only as context
 
 
+def unpacked(path: Path) -> BinaryIO:
+    file = path.open("rb")
+    codec = CODECS.get(path.suffix.lower())
+    return io.BufferedReader(pa.input_stream(file, codec)) if codec else file
+
+
 class LogReader:
     """One open log. Its suffixes say how it is compressed, and whether it is CSV."""
 
     def __init__(self, path: Path) -> None:
-        self._source: Path | pa.Buffer = path
+        self._open: Callable[[], BinaryIO] = partial(unpacked, path)
         if {".csv", ".tsv"}.intersection(suffix.lower() for suffix in path.suffixes):
-            with pa.input_stream(path) as table:
-                self._source = pa.py_buffer(as_json_lines(table))
+            with unpacked(path) as table:
+                self._open = partial(io.BytesIO, as_json_lines(table))
         self._start()
 
     def _start(self) -> None:
-        self._stream = io.BufferedReader(pa.input_stream(self._source))
+        self._stream = self._open()
         self._hash = xxhash.xxh3_128()
         self.position = Position()
         self.ends_mid_line = False
@@ -66,7 +74,7 @@ class LogReader:
 
     def head(self) -> str | None:
         """A digest of the first line, which stays the same as the log grows or is renamed. None if it is empty."""
-        with io.BufferedReader(pa.input_stream(self._source)) as stream:
+        with self._open() as stream:
             while line := stream.readline(BLOCK_BYTES):
                 if text := line.removeprefix(codecs.BOM_UTF8).strip():
                     return xxhash.xxh3_64_hexdigest(text)

@@ -3,9 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from tieout.connectors.logs.files import Block, LogReader, Position
+from tieout.connectors.logs.files import CODECS, Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
@@ -14,6 +15,8 @@ from tieout.schemas.project import Project
 
 # A file that has ended in mid-line for this long is no longer being written.
 ABANDONED_AFTER_SECONDS = 3600
+GROUP_BYTES = 256 << 20
+PACKED_RATIO = 8  # about how much compression shrinks a log
 
 
 def settings_of(source: LogSource) -> str:
@@ -30,6 +33,18 @@ def has_stamp(path: Path, settings: str, expected: str | None) -> bool:
         return stamp(path, settings) == expected
     except OSError:
         return False
+
+
+def groups(source: LogSource, paths: list[Path]) -> Iterator[list[Path]]:
+    """The files to parse together. Lines that need their context are held in memory, so those go a few at a time."""
+    start = size = 0
+    for end, path in enumerate(paths, 1):
+        if FORMATS[source.format].has_context:
+            with suppress(OSError):
+                size += path.stat().st_size * (PACKED_RATIO if path.suffix in CODECS else 1)
+        if size >= GROUP_BYTES or end == len(paths):
+            yield paths[start:end]
+            start, size = end, 0
 
 
 class LogScan:

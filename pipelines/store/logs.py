@@ -22,7 +22,7 @@ from tieout.pipelines.store.id_index import (
 )
 from tieout.pipelines.store.layout import move_durably, scratch_folder
 from tieout.pipelines.store.log_parts import write_parts
-from tieout.pipelines.store.log_scan import LogScan
+from tieout.pipelines.store.log_scan import LogScan, groups
 from tieout.pipelines.store.manifest import (
     Manifest,
     linked,
@@ -57,7 +57,7 @@ def read_logs(project: Project, store: Path) -> LogSummary:
         new_parts: list[str] = []
         has_changed = False
         for source, paths in sources:
-            if changed := scan.changed_files(source, paths):
+            for changed in groups(source, scan.changed_files(source, paths)):
                 has_changed = True
                 new_parts += shelves.add(source, scan.new_blocks(source, changed))
         new_lines = sum(manifest.parts[name].rows for name in new_parts)

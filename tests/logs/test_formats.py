@@ -174,7 +174,7 @@ def test_langfuse_rules(scenario):
     scenario.write(
         langfuse("apart", apart, metadata={"task_id": "T"}),
         langfuse("overlap", apart | {"input": 100, "output": 9}, session_id="S"),
-        langfuse("text", json.dumps(anthropic)),
+        langfuse("text", json.dumps(anthropic), type=" generation "),
         langfuse("updated", {"input": 900}, updated_at="2026-12-01 12:00:01"),
         langfuse("updated", {"input": 800}, updated_at="2026-12-01 12:00:02"),
         langfuse("agent", {"input": 5000}, type="AGENT"),

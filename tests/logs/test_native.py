@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 
 import pytest
 
@@ -94,6 +95,25 @@ def test_a_file_saved_on_windows_reads_the_same(scenario):
     )
     assert scenario.tokens_by_task() == {"T": 14}
     assert scenario.rows("from rejected_lines") == []
+
+
+def test_a_sound_line_is_read_through_what_writers_leave_in_it(scenario):
+    cut_emoji = LINE | {"task_id": "🙂 \\ud83d", "prompt": "cut \ud83d", "reply": "\ude42 cut"}
+    scenario.write("\0" * 500 + json.dumps(LINE), "\ufeff" + json.dumps(LINE), cut_emoji)
+    assert scenario.tokens_by_task() == {"T": 14, "🙂 \\ud83d": 7}
+    assert scenario.rows("from rejected_lines") == []
+
+
+def test_json_that_is_not_lines_is_named_and_a_file_name_need_not_be_utf_8(scenario):
+    scenario.write(json.dumps([LINE]), file="array.json")
+    scenario.write(json.dumps(LINE, indent=2), file="indented.json")
+    scenario.write(LINE, file=os.fsdecode(b"caf\xe9.jsonl"))
+    scenario.run()
+    assert scenario.rows("select source_file from calls") == [(r"logs/caf\xe9.jsonl",)]
+    assert scenario.rows("select file from rejected_lines where reason like '%jq -c' order by all") == [
+        ("logs/array.json",),
+        ("logs/indented.json",),
+    ]
 
 
 def test_bad_lines_are_listed_and_the_others_load(scenario):

@@ -8,8 +8,10 @@ import pytest
 from scenario import DAY, OPUS
 
 from tieout.connectors.logs import files
-from tieout.pipelines.store import id_index, log_parts, logs
+from tieout.pipelines.store import id_index, log_parts, log_scan, logs
 from tieout.pipelines.store.manifest import load_manifest
+
+from .lines import codex, codex_count
 
 
 def call(request_id, offset, tokens=1, **more):
@@ -86,9 +88,21 @@ def test_the_line_limit_is_exact_wherever_a_line_falls(tmp_path, monkeypatch, en
             assert found == {1: "1" * before, 2: long} | ({3: "3"} if ending else {})
 
 
-def test_a_line_of_forty_megabytes_is_read(scenario):
-    scenario.write(call("req_1", 0, prompt="x" * 40_000_000), call("req_2", 0))
-    assert scenario.tokens_by_task() == {"T": 2}
+def test_lines_just_under_the_real_limit_are_read(scenario):
+    start = json.dumps(call(None, 0)).removesuffix("}")
+    scenario.write(*[f'{start}, "prompt": "{"x" * (127 << 20)}"}}'] * 3)
+    assert scenario.tokens_by_task() == {"T": 3}
+    scenario.log.unlink()
+
+
+def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
+    monkeypatch.setattr(log_scan, "GROUP_BYTES", 800)
+    scenario.configure(source='format = "codex"')
+    for name in "ABC":
+        lines = codex("session_meta", id=name), codex("turn_context", model="gpt-5"), codex_count(5, 5)
+        scenario.write(*lines, file=name)
+    assert scenario.tokens_by_task() == dict.fromkeys("ABC", 5)
+    assert sorted(part.rows for part in manifest(scenario).parts.values()) == [1, 2]
 
 
 def test_the_index_links_just_the_days_that_share_an_id(scenario, monkeypatch):

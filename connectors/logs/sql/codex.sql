@@ -74,7 +74,8 @@ select
         -- A replayed count keeps its turn and its running total.
         case
             when is_count then
-                coalesce(turn, family, log_head) || ':' || running.input_tokens || ':' || running.output_tokens
+                coalesce(turn, family, log_head)
+                || ':' || try_cast(running.input_tokens as bigint) || ':' || try_cast(running.output_tokens as bigint)
             else request_id
         end as request_id,
         if(is_tool, coalesce(tool, subtype[:-6]), null) as tool,

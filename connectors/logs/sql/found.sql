@@ -4,16 +4,33 @@ set variable structure = $structure;
 -- A filter that is pushed down parses the line again for each field that it names.
 set disabled_optimizers = 'filter_pushdown';
 
+-- Lines stream through, but the parser reserves many times the size of a long one, and cannot spill.
+reset memory_limit;
+
+-- Drops what real writers leave in a sound line: zeros from a truncation or a BOM before it, and half of a cut emoji.
+create or replace temp macro mended(text) as regexp_replace(
+    decode(encode(text)),  -- fails where it is not UTF-8
+    '(?i)^[\x00\x{feff}]+|(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..', '\1', 'g'
+);
+
 create or replace temp view found as
-with extracted as (
+with tried as (
     select *, try(from_json(text, getvariable('structure'))) as found
     from raw_lines
     where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
+),
+
+extracted as (
+    select * replace (if(found is null, try(from_json(mended(text), getvariable('structure'))), found) as found)
+    from tried
 )
 
 select
     * exclude (text),
     case
+        when found is not null and starts_with(text, '{') then null
+        when regexp_matches(text, '^\s*(\[\s*(\{|$)|\{\s*$)')
+            then 'this is a JSON array or indented JSON, not an object a line. Convert it, as with jq -c'
         when found is not null then null
         when text = chr(0) || 'overlong' then 'the line is longer than 128 MB'
         when starts_with(text, chr(0) || 'ragged') then 'the row does not have the same columns as the header'

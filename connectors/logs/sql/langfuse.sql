@@ -6,7 +6,7 @@ create or replace temp view parsed as
 with observations as (
     select *, map_entries(shaped(usage, '"map(varchar, varchar)"')) as entries
     from fields
-    where type is null or upper(type) in ('GENERATION', 'EMBEDDING', 'TOOL')
+    where type is null or upper(trim(type)) in ('GENERATION', 'EMBEDDING', 'TOOL')
 ),
 
 counted as (
@@ -35,7 +35,7 @@ compared as (
         coalesce(prompt, 0) + reads + writes + other_input + coalesce(completion, 0) + other_output - total as excess,
         excess in (reads + writes, reads + writes + other_output) as has_cache_inside,
         excess in (other_output, reads + writes + other_output) as has_reasoning_inside,
-        upper(type) = 'TOOL' as is_tool,
+        upper(trim(type)) = 'TOOL' as is_tool,
         is_tool or coalesce(prompt, 0) + reads + writes + coalesce(completion, 0) + other_output = 0 as is_empty
     from counted
 )
