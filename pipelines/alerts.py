@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from tieout.connectors.webhook import post
+from tieout.connectors.webhook import post, webhook_url
 from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.reports.wording import describe_days, printable
 from tieout.pipelines.store.bills import load_records
@@ -79,16 +79,30 @@ def announce(project: Project, compose: Callable[[Set[str]], News], warn: Warn) 
     """What could not be posted is not remembered, so the next run tries again."""
     if not (variable := project.config.alerts.webhook_env):
         return
-    title = f"tieout, {project.root.name}"
     try:
-        store = open_store(project.data_dir)
-        record = store / "alerts.txt"
-        with locked(store, "alerts"):
-            told = set(record.read_text("ascii", errors="ignore").split()) if record.exists() else set()
-            lines, standing = compose(told)
+        webhook_url(variable)  # so that a quiet night shows that it is wrong
+        with memory(project) as told:
+            lines, standing = compose(frozenset(told))
             if lines:
-                post(variable, list(map(printable, [title, *lines])))
-            if standing != told:
-                write_atomically(record, "\n".join(sorted(standing)).encode())
+                post(variable, list(map(printable, [f"tieout, {project.root.name}", *lines])))
+            told.clear()
+            told.update(standing)
     except (TieoutError, OSError) as error:
-        warn(f"An alert could not be sent. {error} The next run tries again.")
+        warn(f"Alerts are not working. {error} The next run tries again.")
+
+
+@contextmanager
+def memory(project: Project) -> Iterator[set[str]]:
+    """The problems told so far, to be changed in place. With no usable store nothing was, so that too is told."""
+    with ExitStack() as stack:
+        try:
+            record = open_store(project.data_dir) / "alerts.txt"
+            stack.enter_context(locked(record.parent, "alerts"))
+            before = set(record.read_text("ascii", errors="ignore").split()) if record.exists() else set()
+        except (TieoutError, OSError):
+            yield set()
+            return
+        told = set(before)
+        yield told
+        if told != before:
+            write_atomically(record, "\n".join(sorted(told)).encode())

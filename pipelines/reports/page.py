@@ -1,7 +1,7 @@
 """The report as one page that needs no network. Log text is only ever in the template, which escapes it."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from importlib import resources
 
 from duckdb import DuckDBPyConnection
@@ -13,7 +13,7 @@ from tieout.pipelines.reports.selection import Selection
 
 WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)
-CHARTED_ROLES = 6
+CHARTED_ROLES = 5
 SHOWN_ROLES = 50
 SHOWN_FINDINGS = 2  # of each kind
 
@@ -22,12 +22,14 @@ def render_page(warehouse: DuckDBPyConnection, selection: Selection, top: int = 
     figures = build_report(warehouse, selection, ["role"], top, SHOWN_FINDINGS)
     [extent] = records(warehouse, "extent", selection)
     is_long = extent["first_day"] and extent["last_day"] - extent["first_day"] > LONGEST_DAILY_TREND
-    step = "week" if is_long else "day"
+    step = WEEK.days if is_long else 1
     roles = figures["by_role"][:SHOWN_ROLES]
     weeks = last_two_weeks(selection, extent)
     add_movement(warehouse, roles, weeks)
     charted = roles[:CHARTED_ROLES]
-    charts = chart_data(warehouse, selection, step, [role["name"] for role in charted])
+    charts = chart_data(
+        warehouse, selection, step, extent["last_task_day"], [role["name"] for role in charted]
+    )
     charts["marks"] = {name: float(figures[name] or 0) for name in ("median", "p95")}
 
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
@@ -38,7 +40,7 @@ def render_page(warehouse: DuckDBPyConnection, selection: Selection, top: int = 
         report=figures,
         selection=selection,
         extent=extent,
-        step=step,
+        step="week" if is_long else "day",
         weeks=weeks,
         roles=roles,
         charted=charted,
@@ -77,9 +79,11 @@ def add_movement(warehouse: DuckDBPyConnection, roles: list[Record], weeks: list
             ]
 
 
-def chart_data(warehouse: DuckDBPyConnection, selection: Selection, step: str, roles: list[str]) -> Record:
+def chart_data(
+    warehouse: DuckDBPyConnection, selection: Selection, step: int, end: date | None, roles: list[str]
+) -> Record:
     """Only numbers and dates, since the chart library reads markup in text."""
-    trend = records(warehouse, "trend", selection, step=step)
+    trend = records(warehouse, "trend", selection, step=step, end=end)
     return {
         "step": step,
         "bills": plottable(records(warehouse, "bill_days", selection)),
@@ -87,7 +91,7 @@ def chart_data(warehouse: DuckDBPyConnection, selection: Selection, step: str, r
         "trend": plottable(
             [row | {"role": roles.index(row["role"])} for row in trend if row["role"] in roles]
         ),
-        "failures": plottable(records(warehouse, "failures", selection, step=step)),
+        "failures": plottable(records(warehouse, "failures", selection, step=step, end=end)),
     }
 
 

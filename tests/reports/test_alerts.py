@@ -117,6 +117,15 @@ def test_a_failed_night_is_posted_once(team, hook, monkeypatch):
     assert "wrong-key" not in refused
 
 
+def test_a_data_directory_that_cannot_be_used_is_still_posted(team, hook):
+    configure(team, ALERTS)
+    team.project.data_dir.write_text("a file is in the way")
+    with pytest.raises(dg.Failure):
+        night(team)
+    [message] = hook.messages
+    assert "The run failed" in message and "could not be used" in message
+
+
 @pytest.mark.parametrize("address", ["", "s3cr3t", "http://hooks.example/s3cr3t", "https://[s3cr3t"])
 def test_an_unsafe_or_broken_address_is_refused_without_being_shown(monkeypatch, address):
     monkeypatch.setenv("TIEOUT_WEBHOOK_URL", address)

@@ -93,3 +93,12 @@ def test_undated_tasks_of_unknown_cost_make_a_page(browser, team):
 def test_only_a_page_is_overwritten(fortnight):
     for target in (fortnight.folder / "tieout.toml", fortnight.folder):
         assert fortnight.tieout("report", "--html", target).status == 2
+
+
+def test_a_long_trend_is_in_the_weeks_that_the_change_is_measured_on(browser, team):
+    for offset in range(42):
+        team.task(f"T-{offset}", 1 + offset // 7, day=DAY - timedelta(days=41 - offset))
+    team.run()
+    with opened(browser, team) as page:
+        assert page.eval_on_selector("[data-role]", "chart => chart.data[0].y") == [1, 2, 3, 4, 5, 6]
+        assert "from $5.00 to $6.00" in page.inner_text("#roles")

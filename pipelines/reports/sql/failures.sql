@@ -1,8 +1,8 @@
--- Tasks that failed for good, by day or by week.
+-- Tasks that failed for good, in the steps of trend.sql.
 with grouped as (
-    select date_trunc($step, last_at)::date as name, *
+    select $end::date - ($end::date - last_at::date)::int // $step::int * $step::int as name, *
     from select_tasks(first_day := $first, last_day := $last, of_release := $release)
-    where last_at is not null
+    where last_at::date <= $end
 )
 
 select name as day, n, failed, failed_usd from metrics('grouped') order by day;

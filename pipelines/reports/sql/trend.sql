@@ -1,8 +1,8 @@
--- Each role by day or by week.
+-- Each role in steps of $step days, counted back from $end and named by their last day.
 with grouped as (
-    select {role: role, day: date_trunc($step, last_at)::date} as name, *
+    select {role: role, day: $end::date - ($end::date - last_at::date)::int // $step::int * $step::int} as name, *
     from select_tasks(first_day := $first, last_day := $last, of_release := $release)
-    where last_at is not null
+    where last_at::date <= $end
 )
 
 select name.role, name.day, accepted, cost_per_accepted from metrics('grouped') order by all;

@@ -40,7 +40,7 @@ function usdAxis(amounts) {
   return { tickformat: most >= 10 ? "$,.0f" : most >= 0.05 ? "$.2f" : "$~r" };
 }
 
-const step = data.step === "week" ? 7 * DAY : DAY;
+const step = data.step * DAY;
 
 function drawBills(rows) {
   const x = column(rows, "day");
