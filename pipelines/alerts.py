@@ -31,7 +31,7 @@ def alert_problems(project: Project, gates: Sequence[Gate], warn: Warn) -> None:
 
 @contextmanager
 def alert_on_error(project: Project, warn: Warn) -> Iterator[None]:
-    """For a run that stops before it publishes. That is news once a day."""
+    """For a run that stops short. That is news once a day."""
     try:
         yield
     except Exception as error:

@@ -3,14 +3,14 @@
 import logging
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 import dagster as dg
 from dagster._core.events import AssetMaterializationPlannedData
 
-from tieout.pipelines.alerts import alert_on_error, alert_problems
+from tieout.pipelines.alerts import Warn, alert_on_error, alert_problems
 from tieout.pipelines.nightly_page import update_page
 from tieout.pipelines.orchestration import events, specs
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
@@ -49,9 +49,18 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
             backfill_policy=backfill_policy(),
         )
         def reconcile(context: dg.AssetExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
+            def warn(warning: str) -> None:
+                context.log.warning(warning)
+                watcher.on_warning(warning)
+
             try:
-                with known_alive(context.instance, context.run.run_id, open_store(project.data_dir)):
-                    yield from run_step(context, project, watcher)
+                with (
+                    alert_on_error(project, warn),
+                    known_alive(context.instance, context.run.run_id, open_store(project.data_dir)),
+                ):
+                    failures = yield from run_step(context, project, watcher, warn)
+                if failures:  # each has had its own alert
+                    raise TieoutError(describe_failures(failures))
             except TieoutError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -69,17 +78,13 @@ def backfill_policy() -> dg.BackfillPolicy:
 
 
 def run_step(
-    context: dg.AssetExecutionContext, project: Project, watcher: Watcher
-) -> Iterator[dg.AssetCheckEvaluation]:
-    def warn(warning: str) -> None:
-        context.log.warning(warning)
-        watcher.on_warning(warning)
-
+    context: dg.AssetExecutionContext, project: Project, watcher: Watcher, warn: Warn
+) -> Generator[dg.AssetCheckEvaluation, None, Mapping[tuple[str, date], str]]:
+    """Yields the checks, and returns the pulls that failed."""
     now = datetime.now(UTC)
     failures: Mapping[tuple[str, date], str] = {}
     if context.selected_asset_keys:  # the UI can also run the checks alone
-        with alert_on_error(project, warn):
-            failures = materialize(context, project, now, watcher)
+        failures = materialize(context, project, now, watcher)
     with open_warehouse(project) as warehouse:
         for name in project.config.providers:
             if specs.coverage_key(name) in context.selected_asset_check_keys:
@@ -94,8 +99,7 @@ def run_step(
             warn(f"Budget tripped, {gate.name}. {gate.describe()}")
     alert_problems(project, gates, warn)
     update_page(project, warn)
-    if failures:
-        raise TieoutError(describe_failures(failures))
+    return failures
 
 
 def materialize(

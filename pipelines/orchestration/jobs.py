@@ -5,6 +5,7 @@ from datetime import date
 
 import dagster as dg
 
+from tieout.pipelines.alerts import alert_on_error
 from tieout.pipelines.orchestration import specs
 from tieout.pipelines.orchestration.assets import Watcher, build_assets
 from tieout.pipelines.orchestration.history import kept_connections
@@ -44,7 +45,11 @@ def run_in_process(
     """Pull these providers' days in `span`, or else their due days. Raises TieoutError if any failed."""
     job = build_definitions(project, watcher).resolve_job_def(JOB)
     left_out = {specs.ledger_key(name) for name in project.config.providers if name not in providers}
-    with open_instance(project) as instance, kept_connections(instance):
+    with (
+        alert_on_error(project, watcher.on_warning),
+        open_instance(project) as instance,
+        kept_connections(instance),
+    ):
         try:
             job.execute_in_process(
                 instance=instance,
@@ -54,5 +59,7 @@ def run_in_process(
                 if left_out
                 else None,
             )
-        except dg.Failure as failure:
-            raise TieoutError(failure.description) from None
+            return
+        except dg.Failure as failure:  # the step has sent its own alert
+            description = failure.description
+    raise TieoutError(description)

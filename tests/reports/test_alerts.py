@@ -120,8 +120,7 @@ def test_a_failed_night_is_posted_once(team, hook, monkeypatch):
 def test_a_data_directory_that_cannot_be_used_is_still_posted(team, hook):
     configure(team, ALERTS)
     team.project.data_dir.write_text("a file is in the way")
-    with pytest.raises(dg.Failure):
-        night(team)
+    assert team.tieout("run").status == 1
     [message] = hook.messages
     assert "The run failed" in message and "could not be used" in message
 
