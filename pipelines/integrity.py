@@ -29,6 +29,7 @@ from tieout.pipelines.store.manifest import (
     save_manifest,
 )
 from tieout.pipelines.warehouse.plan import rules_digest
+from tieout.pipelines.warehouse.receipt import is_as_published
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
 
@@ -72,7 +73,9 @@ def last_check(project: Project, store: Path) -> Iterator[int]:
     rules = rules_digest().encode()
     draft.write_bytes(rules)
     try:
-        is_patch = project.warehouse.exists() and marker.exists() and marker.read_bytes() == rules
+        is_patch = (
+            is_as_published(store, project.warehouse) and marker.exists() and marker.read_bytes() == rules
+        )
         since_ns = marker.stat().st_mtime_ns if is_patch else 0
         marker.unlink(missing_ok=True)  # damage that a full check found must be found again
         yield since_ns

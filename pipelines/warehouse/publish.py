@@ -13,6 +13,7 @@ from tieout.pipelines.audits import require_clean_audits
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import locked, move_durably, scratch_folder
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
+from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
 from tieout.pipelines.warehouse.reconcile import reconcile
 from tieout.pipelines.warehouse.staging import load_days, load_settings
 from tieout.schemas.project import Project
@@ -28,10 +29,11 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
     with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
         inputs = load_inputs(project.config, store)
         new = fingerprint(inputs)
-        if built_from(project.warehouse) == new:
+        is_sound = is_as_published(store, project.warehouse)
+        if is_sound and built_from(project.warehouse) == new:
             return False
         draft = scratch / "draft.duckdb"
-        old = copy_if_patchable(project.warehouse, draft, new)
+        old = copy_if_patchable(project.warehouse, draft, new) if is_sound else {}
         plan = make_plan(old, new, inputs.periods)
         with working_connection(scratch, draft) as connection:
             if not old:
@@ -49,6 +51,7 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
         draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
         project.warehouse.with_name(f"{project.warehouse.name}.wal").unlink(missing_ok=True)
         move_durably(draft, project.warehouse)
+        write_receipt(store, project.warehouse)
         return True
 
 
@@ -65,12 +68,11 @@ def built_from(warehouse: Path) -> Fingerprints:
 
 def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Fingerprints:
     """What the copy was built from, or nothing if the warehouse has to be built afresh."""
-    if warehouse.exists():
-        shutil.copyfile(warehouse, draft)
-        old = built_from(draft)
-        if old and old["whole"]["rules"] == new["whole"]["rules"]:
-            return old
-        draft.unlink()
+    shutil.copyfile(warehouse, draft)
+    old = built_from(draft)
+    if old and old["whole"]["rules"] == new["whole"]["rules"]:
+        return old
+    draft.unlink()
     return {}
 
 

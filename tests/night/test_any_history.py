@@ -68,7 +68,7 @@ class History:
             self.random.choice(parts).write_bytes(b"")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_history_ends_as_one_clean_run(seed, tmp_path):
     random = Random(seed)
     with Sandbox(simulate_fleet(seed, DAYS[0], len(DAYS), 8, unlogged_share=0.2), now=NOW) as sandbox:

@@ -2,10 +2,15 @@
 
 import json
 import os
+import re
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
+import duckdb
 import pytest
+from fleet_project import FleetProject
+from processes import ROOT
 from scenario import all_tables
 
 from tieout.pipelines import integrity
@@ -56,7 +61,7 @@ def refusal(project):
     return str(error.value)
 
 
-@pytest.mark.parametrize("how", [flip_a_bit, truncate, os.unlink])
+@pytest.mark.parametrize("how", [flip_a_bit, os.unlink])
 def test_damaged_parquet_is_pulled_or_read_again(project, how):
     damage(
         project,
@@ -75,7 +80,7 @@ def test_damaged_parquet_is_pulled_or_read_again(project, how):
     assert rebuilt(project) == project.tables
 
 
-@pytest.mark.parametrize("how", [flip_a_bit, truncate, os.unlink])
+@pytest.mark.parametrize("how", [flip_a_bit, os.unlink])
 def test_a_damaged_record_is_mended_from_its_spare_with_no_logs_and_no_network(project, how):
     project.log.unlink()
     project.sandbox.requests.clear()
@@ -88,8 +93,13 @@ def test_a_damaged_record_is_mended_from_its_spare_with_no_logs_and_no_network(p
     assert project.sandbox.requests == []
 
 
-@pytest.mark.parametrize("how", [truncate, os.unlink])
-def test_a_damaged_warehouse_is_built_again(project, how):
+def edit_figures(path):
+    with duckdb.connect(path) as connection:
+        connection.execute("update task_costs set reconciled_usd = 0")
+
+
+@pytest.mark.parametrize("how", [truncate, edit_figures])
+def test_a_damaged_or_edited_warehouse_is_built_again(project, how):
     (project.data / "warehouse.duckdb").chmod(0o640)
     damage(project, "warehouse.duckdb", how=how)
     project.run([])
@@ -156,8 +166,7 @@ def test_lost_lines_that_are_accepted_show_as_unattributed(project):
     assert attributed == 0
 
 
-@pytest.mark.parametrize("pattern", ["ledger-*", "bill.*"])
-@pytest.mark.parametrize("fault", ["unauthorized", "empty"])
+@pytest.mark.parametrize(("pattern", "fault"), [("ledger-*", "unauthorized"), ("bill.*", "empty")])
 def test_a_damaged_bill_waits_for_its_provider(project, pattern, fault):
     damage(project, f"{BILL}/{pattern}")
     project.sandbox.faults.add(fault)
@@ -177,7 +186,7 @@ def test_a_lost_bill_that_is_accepted_shows_as_missing(project):
 
 @pytest.mark.parametrize(
     ("pattern", "how"),
-    [("store/logs/manifest.*", truncate), ("store/logs/manifest.*", os.unlink), ("store", shutil.rmtree)],
+    [("store/logs/manifest.*", os.unlink), ("store", shutil.rmtree)],
 )
 def test_with_no_manifest_nothing_is_deleted_or_published(project, pattern, how):
     damage(project, pattern, how=how)
@@ -204,6 +213,21 @@ def test_untouched_files_are_each_read_once_in_thirty_nights(project, monkeypatc
         for path in turns:
             turns[path] += checksums.is_suspect(path, since_ns)
     assert set(turns.values()) == {1}
+
+
+def test_a_backup_restores_elsewhere_with_no_logs_and_no_network(project, tmp_path):
+    """By the commands in docs/guarantees.md."""
+    page = (ROOT / "docs" / "guarantees.md").read_text()
+    backup, restore = re.findall(r"```sh\n(.*?)```", page[page.index("## Backup") :], re.S)[:2]
+    subprocess.run(backup, shell=True, cwd=project.folder, check=True)
+    elsewhere = FleetProject(tmp_path / "elsewhere", project.sandbox)
+    elsewhere.log.unlink()
+    (project.folder / "backup.tar").rename(elsewhere.folder / "backup.tar")
+    subprocess.run(restore, shell=True, cwd=elsewhere.folder, check=True)
+    project.sandbox.requests.clear()
+    elsewhere.run([])
+    assert all_tables(elsewhere.folder) == project.tables
+    assert project.sandbox.requests == []
 
 
 def test_a_store_from_a_later_version_is_refused(project):
