@@ -91,5 +91,6 @@ class Workload:
 
 @contextmanager
 def workload(seed, days, calls_a_day):
-    with TemporaryDirectory() as folder, Sandbox(Fleet(), "0.15") as sandbox:
+    # The providers' clock stands still, or their watermark would be news to every run.
+    with TemporaryDirectory() as folder, Sandbox(Fleet(), "0.15", now=datetime.now(UTC)) as sandbox:
         yield Workload(Path(folder), sandbox, seed, days, calls_a_day)
