@@ -87,3 +87,48 @@ def langfuse(observation_id, usage, **more):
         "input": MARKER,
         "metadata": json.dumps({"note": MARKER}),
     } | more
+
+
+def one_call_in_each_format():
+    """Task T's call of 7 input tokens, among lines with a prompt, a response and a tool's output."""
+    native = {"timestamp": NOON, "task_id": "T", "model": OPUS, "input_tokens": 7, "output_tokens": 1}
+    tool_result = {"type": "tool_result", "tool_use_id": "toolu_1", "content": MARKER}
+    tool_span = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": "x",
+        "gen_ai.tool.call.result": MARKER,
+    }
+    return {
+        "native": [
+            native | {"prompt": MARKER, "action": MARKER, "result": MARKER, "role": {"content": MARKER}},
+            {"timestamp": NOON, "task_id": "T", "tool": {"name": "x", "input": MARKER}, "result": MARKER},
+        ],
+        "claude-code": [
+            {"type": "summary", "summary": MARKER},
+            claude("msg_1", 7, session="T", tools=[("toolu_1", "Bash")]),
+            {"type": "user", "message": {"content": [tool_result]}, "toolUseResult": {"stdout": MARKER}},
+        ],
+        "codex": [
+            codex("session_meta", id="T", instructions=MARKER),
+            codex("turn_context", model="gpt-5", user_instructions=MARKER),
+            codex("response_item", type="message", content=[{"type": "output_text", "text": MARKER}]),
+            codex("response_item", type="function_call", name="shell", call_id="call_1", arguments=MARKER),
+            codex("response_item", type="function_call_output", call_id="call_1", output=MARKER),
+            codex_count(7, 7),
+        ],
+        "otel": [
+            span(
+                "a",
+                "",
+                {"task.id": "T", "gen_ai.output.messages": MARKER},
+                tokens=7,
+                events=[{"name": MARKER}],
+            ),
+            span("b", "a", tool_span, status={"code": 2, "message": MARKER}),
+        ],
+        "litellm": [litellm("a", 7, trace_id="T", response={"choices": [MARKER]}, error_str=MARKER)],
+        "langfuse": [
+            langfuse("b", {"input": 7}, trace_id="T", output=MARKER),
+            langfuse("c", {}, trace_id="T", type="TOOL", name="x", output=MARKER, status_message=MARKER),
+        ],
+    }

@@ -2,11 +2,26 @@
 
 import base64
 import json
+import re
 
 import duckdb
 from scenario import MILLION, Scenario, all_tables, usd
 
-from .lines import MARKER, NOON, OPUS, claude, codex, codex_count, codex_usage, langfuse, litellm, span
+from tieout.connectors.logs.formats import FORMATS
+
+from .lines import (
+    MARKER,
+    NOON,
+    OPUS,
+    claude,
+    codex,
+    codex_count,
+    codex_usage,
+    langfuse,
+    litellm,
+    one_call_in_each_format,
+    span,
+)
 
 COUNTS = "input_tokens, cache_read_tokens, cache_write_tokens, output_tokens"
 
@@ -216,6 +231,10 @@ def test_subscription_use_is_at_list_price_and_claims_no_bill(scenario):
     assert scenario.rows("select reconciled_usd, estimated_usd from task_costs") == [(0, 4)]
     assert "unbilled_usage" not in scenario.gaps()
 
+    use(scenario, "claude-code")
+    assert scenario.cost_by_task() == {"S": 4}
+    assert scenario.rows("select reconciled_usd, estimated_usd from task_costs") == [(4, 0)]
+
 
 def test_a_source_with_no_call_is_said_on_every_run(scenario):
     use(scenario, "codex")
@@ -228,27 +247,21 @@ def test_a_source_with_no_call_is_said_on_every_run(scenario):
 
 
 def test_no_text_of_a_prompt_or_a_broken_line_is_kept(scenario):
-    native = {"task_id": "T", "input_tokens": 1, "prompt": MARKER, "action": MARKER, "result": MARKER}
-    good = {
-        "native": [native, native | {"role": {"content": MARKER}, "tool": {"name": "x", "input": MARKER}}],
-        "claude-code": [claude("msg_1", 1, tools=[("toolu_1", "Bash")]), {"type": "user", "message": MARKER}],
-        "codex": [
-            codex("session_meta", id="P", instructions=MARKER),
-            codex("response_item", type="function_call", name="shell", call_id="call_1", arguments=MARKER),
-            codex_count(1, 1),
-        ],
-        "otel": [span("a", tokens=1, events=[{"name": MARKER}])],
-        "litellm": [litellm("a", 1)],
-        "langfuse": [langfuse("b", {"input": 1})],
-    }
+    good = one_call_in_each_format()
+    assert good.keys() == FORMATS.keys()
     use_each(scenario, *good)
     for name, lines in good.items():
         texts = [json.dumps(line) for line in lines]
-        broken = [text[:-1] for text in texts] + [text.replace(": 1", f': "{MARKER}"') for text in texts]
+        broken = [text[:-1] for text in texts] + [re.sub(r'"?\b7\b"?', f'"{MARKER}"', text) for text in texts]
         scenario.write(*texts, *broken, MARKER, json.dumps(MARKER), {MARKER: MARKER}, file=name)
+    with (scenario.folder / "tieout.toml").open("a") as config:
+        config.write('[[logs]]\npaths = ["logs/*.csv"]\n')
+    scenario.write(
+        "task_id,result,note", f"T,accepted,{MARKER}", f"T,,{MARKER},{MARKER}", file="outcomes.csv"
+    )
     scenario.run()
-    for table, column in (("calls", "source_file"), ("rejected_lines", "file")):
-        assert scenario.rows(f"select count(distinct {column}) from {table}") == [(len(good),)]
+    assert scenario.rows("select count(distinct source_file) from calls") == [(len(good),)]
+    assert scenario.rows("select count(distinct file) from rejected_lines") == [(len(good) + 1,)]
 
     assert MARKER not in str(all_tables(scenario.folder))
     files = [path for path in (scenario.folder / "data").rglob("*") if path.is_file()]

@@ -3,8 +3,12 @@
 import gzip
 import json
 import os
+import random
 
 import pyarrow as pa
+import pytest
+
+from tieout.connectors.logs import files
 
 
 def line(minute, tokens, task="T"):
@@ -104,3 +108,50 @@ def test_a_damaged_archive_is_reported_and_read_once_it_is_whole(scenario):
     archive.write_bytes(whole)
     assert scenario.tokens_by_task() == {"T": 100}
     assert scenario.rows("from rejected_lines") == []
+
+
+def test_a_log_that_grows_while_it_is_read(scenario, monkeypatch):
+    scenario.write(line(0, 1), line(1, 2))
+    rest = json.dumps(line(2, 4)) + "\n" + json.dumps(line(3, 8)) + "\n"
+    pieces = [rest[:20], rest[20:-20]]
+    split = files.split_lines
+
+    def append_and_split(content):
+        if content and pieces:
+            with scenario.log.open("a") as log:
+                log.write(pieces.pop(0))
+        return split(content)
+
+    monkeypatch.setattr(files, "split_lines", append_and_split)
+    scenario.run()
+    with scenario.log.open("a") as log:
+        log.write("".join(pieces) + rest[-20:])
+    pieces.clear()
+    assert scenario.tokens_by_task() == {"T": 15}
+    assert scenario.rows("from rejected_lines") == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_life_counts_each_call_once(scenario, seed):
+    dice = random.Random(seed)
+    written = 0
+    for night in range(4):
+        for old in sorted(scenario.log.parent.glob("old-*")):
+            if dice.random() < 0.3:
+                old.unlink()
+        for step in range(4):
+            scenario.write(line(written, 1 << written), line(written + 1, 2 << written))
+            written += 2
+            content, old = scenario.log.read_bytes(), scenario.log.with_name(f"old-{night}-{step}")
+            match dice.choice(["grow", "rename", "copy", "copy and truncate", "compress"]):
+                case "rename":
+                    scenario.log.rename(old)
+                case "copy":
+                    old.write_bytes(content)
+                case "copy and truncate":
+                    old.write_bytes(content)
+                    scenario.log.write_bytes(b"")
+                case "compress":
+                    old.with_suffix(".gz").write_bytes(gzip.compress(content))
+                    scenario.log.unlink()
+        assert scenario.tokens_by_task() == {"T": (1 << written) - 1}
