@@ -3,8 +3,10 @@
 An entry is a `key_hash` with a day in place of its low bits. A run is a file of sorted entries.
 """
 
+import math
 import uuid
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +20,13 @@ DAY_SLOTS = 1 << 15
 RUN_ENTRIES = 8_000_000  # the most that are sorted at once
 
 
+def hash_ranges(lines: int) -> list[tuple[int, int]]:
+    """The lowest and highest hash of each run that so many lines need. Lines with no id have negative hashes."""
+    runs = math.ceil(lines / RUN_ENTRIES)
+    edges = [((1 << 63) * run // runs) & -DAY_SLOTS for run in range(runs + 1)]
+    return [(start, end - 1) for start, end in pairwise(edges)]
+
+
 def is_sound(store: Path, runs: dict[str, IdRun], hasher: int) -> bool:
     return bool(runs) and all(
         run.hasher == hasher and (not is_suspect(path, run.intact_until_ns) or is_intact(path, run.checksum))
@@ -27,7 +36,7 @@ def is_sound(store: Path, runs: dict[str, IdRun], hasher: int) -> bool:
 
 def on_several_days(store: Path, runs: Iterable[str], entries: pl.Series) -> pl.Series:
     """Of these sorted entries and the runs' entries for the same ids, those of ids that have more than one day."""
-    firsts = entries - entries % DAY_SLOTS
+    firsts = entries & -DAY_SLOTS
     found = [entries]
     for name in runs:
         if len(run := open_run(store, name)):
@@ -68,4 +77,5 @@ def open_run(store: Path, name: str) -> pl.Series:
 
 
 def in_order(entries: Iterable[pl.Series]) -> pl.Series:
-    return pl.concat(entries).sort().unique(maintain_order=True)
+    ordered = pl.concat(entries).sort()
+    return ordered.filter(ordered.ne_missing(ordered.shift()))

@@ -1,6 +1,5 @@
 """Bringing the store up to date with the log files."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
@@ -14,8 +13,8 @@ from tieout.connectors.logs.parsing import parse_lines, resolve_spans
 from tieout.pipelines.database import read_sql, run_sql, view_parquet, working_connection
 from tieout.pipelines.store.id_index import (
     DAY_SLOTS,
-    RUN_ENTRIES,
     add_run,
+    hash_ranges,
     in_order,
     is_sound,
     on_several_days,
@@ -158,10 +157,9 @@ class Shelves:
             runs.clear()
             new = manifest.part_names(shelf)
         earlier = list(runs)
-        shares = math.ceil(sum(manifest.parts[name].rows for name in new) / RUN_ENTRIES)
-        for share in range(shares):
+        for lowest, highest in hash_ranges(sum(manifest.parts[name].rows for name in new)):
             view_lines(connection, self.store, manifest, new)
-            values = {"day_slots": DAY_SLOTS, "shares": shares, "share": share}
+            values = {"day_slots": DAY_SLOTS, "lowest": lowest, "highest": highest}
             entries = in_order(connection.sql(read_sql("store/id_entries"), params=values).pl())
             for days in self.days_sharing(shelf, on_several_days(self.store, earlier, entries)):
                 for day in days:

@@ -106,8 +106,7 @@ def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
 
 
 def test_the_index_links_just_the_days_that_share_an_id(scenario, monkeypatch):
-    for module in (logs, id_index):
-        monkeypatch.setattr(module, "RUN_ENTRIES", 100)
+    monkeypatch.setattr(id_index, "RUN_ENTRIES", 100)
     dice = random.Random(2)
     days_of = {}
     for night, size in enumerate([250, 30, 30, 30, 30]):
