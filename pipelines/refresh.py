@@ -26,6 +26,8 @@ from tieout.schemas.project import Project
 
 Records = dict[tuple[str, date], BillRecord]
 Connect = Callable[[str], Connector]
+# DuckDB raises the last two when a commit or a checkpoint finds the disk full.
+DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 MOST_NOTES = 10  # all of them are in daily_reconciliation.notes
 
 
@@ -94,7 +96,7 @@ def refresh(
             ):
                 records |= failed
         is_new = publish(project, store, progress)
-    except (OSError, duckdb.IOException) as error:
+    except DISK_ERRORS as error:
         raise TieoutError(
             f"The data directory {project.data_dir} could not be used: {error}. The warehouse is as it was."
         ) from None

@@ -81,12 +81,14 @@ def test_the_next_run_closes_a_killed_one(recent, tieout):
 
 
 def test_a_full_disk(recent, tieout):
-    """The limits stop Dagster's history, and then the copy of the warehouse."""
+    """The limits stop Dagster's history, then the copy of the warehouse, and then DuckDB as it builds a new one."""
     tieout("run")
     before = all_tables(recent.folder)
     with recent.log.open("a") as log:
         log.write('{"task_id": "late", "tool": "search", "tool_fees_usd": 1}\n')
-    for limit in (2_000, 3_000_000):
+    for limit, is_rebuild in [(2_000, False), (3_000_000, False), (3_000_000, True)]:
+        if is_rebuild:
+            (recent.data / "store" / "logs" / "published").unlink()
         limited = (
             f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}));"
             "from tieout.cli.main import main; main()"
