@@ -1,6 +1,9 @@
 """A run, as a terminal follows it."""
 
+import os
+import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, date, datetime
 
 from rich.console import Console
@@ -33,8 +36,20 @@ def run_and_print(
         check_access(project, providers, datetime.now(UTC))
     for warning in drop_damaged(project) if accept_loss else ():
         warn(warning)
-    with console.status("Starting") as status:
-        run_in_process(project, providers, span, Watcher(status.update, print_result, warn))
+    # On the main thread Dagster would take Ctrl-C, and wait for every pull to end. A run can be killed at any point.
+    with console.status("Starting") as status, ThreadPoolExecutor(1) as thread:
+        run = thread.submit(
+            run_in_process, project, providers, span, Watcher(status.update, print_result, warn)
+        )
+        try:
+            while wait([run], timeout=0.1).not_done:  # polars makes a wait with no timeout deaf to Ctrl-C
+                pass
+        except KeyboardInterrupt:
+            status.stop()
+            console.print("Interrupted. Nothing is lost: the next run goes on from here.")
+            sys.stdout.flush()
+            os._exit(130)
+        run.result()
 
 
 def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:

@@ -1,13 +1,14 @@
 """Whatever stops a run, the warehouse is the old one or the new one, and the next run finishes the job."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from decimal import Decimal
 
 import dagster as dg
 from fleet_project import FleetProject
-from processes import TIEOUT, kill, litter, started, wait_for
+from processes import TIEOUT, litter, started, wait_for
 from scenario import all_tables
 
 from tieout.pipelines.orchestration.history import KILLED
@@ -65,10 +66,14 @@ def test_a_night_that_is_killed_again_and_again(project, tmp_path, monkeypatch):
 
 
 def test_the_next_run_closes_a_killed_one(recent, tieout):
+    """Ctrl-C ends the process as abruptly as `kill -9` does."""
     hang = recent.sandbox.faults.add("hang", "openai")
-    with started(TIEOUT, "run", "--from", recent.days[0], env=recent.env) as run:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a child would inherit it being ignored
+    with started(TIEOUT, "run", "--from", recent.days[0], env=recent.env, stderr=subprocess.PIPE) as run:
         wait_for(lambda: hang.hits)
-        kill(run)
+        run.send_signal(signal.SIGINT)
+        assert run.communicate()[1] == "Interrupted. Nothing is lost: the next run goes on from here.\n"
+    assert (run.returncode, hang.hits) == (130, 1)
     recent.sandbox.faults.lift()
     assert tieout("run")[0] == 0
     assert recent.misplaced_share() < 1e-9
