@@ -68,7 +68,7 @@ def compare(format: str, megabytes: int) -> str:
             f'start = {FIRST_DAY}\n[[logs]]\npaths = ["logs/*.jsonl"]\nformat = "{format}"\n'
         )
         columns, query = SCANS[format]
-        lines = f"read_json('logs/*.jsonl', format = 'newline_delimited', columns = {{{columns}}})"
+        lines = f"read_json('logs/*.jsonl', format = 'newline_delimited', records = true, columns = {{{columns}}})"
         scan = measure(
             folder,
             sys.executable,

@@ -62,7 +62,7 @@ def read_logs(project: Project, store: Path) -> LogSummary:
         new_lines = sum(manifest.parts[name].rows for name in new_parts)
 
         if has_changed:
-            shelves.note_yields(new_parts)
+            shelves.note_contents(new_parts)
             shelves.link_days("work", manifest.links, new_parts)
             shelves.link_days("span", manifest.trace_links, new_parts)
             shelves.drop_replaced(scan.reread, scan.overwritten())
@@ -124,10 +124,11 @@ class Shelves:
         [(hasher,)] = self.connection.execute("select hasher()").fetchall()
         return int(hasher)
 
-    def note_yields(self, new_parts: list[str]) -> None:
+    def note_contents(self, new_parts: list[str]) -> None:
         view_lines(self.connection, self.store, self.manifest, new_parts)
-        for (log_id,) in run_sql(self.connection, "store/yielding_logs").fetchall():
-            self.manifest.logs[log_id].has_yielded = True
+        for log_id, days, has_yielded in run_sql(self.connection, "store/log_contents").fetchall():
+            self.manifest.logs[log_id].days.update(days)
+            self.manifest.logs[log_id].has_yielded |= has_yielded
 
     def trace(self, changed_days: set[date]) -> None:
         """Work out again the calls of every day that shares a trace with one whose spans changed."""
@@ -184,7 +185,12 @@ class Shelves:
         """Write again, without them, the parts that hold lines which a correction or new settings replace."""
         if not reread and not overwritten:
             return
-        as_read = {name for name, part in self.manifest.parts.items() if not part.is_traced}
+        logs = self.manifest.logs
+        involved = logs.keys() & {*reread, *overwritten, *overwritten.values()}
+        days = {day for log_id in involved for day in logs[log_id].days}
+        as_read = {
+            name for name, part in self.manifest.parts.items() if part.day in days and not part.is_traced
+        }
         view_lines(self.connection, self.store, self.manifest, as_read)
         shelves = run_sql(
             self.connection,
@@ -211,9 +217,10 @@ class Shelves:
             log_id for (log_id,) in self.connection.execute("select log_id from replaced").fetchall()
         }
         for log_id in corrected:
-            self.manifest.logs.pop(log_id, None)
+            logs.pop(log_id, None)
             if log_id in overwritten:
-                self.manifest.logs[overwritten[log_id]].corrects.append(log_id)
+                logs[overwritten[log_id]].corrects.append(log_id)
+                logs[overwritten[log_id]].days |= days
         for file in self.manifest.files.values():
             if file.log_id in corrected:
                 file.log_id = file.stamp = None

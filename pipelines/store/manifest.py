@@ -14,6 +14,7 @@ from tieout.schemas.errors import TieoutError
 
 UNDATED = date.min  # lines with no timestamp are filed under this day
 BATCH_LINES = 2_000_000
+BATCH_SPANS = 100_000  # fewer, because whole traces are held in memory
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Log:
     corrects: list[int] = field(
         default_factory=list
     )  # earlier versions of its file, whose other lines still count
+    days: set[date] = field(default_factory=set)  # of its lines, and of the versions that it corrects
     has_yielded: bool = False  # some line of it is a call, an activity or an outcome
 
 
@@ -88,7 +90,7 @@ class Manifest:
         batch: list[date] = []
         size = 0
         for day in sorted(lines.keys() & set(days)):
-            if batch and size + lines[day] > BATCH_LINES:
+            if batch and size + lines[day] > (BATCH_SPANS if shelf == "span" else BATCH_LINES):
                 yield batch
                 batch, size = [], 0
             batch.append(day)

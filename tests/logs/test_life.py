@@ -84,6 +84,18 @@ def test_a_correction_replaces_the_times_that_it_covers(scenario):
     assert scenario.tokens_by_task() == {"T": 18, "U": 8}
 
 
+def test_a_later_correction_reaches_days_that_only_an_earlier_version_had(scenario):
+    def on(day, tokens):
+        return line(0, tokens) | {"timestamp": f"2026-12-0{day}T09:00:00Z"}
+
+    scenario.write(on(1, 1), on(2, 2), on(3, 4))
+    scenario.run()
+    overwrite(scenario, on(3, 4), on(4, 8))
+    assert scenario.tokens_by_task() == {"T": 15}
+    overwrite(scenario, on(1, 16), on(3, 4), on(4, 8))
+    assert scenario.tokens_by_task() == {"T": 28}
+
+
 def test_a_correction_in_the_middle_is_seen_under_an_append(scenario):
     scenario.write(line(0, 1), line(1, 2), line(2, 4))
     scenario.run()

@@ -125,7 +125,8 @@ def test_the_index_links_just_the_days_that_share_an_id(scenario, monkeypatch):
 
 
 def test_a_night_reads_no_stored_lines_of_other_days(scenario, monkeypatch):
-    scenario.write(*(call(f"req_{offset}", offset) for offset in range(10)))
+    scenario.write(*(call(f"req_{offset}", offset) for offset in range(9)), file="old.jsonl")
+    scenario.write(call("req_9", 9))
     scenario.run()
     viewed = set()
     view = logs.view_parquet
@@ -135,9 +136,10 @@ def test_a_night_reads_no_stored_lines_of_other_days(scenario, monkeypatch):
         view(connection, name, paths, types)
 
     monkeypatch.setattr(logs, "view_parquet", note)
+    scenario.log.write_text("")  # rotated, so its old lines have to be compared with the new
     scenario.write(call("req_10", 10), call("req_2", 10))
     assert scenario.tokens_by_task() == {"T": 11}
-    assert viewed == {DAY + timedelta(days=2), DAY + timedelta(days=10)}
+    assert viewed == {DAY + timedelta(days=offset) for offset in (2, 9, 10)}
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"x")])
