@@ -115,6 +115,7 @@ class Activity(Identified, Routed, Logged):
     """One row per logged step that has no token counts. These are joined to the bill by time."""
 
     is_model_call: bool = required("The line names a model, or an action that reads like a model call.")
+    tool_fees_usd: Usd = optional("A fee logged on a model call, which may be for the provider's own tool.")
 
 
 class ToolCalls(Tasked):

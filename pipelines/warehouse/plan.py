@@ -76,6 +76,9 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
         days[day].append(
             [provider, bill.billed_usd, bill.files, bill.covers_until, bill.restatements, missing_because]
         )
+        if bill.names_requests and UNDATED in work:  # an undated call can be on any day's bill, by its id
+            days[day].append(work[UNDATED])
+            days[UNDATED].append([provider, day, bill.files])
     for period in inputs.periods:
         for day in period:
             days[day].append([min(period), max(period)])
@@ -123,15 +126,13 @@ def make_plan(old: Fingerprints, new: Fingerprints, periods: Sequence[set[date]]
     def differing(kind: str) -> set[date]:
         return {date.fromisoformat(day) for day, _ in old.get(kind, {}).items() ^ new[kind].items()}
 
-    # Calls near midnight claim on the next day's bill, and then on the day before's. So a day's figures
-    # depend on the two days before it and the one after.
+    # Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
+    # figures depend on the two days on either side.
     changed = differing("days")
-    targets = with_periods(spread(changed, before=1, after=2) | differing("rejected"))
-    context = with_periods(spread(targets, before=2, after=1))
+    targets = with_periods(spread(changed) | differing("rejected"))
+    context = with_periods(spread(targets))
     return Plan(changed, differing("outcomes") | differing("rejected"), targets, context)
 
 
-def spread(days: set[date], before: int, after: int) -> set[date]:
-    return days | {
-        day + timedelta(days=step) for day in days - {UNDATED} for step in range(-before, after + 1)
-    }
+def spread(days: set[date]) -> set[date]:
+    return days | {day + timedelta(days=step) for day in days - {UNDATED} for step in range(-2, 3)}

@@ -13,20 +13,20 @@ from tieout.schemas.bills import Usage
 from tieout.schemas.table import sql_types
 
 PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
+MOST_OFFERS = 4  # in a round: what a full part turns down is offered again to the others
 FITTING_ROUNDS = 8  # more fit the noise
 
 
 def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
     values = {"providers": list(inputs.config.providers), "start": inputs.config.start}
     load_tags(connection, inputs)
-    for step in ("rates", "parts", "by_request", "claims"):
+    for step in ("rates", "parts", "by_request", "pool", "claims", "handles"):
         run_sql(connection, f"reconcile/{step}")
-    for (number,) in run_sql(connection, "reconcile/edges").fetchall():
-        run_sql(connection, "reconcile/round", round=number)
+    match_calls(connection)
     for step in ("coverage", "pay_out", "by_tag", "by_usage"):
         run_sql(connection, f"reconcile/{step}")
     allocate_by_time(connection, inputs)
-    for step in ("doubled_cache", "unattributed", "estimates"):
+    for step in ("doubled_cache", "unattributed", "unpool", "estimates"):
         run_sql(connection, f"reconcile/{step}")
 
     run_sql(connection, "marts/daily_reconciliation", **values)
@@ -37,6 +37,15 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     )
     load_rows(connection, "log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
     build_task_tables(connection)
+
+
+def match_calls(connection: DuckDBPyConnection) -> None:
+    for is_first_pass in (True, False):
+        for (number,) in run_sql(connection, "reconcile/edges", is_first_pass=is_first_pass).fetchall():
+            for _ in range(MOST_OFFERS):
+                [(takes,)] = run_sql(connection, "reconcile/round", round=number).fetchall()
+                if not takes:
+                    break
 
 
 def allocate_by_time(connection: DuckDBPyConnection, inputs: Inputs) -> None:

@@ -1,11 +1,16 @@
 """Whose bill a call is on, and whose task a key is."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import Any
 
-from tieout.connectors.models import seller_named, seller_of, vendor_of
+from tieout.connectors.models import family_name, seller_named, seller_of, vendor_of
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import LogSource
+
+Sellers = dict[tuple[date, str], str]  # by day and model family
 
 # A FOCUS export could be any cloud's, so only its name in the config tells which.
 CLOUDS = {
@@ -32,6 +37,15 @@ def route(config: Config, logged_provider: str | None, model: str | None) -> str
     accounts = rival_accounts(config, seller)
     accounts = [name for name in accounts if name.lower() == seller] or accounts
     return accounts[0] if len(accounts) == 1 else seller
+
+
+def sole_sellers(billed: Iterable[tuple[Any, ...]]) -> Sellers:
+    """For calls that `route` cannot place: the one provider, if there is just one, that billed a model on a day."""
+    found = defaultdict(set)
+    for provider, day, model, *_ in billed:
+        if model:
+            found[day, family_name(model)].add(provider)
+    return {key: providers.pop() for key, providers in found.items() if len(providers) == 1}
 
 
 def source_accounts(config: Config, source: LogSource) -> dict[str, str]:

@@ -9,13 +9,14 @@ from typing import Any
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from tieout.connectors.models import family_name
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.database import run_sql, view_parquet
 from tieout.pipelines.store.bills import day_folder
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.warehouse.plan import Inputs, Plan
-from tieout.pipelines.warehouse.routing import disputed_sellers, route, source_accounts
+from tieout.pipelines.warehouse.routing import Sellers, disputed_sellers, route, sole_sellers, source_accounts
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.reconciliation import Prices, Restatements
 from tieout.schemas.table import Row, dtypes, sql_types
@@ -90,13 +91,16 @@ def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
         connection, "stored_ledger", bill_files(inputs, "ledger", plan.changed_days), sql_types(Ledger)
     )
     view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), sql_types(Usage))
-    load_prices(connection, inputs, run_sql(connection, "staging/bills").fetchall())
+    billed = run_sql(connection, "staging/bills").fetchall()
+    sellers = sole_sellers(billed)
+    load_prices(connection, inputs, billed, sellers)
 
     for days in manifest.batches("work", plan.changed_days):
         view_lines(
             connection, inputs.store, manifest, manifest.part_names("work", manifest.with_linked(days))
         )
-        load_prices(connection, inputs, run_sql(connection, "staging/distinct_lines", days=days).fetchall())
+        logged = run_sql(connection, "staging/distinct_lines", days=days).fetchall()
+        load_prices(connection, inputs, logged, sellers)
         run_sql(connection, "staging/calls", first_day=days[0], has_undated=UNDATED in days)
 
     notes = [name for shelf in ("outcome", "rejected") for name in manifest.part_names(shelf, plan.note_days)]
@@ -120,12 +124,14 @@ def bill_files(inputs: Inputs, table: str, days: set[date]) -> list[Path]:
     ]
 
 
-def load_prices(connection: DuckDBPyConnection, inputs: Inputs, wanted: Iterable[tuple[Any, ...]]) -> None:
+def load_prices(
+    connection: DuckDBPyConnection, inputs: Inputs, wanted: Iterable[tuple[Any, ...]], sellers: Sellers
+) -> None:
     """Resolve each distinct purchase once. SQL applies the prices to the calls."""
     config = inputs.config
     rows = []
     for logged_provider, day, model, *terms in wanted:
-        provider = route(config, logged_provider, model)
+        provider = route(config, logged_provider, model) or sellers.get((day, family_name(model or "")))
         seller = config.providers[provider].type if provider in config.providers else provider
         purchase = Purchase(provider, seller, day or inputs.undated_price_day, model, *terms)
         identity = purchase._asdict() | {"day": day, "logged_provider": logged_provider}

@@ -85,7 +85,7 @@ def test_a_source_chooses_among_its_sellers_accounts(providers, log_format, expe
 def allocate(tmp_path):
     """Each provider bills $4 for a million tokens, used from 09:00 to 10:00."""
 
-    def allocate(providers, *lines, source=""):
+    def allocate(providers, *lines, source="", model=OPUS):
         sections = "".join(
             f"[providers.{name}]\n" + "".join(f'{key} = "{value}"\n' for key, value in given.items())
             for name, given in settings(providers).items()
@@ -96,7 +96,7 @@ def allocate(tmp_path):
         dated = (json.dumps({"timestamp": at("09:30").isoformat(), **line}) + "\n" for line in lines)
         (tmp_path / "agent.jsonl").write_text("".join(dated))
         project = load_project(tmp_path / "tieout.toml")
-        what = {"model": OPUS, "component": "input", "quantity": Decimal(MILLION)}
+        what = {"model": model, "component": "input", "quantity": Decimal(MILLION)}
         usage = [what | {"starts_at": at("09:00"), "ends_at": at("10:00")}]
         for name in project.config.providers:
             save_pull(
@@ -145,6 +145,13 @@ def test_a_model_of_no_known_seller_claims_no_bill(allocate, tmp_path):
     assert impact == 3
     assert "house-model" in evidence
     assert "Set `provider`" in action
+
+
+def test_a_model_of_no_known_seller_goes_to_the_one_bill_that_has_it(allocate):
+    line = call("T-1", model="house-model")
+    assert allocate("openai", line, model="house-model") == [("openai", "T-1", 4)]
+    found = allocate("openai openrouter", line, model="house-model")
+    assert found == [("openai", None, 4), ("openrouter", None, 4)]
 
 
 @pytest.mark.parametrize("fields", [{"model": OPUS}, {"provider": "anthropic"}], ids=str)

@@ -1,6 +1,8 @@
 """The two rungs on which the provider itself says whose a line is: `request` and `tag`."""
 
-from scenario import DAY, MILLION, NEXT_DAY, UNATTRIBUTED, usd
+from datetime import timedelta
+
+from scenario import DAY, MILLION, NEXT_DAY, OPUS, UNATTRIBUTED, usd
 
 TAG = '[[tags]]\nprovider = "anthropic"\n'
 EVALS = TAG + 'api_key_id = "key_evals"\ntask_id = "evals"'
@@ -81,3 +83,62 @@ def test_a_session_covers_its_own_task_and_no_other_on_the_key(scenario):
     scenario.call("b", api_key_id="key", input_tokens=MILLION)
     assert scenario.cost_by_task() == {"a": 4, "never-logged": 2, "b": 4, UNATTRIBUTED: 4}
     assert methods(scenario) == {("a", "tag"), ("never-logged", "tag"), ("b", "usage"), (None, "none")}
+
+
+def test_another_tasks_key_in_the_same_scope_takes_nothing_from_a_call(scenario):
+    scenario.configure(EVALS, source='scope_ids = ["wrkspc"]')
+    for key in ("key_evals", "key_fleet"):
+        scenario.bill("4.00", scope_id="wrkspc", api_key_id=key, quantity=MILLION)
+    scenario.call("a", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"evals": 4, "a": 4}
+
+
+def test_a_call_that_names_a_tagged_key_is_covered_before_the_tasks_keyless_calls(scenario):
+    scenario.configure(EVALS)
+    for key in ("key_evals", "key_fleet"):
+        scenario.bill("4.00", api_key_id=key, quantity=MILLION)
+    scenario.call("guest", api_key_id="key_evals", input_tokens=MILLION)
+    scenario.call("evals", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"evals": 8}
+    assert scenario.gaps() == {}
+
+
+def test_a_tag_covers_its_tasks_steps_where_the_source_has_other_keys_too(scenario):
+    scenario.configure(EVALS, source='api_key_ids = ["key_evals", "key_fleet"]')
+    for key in ("key_evals", "key_fleet"):
+        scenario.bill("4.00", api_key_id=key, quantity=MILLION)
+    scenario.call("evals")
+    scenario.call("evals", attempt=2)
+    scenario.call("a")
+    assert scenario.cost_by_task() == {"evals": 4, "a": 4}
+    assert scenario.rows("select retry_usd from task_costs where task_id = 'evals'") == [(2,)]
+
+
+def test_an_undated_call_is_found_by_its_request_id_whichever_comes_first(scenario):
+    def undated(task):
+        return {"task_id": task, "model": OPUS, "request_id": f"gen-{task}", "input_tokens": MILLION}
+
+    scenario.bill("1.00", component="tokens", request_id="gen-a")
+    scenario.call("dated", day=NEXT_DAY, provider="openai", input_tokens=0)
+    assert scenario.cost_by_task() == {UNATTRIBUTED: 1}
+    scenario.write(undated("a"), undated("b"))
+    assert scenario.cost_by_task() == {"a": 1}
+    assert scenario.gaps()["undated_calls"] == (0, 4)
+    scenario.bill("2.00", component="tokens", request_id="gen-b", day=DAY + timedelta(days=9))
+    assert scenario.cost_by_task() == {"a": 1, "b": 2}
+    assert scenario.rows("select sum(total_usd) from task_costs") == [(3,)]
+    assert "undated_calls" not in scenario.gaps()
+
+
+def test_many_sessions_and_unnamed_requests_are_not_matched_pair_by_pair(scenario):
+    """Each task has a $1 session and $2 of other calls. A third of the other requests are nobody's."""
+    tasks = [f"T-{number}" for number in range(200)]
+    for task in tasks:
+        scenario.bill("1.00", quantity=1000, task_tag=task)
+        scenario.call(task, input_tokens=2000)
+        for number in range(3):
+            scenario.bill("1.00", quantity=500, request_id=f"gen-{task}-{number}")
+    assert scenario.cost_by_task() == {**dict.fromkeys(tasks, 3), UNATTRIBUTED: 200}
+    [(rows, lines)] = scenario.rows("select count(*), count(distinct line_id) from allocations")
+    assert lines == 800
+    assert rows <= lines + len(tasks) + 1

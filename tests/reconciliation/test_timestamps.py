@@ -1,7 +1,7 @@
 """Logs with times but no tokens."""
 
 import pytest
-from scenario import MILLION, NEXT_DAY, SONNET, UNATTRIBUTED, usd
+from scenario import DAY, MILLION, NEXT_DAY, SONNET, UNATTRIBUTED, at, usd
 
 
 def spend(scenario, by_minute, **fields):
@@ -130,3 +130,35 @@ def test_a_step_with_no_spend_near_it_is_unknown_not_free(scenario):
     step(scenario, "a", "15:00:00")
     assert scenario.cost_by_task() == {UNATTRIBUTED: 4}
     assert scenario.rows("select total_usd, is_complete from task_costs") == [(0, False)]
+
+
+def test_calls_past_the_watermark_leave_the_minutes_before_it_alone(scenario):
+    scenario.terms[DAY] = {"covers_until": at("12:00")}
+    scenario.bill("8.00", quantity=2 * MILLION)
+    for start in ("09:00", "10:00"):
+        scenario.count(MILLION, start=start, minutes=1)
+    scenario.call("counted", clock="09:00:30", input_tokens=MILLION)
+    scenario.call("late", clock="13:00", input_tokens=MILLION)
+    scenario.call("late-step", clock="14:00")
+    assert scenario.cost_by_task() == {"counted": 4, UNATTRIBUTED: 4}
+    assert scenario.rows("select task_id from task_costs where not is_complete") == [("late-step",)]
+
+
+def test_keyless_calls_leave_a_key_that_was_idle_then_to_the_steps_that_used_it(scenario):
+    for key, start in (("key_a", "06:00"), ("key_b", "15:00")):
+        scenario.bill("4.00", api_key_id=key, quantity=MILLION)
+        scenario.count(MILLION, api_key_id=key, start=start, minutes=1)
+    scenario.call("counted", clock="06:00:30", input_tokens=MILLION)
+    scenario.write(
+        {"timestamp": at("15:00:30").isoformat(), "task_id": "step", "action": "llm_call"}, file="steps"
+    )
+    assert scenario.cost_by_task() == {"counted": 4, "step": 4}
+
+
+def test_a_fee_on_a_call_with_no_counts_is_not_counted_twice(scenario):
+    search = {"model": None, "component": "web_search"}
+    scenario.bill("1.00", quantity=100, **search)
+    scenario.count(100, **search)
+    scenario.call("a", service_tier="batch", tool_fees_usd=1.25)
+    scenario.run()
+    assert scenario.rows("select reconciled_usd, tool_fees_usd from task_costs") == [(1, usd("0.25"))]

@@ -255,3 +255,41 @@ def test_typed_lines_fill_first_and_a_line_with_no_model_last(scenario):
     scenario.call("opus", input_tokens=2 * MILLION)
     scenario.call("sonnet", model=SONNET, input_tokens=MILLION)
     assert scenario.cost_by_task() == {"opus": 8, "sonnet": 2, UNATTRIBUTED: 8}
+
+
+def test_sources_with_a_key_in_common_each_find_their_own_spend(scenario):
+    second = '[[logs]]\npaths = "other.jsonl"\napi_key_ids = ["key_b", "key_c"]'
+    scenario.configure(second, source='api_key_ids = ["key_a", "key_b"]')
+    for key in ("key_a", "key_b", "key_c"):
+        scenario.bill("8.00", api_key_id=key, quantity=2 * MILLION)
+    scenario.call("a", input_tokens=3 * MILLION)
+    scenario.log = scenario.folder / "other.jsonl"
+    scenario.call("b", input_tokens=3 * MILLION)
+    assert scenario.cost_by_task() == {"a": 12, "b": 12}
+
+
+def test_a_credit_with_no_units_does_not_look_like_unlogged_spend(scenario):
+    scenario.bill("4.00", quantity=MILLION)
+    scenario.bill("-1.00")
+    scenario.count(MILLION)
+    scenario.call("a", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 4, UNATTRIBUTED: -1}
+    assert scenario.gaps() == {"account_charge": (-1, None)}
+
+
+def test_calls_that_state_their_cache_life_claim_before_those_that_might_be_either(scenario):
+    scenario.bill("10.00", component="cache_write", quantity=2 * MILLION)
+    scenario.bill("16.00", component="cache_write_1h", quantity=2 * MILLION)
+    scenario.call("long", input_tokens=0, cache_write_tokens=MILLION, cache_write_1h_tokens=MILLION)
+    scenario.call("short", input_tokens=0, cache_write_tokens=MILLION, cache_write_1h_tokens=0)
+    scenario.call("unstated", input_tokens=0, cache_write_tokens=2 * MILLION)
+    assert scenario.cost_by_task() == {"long": 8, "short": 5, "unstated": 13}
+
+
+def test_a_batch_gives_back_the_day_befores_spend_once_its_own_bill_arrives(scenario):
+    scenario.bill("2.00", service_tier="batch", quantity=MILLION)
+    scenario.bill("1.00", day=NEXT_DAY, component="account_charge", model=None)
+    scenario.call("a", day=NEXT_DAY, service_tier="batch", input_tokens=MILLION)
+    assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 1}
+    scenario.bill("2.00", day=NEXT_DAY + timedelta(days=1), service_tier="batch", quantity=MILLION)
+    assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 3}

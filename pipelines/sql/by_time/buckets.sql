@@ -105,8 +105,25 @@ select
 from fits
 where fit = (select max(fit) from fits);
 
+-- What counted calls took is gone from the slots that they were made in.
 create or replace temp table buckets as
-with logged as (
+with paid_by_tag as (
+    select provider, tagged_task as task_id from cohorts where day = $day
+    except
+    select provider, tagged_task from cohorts join purses on purse_id = cohort_id where day = $day
+),
+
+claiming as (
+    select calls.*
+    from calls
+    anti join (from requested_calls where is_paid) using (request_id)
+    anti join paid_by_tag using (provider, task_id)
+    join bills using (provider, day)
+    where day = $day and not is_subscription and not coalesce(timestamp >= covers_until, false)
+        and not coalesce(list_contains(uncharged_tiers, service_tier), false)
+),
+
+logged as (
     select
         meter_id,
         least(greatest(floor((seconds_into($day, timestamp) + shift) / width), 0), 86400 / width - 1)::int as slot,
@@ -119,13 +136,14 @@ with logged as (
             when 'tokens' then input_tokens + cache_read_tokens + cache_write_tokens + output_tokens
             else web_search_requests
         end) as units
-    from calls as call
+    from claiming as call
     join (select distinct provider, model, model_key from prices where day = $day) as price using (provider, model)
     join meters as meter on meter.provider = call.provider and agree(meter.model_key, price.model_key)
     join channels using (channel_id)
     cross join clock
     where day = $day and meter.left_usd < meter.billed_usd
         and (agree(call.api_key_id, meter.api_key_id) or meter.api_key_id = api_key_name)
+        and (agree(call.scope_id, meter.scope_id) or meter.scope_id = scope_name or call.scope_id = scope_name)
     group by all
     having units > 0
 ),

@@ -125,10 +125,14 @@ insert into step_results by name
 with found as (
     select
         *,
-        step_id in (select step_id from step_slots)
+        step_id in (select step_id from step_slots) and not is_past_watermark
             or timestamp::time < time '00:01' and (day - 1) in (select day from parts)
             or timestamp::time >= time '23:59' and (day + 1) in (select day from parts) as has_slot
-    from steps
+    from (
+        select steps.*, coalesce(timestamp >= covers_until, false) as is_past_watermark
+        from steps
+        left join bills using (provider, day)
+    )
     where day = $day
 )
 

@@ -67,23 +67,28 @@ left join peers as others
     and others.calls * 2 >= file_steps
 where second between -300 and 86400 + 300;
 
--- A tag has already paid for the steps that name its key or scope, and for its own task's that name none.
+-- A tag has already paid for its own task's steps that could have used it, and for any that could have used nothing else.
 delete from steps
 where step_id in (
     select step_id
     from steps
     join parts as part on part.tagged_task = steps.task_id and agree(part.provider, steps.provider)
-    where part.day = $day and (profile.keys is null or own_task <> '')
+    where part.day = $day and agree(part.model_key, profile.model_key) and (
+        own_task <> ''
+        or profile.keys is null and (profile.scopes is null or part.scope_id is null or part.scope_id = part.scope_name)
+        or is_named(profile.keys, part.api_key_id, part.api_key_name)
+        or profile.keys is null and is_named(profile.scopes, part.scope_id, part.scope_name)
+        -- Console downloads name keys where logs give their ids.
+        or part.api_key_id = part.api_key_name and profile.keys[1] not in (
+            select api_key_id from parts where day = $day and api_key_id is not null
+        )
+    )
     union all
     select step_id
-    from steps
+    from (select step_id, provider, unnest(sole_handles(profile.keys, profile.scopes)) as handle from steps) as step
     join (
-        select distinct provider, api_key_id, api_key_name, scope_id, scope_name
-        from parts
-        where day = $day and tagged_task is not null and own_task = ''
-    ) as part on agree(part.provider, steps.provider)
-    where len(profile.keys) = 1 and is_named(profile.keys, api_key_id, api_key_name)
-        or len(profile.scopes) = 1 and is_named(profile.scopes, scope_id, scope_name) and api_key_id is null
+        select distinct provider, handle from part_handles join parts using (part_id) where is_first_pass and day = $day
+    ) as tag on tag.handle = step.handle and agree(tag.provider, step.provider)
 );
 
 select count(*) from steps;

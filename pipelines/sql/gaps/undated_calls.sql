@@ -6,9 +6,14 @@ with valued as (
 ),
 
 logged as (
-    select provider, model, sum(calls) as calls, some_of(list_sort(list(distinct source_file))) as files
-    from call_groups
-    where day is null and not is_subscription and filed_day(null) in (from target_days)
+    select provider, model, sum(calls) as calls, some_of(list_sort(list(source_file))) as files
+    from (
+        select provider, model, source_file, sum(sign * calls) as calls
+        from open_groups
+        where day is null and not is_subscription and filed_day(null) in (from target_days)
+        group by all
+    )
+    where calls > 0
     group by all
 )
 

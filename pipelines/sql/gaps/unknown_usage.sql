@@ -7,6 +7,7 @@ with found as (
     union all by name
     select provider, day, model, task_id, source_file, false as is_placed, count(*) as steps
     from activity
+    anti join (from requested_calls where is_paid) using (request_id)
     where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
     group by all
 ),

@@ -1,10 +1,20 @@
--- A tagged part goes to its task whole. The task's logged calls that day say only which attempts it was for.
+-- A tagged part goes to its task whole. The task's calls that day, or else its steps, say only which attempts it was for.
 insert into allocations by name
-with attempts as (
+with counted as (
     select provider, day, task_id, attempt, greatest(1, sum(claims.units * coalesce(to_pico(rate), 1))) as weight
     from claims
     join cohorts using (profile_id, component)
     where tagged_task is not null
+    group by all
+),
+
+attempts as (
+    from counted
+    union all
+    select tag.provider, tag.day, tag.task_id, attempt, count(*)
+    from (select distinct provider, day, tagged_task as task_id from parts) as tag
+    anti join counted using (provider, day, task_id)
+    join activity as step on (step.day, step.task_id) = (tag.day, tag.task_id) and agree(step.provider, tag.provider)
     group by all
 ),
 

@@ -5,8 +5,11 @@ with weighed as (
         part_id,
         cohort_id,
         coverage.pico,
-        greatest(1, taken * if(logged_value is null, cohort.units * 1e6, cohort.list_value * 1e10))::hugeint as weight
+        -- A call that did not state its tier is valued as the line that it turned out to be on.
+        coalesce(if(edges.is_exact, null, cohort.units * part.rate), cohort.list_value) as value,
+        greatest(1, taken * if(logged_value is null, cohort.units * 1e6, value * 1e10))::hugeint as weight
     from shares
+    join edges using (cohort_id, part_id)
     join coverage using (part_id)
     join parts as part using (part_id)
     join cohorts as cohort using (cohort_id)

@@ -1,58 +1,17 @@
 -- Which parts each cohort may claim, and in which round. The better the evidence, the earlier the round.
-
--- Console downloads name keys and scopes where logs give their ids. What cannot be compared does not rule out.
-create temp table strangers as
-select
-    cohort_id,
-    not bool_or(is_named(keys, part.api_key_id, part.api_key_name))
-        and bool_and(agree(part.api_key_id, coalesce(part.api_key_name, ''))) as has_unknown_key,
-    not bool_or(is_named(scopes, part.scope_id, part.scope_name)) as has_unknown_scope
-from cohorts
-join (select distinct provider, day, api_key_id, api_key_name, scope_id, scope_name from parts) as part using (provider, day)
-where keys is not null or scopes is not null
-group by cohort_id;
-
--- Logs that name no key often equal one key's traffic, or all but one key's. Those keys are claimed first.
-create temp table likely_keys as
-with logs as (
-    select provider, day, model_key, steady_sum(list_value) as listed, steady_sum(plain_value) as plain
+-- Returns the rounds of this pass. Calls that the first pass wholly placed are left out of the second.
+insert into edges by name
+with open_families as (
+    select family_id
     from cohorts
-    where off_bill is null and is_token(component)
-    group by all
+    left join (select cohort_id, steady_sum(taken) as gone from takes group by all) using (cohort_id)
+    where off_bill is null and coalesce(gone, 0) < 1 - 1e-12
 ),
 
-billed as (
-    select provider, day, model_key, api_key_id, steady_sum(list_value) as billed, bool_and(hides_writes) as hides_writes
-    from parts
-    where tagged_task is null and (is_token(component) or component = 'tokens')
-    group by all
-),
-
-compared as (
-    select
-        *,
-        if(hides_writes, plain, listed) as logged,
-        abs(billed - logged) as miss_alone,
-        abs(steady_sum(billed) over model - billed - logged) as miss_without
-    from billed
-    join logs using (provider, day, model_key)
-    window model as (partition by provider, day, model_key)
-)
-
-select provider, day, model_key, api_key_id
-from compared
-window model as (partition by provider, day, model_key)
-qualify case
-    when min(miss_alone) over model <= least(0.02 * logged, min(miss_without) over model + 1e-9)
-        then miss_alone = min(miss_alone) over model
-    when min(miss_without) over model <= 0.02 * logged then miss_without > min(miss_without) over model
-end;
-
-create temp table edges as
-with reachable as (
+reachable as (
     select cohort_id, day + shift as bill_day, false as is_period
     from cohorts, (values (-1), (0), (1)) as shifts(shift)
-    where shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later)
+    where shift = 0 or not $is_first_pass and if(shift < 0, may_bill_earlier, may_bill_later)
     union
     -- A line for several days' usage is booked on the first.
     select cohort_id, period.day, true
@@ -64,6 +23,7 @@ with reachable as (
 wanted as (
     select
         cohort.*,
+        handle,
         bill_day,
         is_period,
         bill_day - day as shift,
@@ -75,17 +35,22 @@ wanted as (
             else [component, 'tokens']
         end) as bill_component
     from cohorts as cohort
+    semi join open_families using (family_id)
+    join cohort_handles using (cohort_id)
     join reachable using (cohort_id)
     cross join (values (false), (true)) as owners(is_owner)
-    where off_bill is null and own_task is not null
+    where off_bill is null and own_task is not null and is_first_pass = $is_first_pass and handle is not null
 ),
 
 candidates as (
     select
         cohort_id,
         part_id,
+        keys,
+        scopes,
         shift,
         is_period,
+        not starts_with(part.handle, 'task ') as is_confined,
         (part.component = 'tokens')::int as is_untyped,
         part.model_key is null and not is_tool(part.component) as is_any_model,
         (may_bill_earlier or may_bill_later)::int as is_near_midnight,
@@ -94,6 +59,7 @@ candidates as (
         is_named(scopes, part.scope_id, part.scope_name) as names_scope,
         coalesce(part.tagged_task = cohort.tagged_task, false) as is_own_tag,
         likely_keys.provider is not null as is_likely,
+        part_id in (select part_id from idle_parts) as is_idle,
         -- Otherwise the log left something out that the bill says was not the default.
         is_tool(part.component) or (
             agree(part.service_tier, coalesce(cohort.service_tier, 'standard'))
@@ -110,8 +76,9 @@ candidates as (
             else cohort.units * part.rate / greatest(part.list_value, 1e-12)
         end as size
     from (select *, unnest(if(is_tool(bill_component), [''], [model_key, ''])) as bill_model from wanted) as cohort
-    join parts as part
+    join (from parts join part_handles using (part_id) where is_first_pass = $is_first_pass) as part
         on (part.provider, part.day, part.component, part.own_task) = (cohort.provider, bill_day, bill_component, cohort.own_task)
+        and part.handle = cohort.handle
         and if(is_tool(part.component), '', coalesce(part.model_key, '')) = bill_model
     left join strangers using (cohort_id)
     left join likely_keys
@@ -129,29 +96,36 @@ candidates as (
         and (not is_tagged or names_key or names_scope or is_own_tag)
 )
 
--- Calls near midnight claim after the others, so that they are the ones left over to claim on the next day's bill.
+-- Calls that might belong on another tier's line claim after those that cannot. Calls near midnight claim after the
+-- others, so that they are the ones left over to claim on the next day's bill.
 select
     cohort_id,
     part_id,
     shift,
     is_exact,
-    is_tagged,
     nullif(size, 0) as size,
     10 * case
-        when is_period then if(is_own_tag, 1, 10 + is_any_model::int)
-        when shift = 1 then 8
-        when shift = -1 then 9
-        when is_own_tag then if(is_exact, 0, 1)
-        when is_any_model then 7
-        when not is_exact then 6
-        when names_key then 2
-        when names_scope then 3
-        when is_likely then 4
-        else 5
-    end + 2 * is_untyped + if(shift = 0 and not is_period, is_near_midnight, 0) as round
-from candidates;
+        when $is_first_pass then if(is_period, 3, 2 * (not is_confined)::int + (not is_exact)::int)
+        when is_period then 16 + is_any_model::int
+        when shift = 1 then 14
+        when shift = -1 then 15
+        when is_any_model then 13
+        when is_tagged then 12  -- another task's key, among others that the call could have used
+        when not is_exact then 11
+        when names_key and len(keys) = 1 then 4
+        when names_scope and len(scopes) = 1 and keys is null then 5
+        when names_key then 6
+        when names_scope then 7
+        when is_likely then 8
+        when not is_idle then 9
+        else 10
+    end + 4 * is_untyped + if(
+        shift = 0 and not is_period,
+        2 * bool_or(not is_exact and shift = 0) over (partition by cohort_id)::int + is_near_midnight,
+        0
+    ) as round
+from candidates
+anti join edges using (cohort_id, part_id)
+qualify row_number() over (partition by cohort_id, part_id order by is_confined desc) = 1;
 
--- Each take is the fraction of a cohort that a part pays for.
-create temp table takes (cohort_id bigint, part_id bigint, taken double);
-
-select distinct round from edges order by round;
+select distinct round from edges where (round < 40) = $is_first_pass order by round;

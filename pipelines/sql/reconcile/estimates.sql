@@ -54,6 +54,7 @@ with unplaced as (
     union
     select provider, day, model, task_id, attempt
     from activity
+    anti join (from requested_calls where is_paid) using (request_id)
     where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
 )
 

@@ -32,6 +32,8 @@ with matches as (
         and agree(count.inference_geo, line.inference_geo)
         and agree(count.context_window, line.context_window)
     where is_tool(line.component) or not coalesce(list_contains(uncharged_tiers, count.service_tier), false)
+    -- A credit has no units of its own where the line that it adjusts states them all.
+    qualify line.billed_usd >= 0 or count(line.quantity) over (partition by count_id) = 0 or line.quantity > 0
 )
 
 select * replace (units * (weight / total_weight) as units)

@@ -8,21 +8,16 @@ create temp macro paid_for(units, total_units, unit_pico, odd_pico) as
 -- charged to the parts that it lies beside. That is exact, and takes attempts + parts rows, not attempts x parts.
 create temp macro pay_out(purse_table, queue_table, method_name) as table
 with paying as (
-    select purse.*, provider, day, line_id, api_key_id, model, component
-    from (
-        select
-            purse_id,
-            part_id,
-            sign(pico) as sign,
-            sum(abs(pico)) over (purse order by part_id) - abs(pico) as part_start,
-            sum(abs(pico)) over (purse order by part_id) as part_end,
-            sum(abs(pico)) over purse as total
-        from query_table(purse_table)
-        where pico <> 0
-        window purse as (partition by purse_id, sign(pico))
-    ) as purse
-    join parts using (part_id)
-    where day in (from target_days)
+    select
+        purse_id, provider, day, line_id, api_key_id, model, component,
+        sign(pico) as sign,
+        sum(abs(pico)) over (purse order by part_id) - abs(pico) as part_start,
+        sum(abs(pico)) over (purse order by part_id) as part_end,
+        sum(abs(pico)) over purse as total
+    from query_table(purse_table)
+    join (select * exclude (pico) from parts) using (part_id)
+    where pico <> 0 and day in (from target_days)
+    window purse as (partition by purse_id, day, sign(pico))
 ),
 
 queued as (
@@ -36,6 +31,7 @@ queued as (
 laid_out as (
     select
         purse_id,
+        day,
         sign,
         task_id,
         attempt,
@@ -43,9 +39,9 @@ laid_out as (
         paid_for(running_units, total_units, unit_pico, odd_pico) as claim_end
     from queued
     join (
-        select purse_id, sign, total_units, total // total_units as unit_pico, total % total_units as odd_pico
+        select purse_id, day, sign, total_units, total // total_units as unit_pico, total % total_units as odd_pico
         from (select purse_id, sum(units) as total_units from query_table(queue_table) group by all)
-        join (select distinct purse_id, sign, total from paying) using (purse_id)
+        join (select distinct purse_id, day, sign, total from paying) using (purse_id)
     ) using (purse_id)
 )
 
@@ -56,5 +52,5 @@ select
     if(task_id is null, 'untagged_calls', null) as cause,
     to_usd(sign * (least(claim_end, part_end) - greatest(claim_start, part_start))) as allocated_usd
 from laid_out
-join paying using (purse_id, sign)
+join paying using (purse_id, day, sign)
 where least(claim_end, part_end) > greatest(claim_start, part_start);

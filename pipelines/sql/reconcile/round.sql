@@ -12,7 +12,7 @@ open_edges as (
     from edges
     left join cohorts_used using (cohort_id)
     left join parts_used using (part_id)
-    where round <= $round and size is not null and unplaced > 1e-12 and room > 1e-12
+    where round = $round and size is not null and unplaced > 1e-12 and room > 1e-12
 ),
 
 offers as (

@@ -66,20 +66,21 @@ select
     day, timestamp, task_id, attempt, role, run_id, variant, release, source_file, source_line, request_id,
     other_work.model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     billing_provider as provider,
-    kind = 'call' as is_model_call
+    kind = 'call' as is_model_call,
+    if(is_model_call, tool_fees_usd, null) as tool_fees_usd
 from other_work
-join (select distinct logged_provider, model, billing_provider from call_prices) as route
-    on (other_work.provider, other_work.model) is not distinct from (logged_provider, route.model)
+join (select distinct logged_provider, day as route_day, model, billing_provider from call_prices) as route
+    on (other_work.provider, day, other_work.model) is not distinct from (logged_provider, route_day, route.model)
 where kind in ('call', 'activity') and input_tokens is null;
 
--- A fee on a model call with counts goes to reconciliation instead: it may be the provider's own tool.
+-- A fee on a model call goes to reconciliation instead: it may be the provider's own tool.
 insert into tool_calls by name
 select
     day, task_id, attempt, role, run_id, variant, release, source_file, tool,
     count(*) as calls,
     sum(case
         when tool_fees_usd is null then coalesce(price_usd, 0)
-        when input_tokens is null then tool_fees_usd
+        when kind <> 'call' then tool_fees_usd
         else 0
     end) as tool_fees_usd,
     min(timestamp) as first_at,
