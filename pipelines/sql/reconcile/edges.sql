@@ -46,8 +46,8 @@ candidates as (
     select
         cohort_id,
         part_id,
-        keys,
-        scopes,
+        len(keys) = 1 as has_one_key,
+        len(scopes) = 1 and keys is null as has_one_scope,
         shift,
         is_period,
         not starts_with(part.handle, 'task ') as is_confined,
@@ -112,8 +112,8 @@ select
         when is_any_model then 13
         when is_tagged then 12  -- another task's key, among others that the call could have used
         when not is_exact then 11
-        when names_key and len(keys) = 1 then 4
-        when names_scope and len(scopes) = 1 and keys is null then 5
+        when names_key and has_one_key then 4
+        when names_scope and has_one_scope then 5
         when names_key then 6
         when names_scope then 7
         when is_likely then 8

@@ -104,7 +104,11 @@ from (
 )
 where tagged_task is not null
 union
-select part_id, false, unnest(['any', concat('key ', api_key_id), 'key ' || api_key_name]) from parts;
+select part_id, false, unnest(
+    [concat('key ', api_key_id), 'key ' || api_key_name]
+    || if(tagged_task is null, ['untagged'], ['tagged', 'task ' || tagged_task])
+)
+from parts;
 
 create temp macro sole_handles(keys, scopes) as
     [if(len(keys) = 1, 'key ' || keys[1], null), if(len(scopes) = 1, 'scope ' || scopes[1], null)];
@@ -113,7 +117,10 @@ create temp table cohort_handles as
 select cohort_id, true as is_first_pass, unnest(['task ' || tagged_task] || sole_handles(keys, scopes)) as handle
 from cohorts
 union all
-select cohort_id, false, unnest(if(keys is null or has_unknown_key, ['any'], ['key ' || name for name in keys || ['']]))
+select cohort_id, false, unnest(
+    if(keys is null or has_unknown_key, ['untagged'], ['key ' || name for name in keys || ['']])
+    || [coalesce('task ' || tagged_task, if(scopes is null, null, 'tagged'))]
+)
 from cohorts
 left join strangers using (cohort_id);
 
