@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/tieout demo
 
 test: .venv/installed
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""tieout's speed, each figure beside its peer's from the same run. Needs a quiet machine and 25 GB of disk.
+"""tieout's speed, each figure beside its peer's from the same run. Needs npm, 25 GB of disk and quiet.
 
     python benchmarks/speed.py [--scale 0.1] [--seed N] [PART ...]
 
@@ -10,14 +10,21 @@ import json
 import shutil
 import sys
 import time
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from accuracy import FleetProject
 from genai_prices import Usage, calc_price
 from processes import measure
 from reading import time_commands
 from tagging_speed import seconds_per_call
-from workload import workload
+from transcripts import time_transcripts
+from workload import TIEOUT, workload
+
+from tieout.sandbox.fleet import simulate_fleet
+from tieout.sandbox.server import Sandbox
 
 MILLION = 1_000_000
 
@@ -28,7 +35,7 @@ def print_row(work, measured, ratio, must, aim):
 
 def print_pair(work, seconds, peer_seconds, must, aim):
     print_row(
-        work, f"{seconds:.2f} s against {peer_seconds:.2f} s", f"{seconds / peer_seconds:.1f}x", must, aim
+        work, f"{seconds:.2f} s against {peer_seconds:.2f} s", f"{seconds / peer_seconds:.2f}x", must, aim
     )
 
 
@@ -95,6 +102,13 @@ def cold(seed, scale):
 def after_cold_run(project, cold_cost):
     for name, seconds, bare_seconds in time_commands(project):
         print_pair(f"`{name}`, against its bare queries", seconds, bare_seconds, "3x", "1.5x")
+    for command in (
+        ("report", "--html", "page.html"),
+        ("export", "focus", "costs.parquet"),
+        ("export", "focus", "costs.csv"),
+    ):
+        seconds = project.tieout(*command).seconds
+        print_pair(f"`{' '.join(command)}`, against the cold run", seconds, cold_cost.seconds, "", "")
     project.add_days(1)
     more = project.run(name_days=True)
     measured = f"{more.seconds:.2f} s against {cold_cost.seconds:.2f} s"
@@ -125,6 +139,27 @@ def history(seed, scale):
     print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds, "", "")
 
 
+def transcripts(seed, scale):
+    megabytes = round(8000 * scale)
+    first, more = time_transcripts(megabytes)
+    work = f"{megabytes:,} MB of Claude Code transcripts, against ccusage"
+    print_pair(work, first.tieout.seconds, first.ccusage.seconds, "3x", "1x")
+    print_pair("The same, after one new day", more.tieout.seconds, more.ccusage.seconds, "0.5x", "0.25x")
+
+
+def timestamps(seed, scale):
+    day = datetime.now(UTC).date() - timedelta(days=2)
+    for tasks in (round(size * scale) for size in (500, 5000, 50_000)):
+        seconds = {}
+        with Sandbox(simulate_fleet(seed, day, 1, tasks)) as sandbox:
+            for detail in ("timestamps", "timestamps", "full"):  # the first run warms the sandbox
+                with TemporaryDirectory() as folder:
+                    FleetProject(Path(folder), sandbox, detail=detail)
+                    seconds[detail] = measure(folder, TIEOUT, "run", env=sandbox.env).seconds
+        work = f"A day of {tasks:,} tasks with timestamps only, against with tokens"
+        print_pair(work, seconds["timestamps"], seconds["full"], "", "")
+
+
 def tagging(seed, scale):
     tagged, bare = seconds_per_call()
     measured = f"{tagged * MILLION:.1f} µs against {bare * MILLION:.1f} µs"
@@ -137,7 +172,7 @@ def tagging(seed, scale):
     )
 
 
-PARTS = {part.__name__: part for part in (cold, history, tagging)}
+PARTS = {part.__name__: part for part in (cold, history, transcripts, tagging, timestamps)}
 
 
 def main():

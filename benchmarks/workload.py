@@ -91,6 +91,5 @@ class Workload:
 
 @contextmanager
 def workload(seed, days, calls_a_day):
-    # The providers' clock stands still, or their watermark would be news to every run.
-    with TemporaryDirectory() as folder, Sandbox(Fleet(), "0.15", now=datetime.now(UTC)) as sandbox:
+    with TemporaryDirectory() as folder, Sandbox(Fleet(), "0.15") as sandbox:
         yield Workload(Path(folder), sandbox, seed, days, calls_a_day)

@@ -1,5 +1,6 @@
 """The `tieout` command. Each command imports what it needs when it runs, so that all start quickly."""
 
+import gc
 import os
 import sys
 
@@ -26,8 +27,11 @@ def choose_config(config: ConfigPath = None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # or a run spends a fifth of its imports collecting objects that all live on
     try:
         app()
     except TieoutError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
+    finally:
+        gc.freeze()

@@ -9,6 +9,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The tests that wait for Dagster's daemon go first, so that others run meanwhile."""
+    items.sort(key=lambda item: item.path.stem not in ("test_morning", "test_workers"))
+
+
 @pytest.fixture(scope="session")
 def samples():
     """Public bills, replies and logs. They are other people's data, so they live outside the repository."""

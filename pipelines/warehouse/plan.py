@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
@@ -53,7 +53,15 @@ def load_inputs(config: Config, store: Path) -> Inputs:
     last_day = max((day for _, day in records), default=None)
     days = days_between(config.start, last_day) if last_day else []
     empty = {(provider, day): BillRecord() for provider in config.providers for day in days}
-    return Inputs(config, store, load_manifest(store), empty | records)
+    manifest = load_manifest(store)
+    worked = {part.day for part in manifest.parts.values() if part.shelf == "work"}
+    # On a day with nothing logged or billed, a watermark that moves is no reason to publish.
+    idle = {
+        (provider, day): replace(bill, covers_until=datetime.combine(day, time(), UTC))
+        for (provider, day), bill in records.items()
+        if bill.covers_until and not bill.files and day not in worked
+    }
+    return Inputs(config, store, manifest, empty | records | idle)
 
 
 def days_between(first: date, last: date) -> list[date]:

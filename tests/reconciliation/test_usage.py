@@ -293,3 +293,14 @@ def test_a_batch_gives_back_the_day_befores_spend_once_its_own_bill_arrives(scen
     assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 1}
     scenario.bill("2.00", day=NEXT_DAY + timedelta(days=1), service_tier="batch", quantity=MILLION)
     assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 3}
+
+
+def test_a_watermark_that_moves_on_an_idle_day_publishes_nothing(scenario):
+    scenario.lines[DAY] = []
+    scenario.terms[DAY]["covers_until"] = at("05:00")
+    assert scenario.run().is_new
+    scenario.terms[DAY]["covers_until"] = at("06:00")
+    assert not scenario.run().is_new
+    scenario.call("a", clock="07:00", input_tokens=MILLION)
+    scenario.run()
+    assert "stops at 06:00" in scenario.evidence("missing_bill")
