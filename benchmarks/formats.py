@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from log_files import FIRST_DAY, WRITERS, require_totals, write_logs
-from processes import measure
+from timing import measure
 
 SMALL_MEGABYTES = 1
 COUNTS = "input_tokens bigint, output_tokens bigint"

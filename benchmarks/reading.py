@@ -2,7 +2,7 @@
 
 import sys
 
-from processes import measure
+from timing import measure
 
 # Runs a command, and notes each statement that it executes.
 RECORD = """

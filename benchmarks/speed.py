@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 
 from accuracy import FleetProject
 from genai_prices import Usage, calc_price
-from processes import measure
 from reading import time_commands
 from tagging_speed import seconds_per_call
+from timing import measure
 from transcripts import time_transcripts
 from workload import TIEOUT, workload
 
@@ -72,7 +72,7 @@ def cold(seed, scale):
     costs = {}
     for calls in (round(size * MILLION * scale) for size in (1, 10, 50)):
         with workload(seed, 10, calls // 10) as project:
-            run, floor = cold_run(project, rounds=1 if len(costs) == 2 else 2)
+            run, floor = cold_run(project, rounds=1 if costs else 3)
             is_usual = len(costs) == 1
             costs[calls] = run
             targets = ("6x", "3x") if is_usual else ("", "")

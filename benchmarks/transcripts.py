@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from log_files import require_totals, write_logs
-from processes import Cost, measure
+from timing import Cost, measure
 
 DAYS = 30
 PEER = "ccusage@20.0.24"

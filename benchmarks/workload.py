@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-from processes import measure
+from timing import measure
 
 from tieout.connectors.sql import execute
 from tieout.sandbox.fleet import Call, Fleet
