@@ -5,15 +5,20 @@ from duckdb import ConstantExpression, DuckDBPyConnection
 from tieout.pipelines.database import run_sql
 from tieout.schemas.metrics import MACROS, VIEWS
 
+BATCH_TASKS = 120_000
+
 
 def build_task_tables(connection: DuckDBPyConnection) -> None:
     if not connection.execute("from duckdb_views() where view_name = 'task_metrics'").fetchall():
         define_metrics(connection)
-    [(rerun_tasks,)] = run_sql(connection, "marts/task_costs").fetchall()
+    run_sql(connection, "marts/roll_up")
     run_sql(connection, "metrics/priced_groups")
-    run_sql(connection, "metrics/long_runs")
-    if rerun_tasks:
-        run_sql(connection, "metrics/task_releases")
+    for batch, since, until in run_sql(connection, "marts/task_batches", batch_tasks=BATCH_TASKS).fetchall():
+        costs = run_sql(connection, "marts/task_costs", batch=batch, since_day=since, until_day=until)
+        [(rerun_tasks,)] = costs.fetchall()
+        run_sql(connection, "metrics/long_runs")
+        if rerun_tasks:
+            run_sql(connection, "metrics/task_releases")
 
 
 def define_metrics(connection: DuckDBPyConnection) -> None:

@@ -217,7 +217,7 @@ def test_a_standing_workload_is_reported_by_day_and_not_as_a_task(team):
     assert [row["total_usd"] for row in report["standing_by_day"]] == [50, 50]
 
 
-def test_patched_task_tables_equal_rebuilt_ones(team):
+def test_patched_task_tables_equal_rebuilt_ones(team, monkeypatch):
     for day, release in ((DAY, "v1"), (DAY + timedelta(days=9), "v2")):
         for step in range(12):
             team.call("suite-1", day=day, release=release, input_tokens=20_000 + step)
@@ -233,5 +233,6 @@ def test_patched_task_tables_equal_rebuilt_ones(team):
     patched = all_tables(team.folder)
     assert (len(patched["task_releases"]), len(patched["long_runs"])) == (2, 1)
     team.project.warehouse.unlink()
+    monkeypatch.setattr("tieout.pipelines.warehouse.metrics.BATCH_TASKS", 1)
     team.run()
     assert all_tables(team.folder) == patched

@@ -1,4 +1,4 @@
--- The groups of calls that the touched tasks can have, each with its list prices per token.
+-- The groups of calls that the batch's tasks can have, each with its list prices per token.
 create temp view priced_groups as
 select logged.*, input_usd, cache_read_usd, cache_write_usd, output_usd
 from call_groups as logged
@@ -8,4 +8,4 @@ left join prices as price
         logged.provider, logged.day, logged.model, logged.service_tier, logged.speed, logged.inference_geo,
         logged.above_tokens
     )
-where is_recent(logged.day);
+where in_batch_days(logged.day);

@@ -1,9 +1,9 @@
 -- A task that ran under several releases, as one of an evaluation suite does, is rolled up again for each.
-create temp table rerun_steps as
+create or replace temp table rerun_steps as
 from task_steps semi join rerun_tasks using (task_id);
 
 -- A line that names no release belongs to the only one in its run or file, or else to the one running at the time.
-create temp macro with_release(lines, moment) as table
+create or replace temp macro with_release(lines, moment) as table
 with named as (
     select task_id, release, run_id, source_file, coalesce(first_at, '-infinity') as since
     from rerun_steps
@@ -24,7 +24,7 @@ asof left join (select task_id, since, max(release) as release from named group 
     on line.task_id = by_time.task_id and happened_at >= since;
 
 -- The bill knows attempts and days, not releases. Each amount is split by the list value of the work behind it.
-create temp table release_amounts as
+create or replace temp table release_amounts as
 with work as (
     select
         task_id, attempt, day, release, run_id, source_file, first_at,
@@ -88,10 +88,10 @@ from (select amount_id, release, sum(weight) as weight from nearest group by all
 join amounts using (amount_id)
 window amount as (partition by amount_id);
 
-create temp table release_steps as
+create or replace temp table release_steps as
 select * replace ({task_id: task_id, release: release} as task_id) from with_release('rerun_steps', first_at);
 
-create temp table release_outcomes as
+create or replace temp table release_outcomes as
 select * replace ({task_id: task_id, release: release} as task_id) from with_release('task_outcomes', counts_at);
 
 insert into task_releases by name
