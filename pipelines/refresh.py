@@ -101,9 +101,8 @@ def refresh(
             f"The data directory {project.data_dir} could not be used: {error}. The warehouse is as it was."
         ) from None
     except duckdb.OutOfMemoryException as error:
-        raise TieoutError(
-            f"The run needed more memory than tieout allows itself, so the warehouse is as it was. {str(error).splitlines()[0]}"
-        ) from None
+        detail = str(error).splitlines()[0]
+        raise TieoutError(f"The run ran out of memory, so the warehouse is as it was. {detail}") from None
     failures = {key: record.problem or "" for key, record in records.items() if record.has_failed}
     notes = {f"{name}: {note}": None for (name, _), record in records.items() for note in record.notes}
     return Refresh(
