@@ -26,7 +26,9 @@ def uncounted_steps(store: Path) -> set[Step]:
         names = manifest.part_names("work")
         if new := [name for name in names if name not in known]:
             with working_connection(scratch) as connection:
-                for name in new:
+                view_lines(connection, store, manifest, new)
+                known |= {name: [] for name in new}
+                for name in new if run_sql(connection, "by_time/has_uncounted").fetchall() else ():
                     view_lines(connection, store, manifest, [name])
                     known[name] = run_sql(connection, "by_time/uncounted").fetchall()
             write_atomically(cache, STEPS_BY_PART.dump_json({name: known[name] for name in names}))

@@ -1,8 +1,12 @@
 """The timestamp join against a fleet whose true costs are known."""
 
+from datetime import UTC, datetime, time, timedelta
+from random import Random
+
 from accuracy import FIRST_DAY, measure
 
-from tieout.sandbox.fleet import simulate_fleet
+from tieout.sandbox.agents import AGENTS, run_task
+from tieout.sandbox.fleet import Fleet, simulate_fleet
 
 
 def test_timestamps_alone_beat_a_split_by_count_four_times_over():
@@ -10,3 +14,17 @@ def test_timestamps_alone_beat_a_split_by_count_four_times_over():
     results = measure(fleet, detail="timestamps", stamp="end", clock_skew_s=20)
     assert results["tieout"] <= results["pro rata"] / 4
     assert results["in range"] >= 0.95
+
+
+def test_in_a_crowd_the_fit_does_not_invent_what_it_cannot_see():
+    start = datetime.combine(FIRST_DAY, time(9), UTC)
+    draw = Random(5)
+    events = (
+        event
+        for number in range(1000)
+        for event in run_task(
+            draw, draw.choice(AGENTS), f"task-{number}", start + timedelta(seconds=2 * number)
+        )
+    )
+    results = measure(Fleet.of(events, until=start + timedelta(hours=12)), detail="timestamps")
+    assert results["tieout"] <= 0.7 * results["pro rata"]

@@ -1,6 +1,6 @@
 -- One round of fitting a scale to each lane. A task whose buckets keep coming out dearer than the weights explain is a
 -- dear task. Its scale is pulled towards the usual one as by ten more steps, and the model that explains most of its
--- steps gains on the others.
+-- steps gains on the others, as far as that is clear.
 create or replace temp table scales as
 with scaled as (
     select lane_id, channel_id, slot, trust * usd as usd, weight * scale as weight
@@ -38,5 +38,7 @@ compared as (
     join lanes using (lane_id)
 )
 
-select lane_id, least(1e6, (steps * ratio + 10 * presence * lead ** 2) / (steps + 10) * sqrt(lead)) + 1e-6 as scale
+select
+    lane_id,
+    least(1e6, (steps * ratio + 10 * presence * lead ** (1 + clarity)) / (steps + 10) * lead ** (clarity / 2)) + 1e-6 as scale
 from compared;

@@ -80,20 +80,31 @@ select lane_id, channel_id, any_value(trust) as trust, steady_sum(weight) as wei
 create or replace temp table linked_usd as
 select channel_id, steady_sum(usd) as usd from (select distinct channel_id, slot, usd from links) group by channel_id;
 
--- A task is unlikely to use a model that was not billed in many of its slots.
+-- A task is unlikely to use a model that was not billed in many of its slots. `clarity` is low where so many tasks
+-- share those slots that the dollars can say little about any one of them.
 create or replace temp table lanes as
 with by_slot as (
-    select lane_id, task_id, profile_id, attempt, slot, max(steps) as steps, bool_or(usd > 0) as is_billed from links group by all
+    select *, steady_sum(steps) over (partition by channel_id, slot) as crowd
+    from (
+        select lane_id, task_id, profile_id, slot, min(channel_id) as channel_id, max(steps) as steps, bool_or(usd > 0) as is_billed
+        from links
+        group by lane_id, task_id, profile_id, attempt, slot
+    )
 ),
 
 by_lane as (
-    select lane_id, task_id, profile_id, steady_sum(steps) as steps, steady_sum(if(is_billed, steps, 0)) as billed_steps
+    select
+        lane_id, task_id, profile_id,
+        steady_sum(steps) as steps,
+        steady_sum(if(is_billed, steps, 0)) as billed_steps,
+        steady_sum(steps * steps / (crowd + 1e-12)) as own_steps
     from by_slot
     group by lane_id, task_id, profile_id
 )
 
 select
     lane_id, steps,
+    least(1, 3 * own_steps / steps) as clarity,
     dense_rank() over (order by task_id, profile_id) as choice_id,
     billed_steps / max(billed_steps) over (partition by task_id, profile_id) as presence
 from by_lane
