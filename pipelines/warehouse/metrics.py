@@ -5,7 +5,7 @@ from duckdb import ConstantExpression, DuckDBPyConnection
 from tieout.pipelines.database import run_sql
 from tieout.schemas.metrics import MACROS, VIEWS
 
-BATCH_TASKS = 120_000
+BATCH_TASKS = 245_000
 
 
 def build_task_tables(connection: DuckDBPyConnection) -> None:
