@@ -80,6 +80,8 @@ class Workload:
         cost = self.tieout("run", *named)
         [(calls, usd)] = self.rows("select sum(model_calls), sum(reconciled_usd) from task_costs")
         billed = self.sandbox.fleet.true_costs(self.sandbox.discount)["all"]
+        if self.days >= 365:  # OpenAI serves a year, which the first day is past
+            billed -= self.sandbox.billed_usd("openai", self.first_day)
         if (calls, usd) != (self.days * self.calls_a_day, billed):
             sys.exit(f"The warehouse has {calls:,} calls and ${usd}, and the bill is ${billed}.")
         return cost
