@@ -65,9 +65,13 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def move_durably(source: Path, target: Path) -> None:
-    with source.open("rb") as file:
+def sync(path: Path) -> None:
+    with path.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def move_durably(source: Path, target: Path) -> None:
+    sync(source)
     source.replace(target)
 
 

@@ -1,17 +1,20 @@
 """The warehouse file: patched as a copy, audited, and swapped in whole."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import Thread
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.audits import require_clean_audits
 from tieout.pipelines.database import working_connection
-from tieout.pipelines.store.layout import locked, move_durably, scratch_folder
+from tieout.pipelines.store.layout import locked, move_durably, scratch_folder, sync
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
 from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
 from tieout.pipelines.warehouse.reconcile import reconcile
@@ -35,7 +38,10 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
         draft = scratch / "draft.duckdb"
         old = copy_if_patchable(project.warehouse, draft, new) if is_sound else {}
         plan = make_plan(old, new, inputs.periods)
-        with working_connection(scratch, draft) as connection:
+        with working_connection(scratch, draft) as connection, ThreadPoolExecutor(1) as pool:
+            syncing = pool.submit(
+                sync, draft
+            )  # a long history reaches the disk while the new days are worked out
             if not old:
                 create_tables(connection)
             load_settings(connection, inputs, plan)
@@ -48,11 +54,22 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             connection.execute("delete from publication")
             connection.execute("insert into publication values (?, ?)", [datetime.now(UTC), json.dumps(new)])
             connection.execute("checkpoint")
-        draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
-        project.warehouse.with_name(f"{project.warehouse.name}.wal").unlink(missing_ok=True)
-        move_durably(draft, project.warehouse)
+            syncing.result()
+        swap_in(draft, project.warehouse)
         write_receipt(store, project.warehouse)
         return True
+
+
+def swap_in(draft: Path, warehouse: Path) -> None:
+    draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
+    warehouse.with_name(f"{warehouse.name}.wal").unlink(missing_ok=True)
+    # Whoever lets go of the old file last waits for its space to be freed, so a thread does.
+    old = warehouse.open("rb") if os.access(warehouse, os.R_OK) else None
+    try:
+        move_durably(draft, warehouse)
+    finally:
+        if old:
+            Thread(target=old.close).start()
 
 
 def built_from(warehouse: Path) -> Fingerprints:
