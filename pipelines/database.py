@@ -35,6 +35,7 @@ def working_connection(scratch: Path, database: Path | None = None) -> Iterator[
         "python_enable_replacements": False,
         "preserve_insertion_order": False,
         "memory_limit": MEMORY_LIMIT,
+        "fsync_mode": "none",  # a draft is synced once, when it is done
         "temp_directory": str(scratch / "spill"),
         # The oldest format in which a stray write-ahead log cannot be replayed into a new file.
         "storage_compatibility_version": "v1.4.0",

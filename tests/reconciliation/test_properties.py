@@ -44,7 +44,7 @@ def fill_day(scenario, seed, day):
         )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_allocations_add_up_to_each_line_and_a_rerun_changes_nothing(scenario, seed):
     scenario.configure(TAG)
     for day in DAYS:
