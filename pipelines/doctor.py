@@ -7,11 +7,11 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from tieout.connectors.bill import Bill, NoBill
+from tieout.connectors.days import days_from
 from tieout.connectors.registry import connect
 from tieout.pipelines.doctor_findings import Checkup, Finding, misconfigured, ok, warning
 from tieout.pipelines.doctor_logs import check_sources
 from tieout.pipelines.reports.wording import describe_days, dollars, plural
-from tieout.pipelines.warehouse.plan import days_between
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 
@@ -54,7 +54,7 @@ def check_config(project: Project, today: date) -> Iterator[Finding]:
 def check_provider(project: Project, name: str, now: datetime) -> Iterator[Finding]:
     """Files are read in full. An API is asked for one day, which proves the key's scope for each report."""
     has_files = bool(project.config.providers[name].files)
-    days = days_between(project.config.start, now.date()) if has_files else [now.date() - TRIAL_DAY_AGE]
+    days = days_from(project.config.start, now.date()) if has_files else [now.date() - TRIAL_DAY_AGE]
     try:
         results = list(connect(name, project, now).pull(days))
     except ConfigError as error:

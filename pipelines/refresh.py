@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from tieout.connectors.bill import Bill, Connector, NoBill
+from tieout.connectors.days import days_from
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
 from tieout.pipelines.integrity import mend_store
@@ -18,7 +19,6 @@ from tieout.pipelines.store.layout import digest, open_store
 from tieout.pipelines.store.log_scan import stamp
 from tieout.pipelines.store.logs import read_logs
 from tieout.pipelines.store.minutes import Step, uncounted_steps
-from tieout.pipelines.warehouse.plan import days_between
 from tieout.pipelines.warehouse.publish import publish
 from tieout.pipelines.warehouse.routing import could_bill
 from tieout.schemas.errors import ConfigError, TieoutError
@@ -49,7 +49,7 @@ def check_access(project: Project, providers: Iterable[str], now: datetime) -> N
 def due_days(project: Project, now: datetime) -> dict[str, list[date]]:
     """Each provider's days that are missing, failed or not final, or were read with other files or settings."""
     records = load_records(project.data_dir / "store", project.config.providers)
-    days = days_between(project.config.start, now.astimezone(UTC).date())
+    days = days_from(project.config.start, now.astimezone(UTC).date())
     due = {}
     for name, provider in project.config.providers.items():
         origin = origin_of(project, name)

@@ -27,9 +27,11 @@ def uncounted_steps(store: Path) -> set[Step]:
         if new := [name for name in names if name not in known]:
             with working_connection(scratch) as connection:
                 view_lines(connection, store, manifest, new)
-                known |= {name: [] for name in new}
-                for name in new if run_sql(connection, "by_time/has_uncounted").fetchall() else ():
-                    view_lines(connection, store, manifest, [name])
-                    known[name] = run_sql(connection, "by_time/uncounted").fetchall()
+                if run_sql(connection, "by_time/has_uncounted").fetchall():
+                    for name in new:
+                        view_lines(connection, store, manifest, [name])
+                        known[name] = run_sql(connection, "by_time/uncounted").fetchall()
+                else:
+                    known |= {name: [] for name in new}
             write_atomically(cache, STEPS_BY_PART.dump_json({name: known[name] for name in names}))
         return {step for name in names for step in known[name]}

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
+from tieout.connectors.days import days_from, start_of
 from tieout.pipelines.store.bills import BillRecord, load_records
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
@@ -34,9 +35,7 @@ class Inputs:
     @property
     def periods(self) -> list[set[date]]:
         """Runs of days that one bill line is for."""
-        return [
-            set(days_between(day, bill.last_day)) for (_, day), bill in self.bills.items() if bill.last_day
-        ]
+        return [set(days_from(day, bill.last_day)) for (_, day), bill in self.bills.items() if bill.last_day]
 
 
 @dataclass(frozen=True)
@@ -51,21 +50,17 @@ def load_inputs(config: Config, store: Path) -> Inputs:
     """Every provider-day from `start` to the last one pulled has a record, if only an empty one."""
     records = load_records(store, config.providers)
     last_day = max((day for _, day in records), default=None)
-    days = days_between(config.start, last_day) if last_day else []
+    days = days_from(config.start, last_day) if last_day else []
     empty = {(provider, day): BillRecord() for provider in config.providers for day in days}
     manifest = load_manifest(store)
     worked = {part.day for part in manifest.parts.values() if part.shelf == "work"}
     # On a day with nothing logged or billed, a watermark that moves is no reason to publish.
     idle = {
-        (provider, day): replace(bill, covers_until=datetime.combine(day, time(), UTC))
+        (provider, day): replace(bill, covers_until=start_of(day))
         for (provider, day), bill in records.items()
         if bill.covers_until and not bill.files and day not in worked
     }
     return Inputs(config, store, manifest, empty | records | idle)
-
-
-def days_between(first: date, last: date) -> list[date]:
-    return [first + timedelta(days=offset) for offset in range((last - first).days + 1)]
 
 
 def fingerprint(inputs: Inputs) -> Fingerprints:

@@ -39,9 +39,8 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
         old = copy_if_patchable(project.warehouse, draft, new) if is_sound else {}
         plan = make_plan(old, new, inputs.periods)
         with working_connection(scratch, draft) as connection, ThreadPoolExecutor(1) as pool:
-            syncing = pool.submit(
-                sync, draft
-            )  # a long history reaches the disk while the new days are worked out
+            # A long history reaches the disk while the new days are worked out.
+            syncing = pool.submit(sync, draft)
             if not old:
                 create_tables(connection)
             load_settings(connection, inputs, plan)
