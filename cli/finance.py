@@ -26,9 +26,9 @@ from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, records
 from tieout.pipelines.reports.selection import Selection
-from tieout.pipelines.reports.wording import describe_days, dollars
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import load_project
+from tieout.schemas.wording import describe_days, dollars
 
 app = typer.Typer()
 exports = typer.Typer(help="Write the figures for other tools.", no_args_is_help=True)
@@ -50,7 +50,7 @@ def close(
     config: ConfigPath = None,
 ) -> None:
     """Close a month with a chargeback statement whose cents add up to the bill, or show a closed one again."""
-    from tieout.pipelines.statements import statement
+    from tieout.pipelines.reports.statements import statement
 
     form = choose_format(as_json, as_csv)
     if not re.fullmatch(r"[1-9]\d{3}-(0[1-9]|1[0-2])", month, re.ASCII):

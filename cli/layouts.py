@@ -17,7 +17,7 @@ from tieout.pipelines.reports.report import (
     describe_tasks,
     marked,
 )
-from tieout.pipelines.reports.wording import dollars, figure, percent, plural
+from tieout.schemas.wording import dollars, figure, percent, plural
 
 SPREAD = ("mean", *PERCENTILES, "max", "skew_ratio")
 GROUP = (

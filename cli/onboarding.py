@@ -25,7 +25,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented tieout.toml. One that exists is never changed."""
-    from tieout.pipelines import starter
+    from tieout.pipelines.onboarding import starter
 
     path = folder.resolve() / "tieout.toml"
     if path.exists() and not logs:
@@ -62,8 +62,8 @@ def doctor(config: ConfigPath = None) -> None:
     """Check keys, paths, fields and prices, and show how the first log lines are understood. Stores nothing."""
     project = load_project(config)
 
-    from tieout.pipelines.doctor import check_project
-    from tieout.pipelines.doctor_findings import EXIT_STATUSES
+    from tieout.pipelines.onboarding.checkups import EXIT_STATUSES
+    from tieout.pipelines.onboarding.doctor import check_project
 
     with sandbox_for(project):
         checkups = list(check_project(project, datetime.now(UTC)))

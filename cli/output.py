@@ -16,8 +16,8 @@ from rich.cells import cell_len
 
 from tieout.pipelines.reports.formats import exact, to_json, write_csv
 from tieout.pipelines.reports.queries import BATCH_ROWS, Rows
-from tieout.pipelines.reports.wording import figure, printable
 from tieout.schemas.errors import ConfigError
+from tieout.schemas.wording import figure, printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")]

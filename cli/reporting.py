@@ -23,9 +23,9 @@ from tieout.pipelines.reports.selection import (
     select_tasks,
     suggest,
 )
-from tieout.pipelines.reports.wording import printable
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
+from tieout.schemas.wording import printable
 
 app = typer.Typer()
 

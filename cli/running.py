@@ -8,14 +8,14 @@ from datetime import UTC, date, datetime
 
 from rich.console import Console
 
-from tieout.pipelines.alerts import alert_on_error
-from tieout.pipelines.integrity import drop_damaged
+from tieout.pipelines.orchestration.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.jobs import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
 from tieout.pipelines.reports.queries import open_warehouse, query
-from tieout.pipelines.reports.wording import describe_days
+from tieout.pipelines.store.integrity import drop_damaged
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days, dollars
 
 
 def run_and_print(
@@ -64,8 +64,8 @@ def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:
             parts = [] if figures else ["no day was due"]
             if billed:
                 parts.append(
-                    f"${sum(day['billed_usd'] for day in billed):,.2f} billed and "
-                    f"${sum(day['attributed_usd'] for day in billed):,.2f} attributed "
+                    f"{dollars(sum(day['billed_usd'] for day in billed))} billed and "
+                    f"{dollars(sum(day['attributed_usd'] for day in billed))} attributed "
                     f"on {describe_days(day['day'] for day in billed)}"
                 )
             if missing:

@@ -20,10 +20,10 @@ from tieout.cli.output import (
     print_text,
 )
 from tieout.pipelines.reports.queries import Rows, open_warehouse
-from tieout.pipelines.reports.wording import dollars, plural
-from tieout.pipelines.trace import Trace, trace_task
+from tieout.pipelines.reports.task_detail import TaskDetail, task_detail
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
+from tieout.schemas.wording import dollars, plural
 
 app = typer.Typer()
 
@@ -55,14 +55,16 @@ def task_command(
     form = choose_format(as_json, as_csv)
     most_rows = SHOWN_ROWS if form == "table" and not show_all else None
     with open_warehouse(load_project(config)) as warehouse:
-        trace = trace_task(warehouse, task_id, most_calls=0 if form == "csv" else most_rows)
+        detail = task_detail(warehouse, task_id, most_calls=0 if form == "csv" else most_rows)
     if form == "json":
-        print_json(trace.summary | {"by_attempt": trace.attempts, "costs": trace.costs, "calls": trace.calls})
+        print_json(
+            detail.summary | {"by_attempt": detail.attempts, "costs": detail.costs, "calls": detail.calls}
+        )
     elif form == "csv":
-        print_rows(trace.costs, form)
+        print_rows(detail.costs, form)
     else:
-        print_summary(trace.summary)
-        print_details(trace, most_rows)
+        print_summary(detail.summary)
+        print_details(detail, most_rows)
 
 
 def print_summary(task: dict[str, Any]) -> None:
@@ -92,14 +94,14 @@ def print_summary(task: dict[str, Any]) -> None:
         print_table(Rows(("method", "usd", "meaning"), shown), "Dollars by method")
 
 
-def print_details(trace: Trace, most_rows: int | None) -> None:
-    costs = list(trace.costs.records())
+def print_details(detail: TaskDetail, most_rows: int | None) -> None:
+    costs = list(detail.costs.records())
     billed, estimated, fees = (
         [cost for cost in costs if cost["kind"] == kind] for kind in ("billed", "estimated", "tool_fee")
     )
-    attempts, calls = list(trace.attempts.records()), list(trace.calls.records())
+    attempts, calls = list(detail.attempts.records()), list(detail.calls.records())
     for title, records, total, columns in (
-        ("Attempts", attempts, len(attempts), " ".join(trace.attempts.columns)),
+        ("Attempts", attempts, len(attempts), " ".join(detail.attempts.columns)),
         (
             "Bill lines, the dearest first",
             billed,
@@ -111,7 +113,7 @@ def print_details(trace: Trace, most_rows: int | None) -> None:
         (
             "Model calls, the dearest first",
             calls,
-            trace.summary["model_calls"],
+            detail.summary["model_calls"],
             "timestamp attempt model input_tokens cache_read_tokens cache_write_tokens output_tokens list_usd source",
         ),
     ):

@@ -1,19 +1,32 @@
 """Running the project's SQL files. Values are always bound, never spliced into the text."""
 
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-
-@cache
-def sql_file(package: str, name: str) -> str:
-    return resources.files(package).joinpath("sql", f"{name}.sql").read_text(encoding="utf-8")
+read_once = cache(Path.read_text)
 
 
-def execute(connection: DuckDBPyConnection, script: str, **values: Any) -> DuckDBPyConnection:
+class SqlFolder:
+    """The SQL files in a folder beside a module, each known by its name without `.sql`."""
+
+    def __init__(self, module_file: str, folder: str = "sql") -> None:
+        self.path = Path(module_file).parent / folder
+
+    def names(self) -> list[str]:
+        return sorted(file.stem for file in self.path.glob("*.sql"))
+
+    def text(self, name: str) -> str:
+        return read_once(self.path / f"{name}.sql", encoding="utf-8")
+
+    def run(self, connection: DuckDBPyConnection, name: str, /, **values: Any) -> DuckDBPyConnection:
+        return execute(connection, self.text(name), **values)
+
+
+def execute(connection: DuckDBPyConnection, script: str, /, **values: Any) -> DuckDBPyConnection:
     """Run each statement with the `$values` that it names. The last one's rows are ready to fetch."""
     for statement in connection.extract_statements(script):
         try:

@@ -1,31 +1,17 @@
-"""DuckDB connections, and the SQL files that run on them."""
+"""The DuckDB connections that the store and the warehouse do their work on."""
 
 import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import execute, sql_file
+from tieout.connectors.sql import SqlFolder
 
 MEMORY_LIMIT = "1GB"  # past this, DuckDB spills to the scratch folder
-
-
-def read_sql(name: str) -> str:
-    return sql_file("tieout.pipelines", name)
-
-
-def sql_names(folder: str) -> list[str]:
-    files = resources.files("tieout.pipelines").joinpath("sql", folder).iterdir()
-    return sorted(f"{folder}/{file.name.removesuffix('.sql')}" for file in files)
-
-
-def run_sql(connection: DuckDBPyConnection, name: str, **values: Any) -> DuckDBPyConnection:
-    return execute(connection, read_sql(name), **values)
 
 
 @contextmanager
@@ -41,7 +27,7 @@ def working_connection(scratch: Path, database: Path | None = None) -> Iterator[
         "storage_compatibility_version": "v1.4.0",
     }
     with duckdb.connect(database or ":memory:", config=settings) as connection:
-        run_sql(connection, "macros")
+        SqlFolder(__file__).run(connection, "macros")
         yield connection
 
 

@@ -11,7 +11,7 @@ from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.focus_exports import Export, current, export_name
 from tieout.connectors.bill_files.focus_rows import PREPAID, ledger_lines
 from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
-from tieout.connectors.bill_files.tables import Layout, database, load, records, run
+from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
 from tieout.connectors.days import end_of, in_utc
 from tieout.connectors.redaction import to_json
 from tieout.connectors.services import left_out_notes
@@ -66,11 +66,11 @@ class Focus:
             for export in (each for each in exports if each.export_id in replaced):
                 for day in export.days:
                     covering[day].append(export)
-            moved = run(connection, "focus_book", covered_days=list(covering), export_ids=list(replaced))
+            moved = SQL.run(connection, "focus_book", covered_days=list(covering), export_ids=list(replaced))
             booked = {*covering, *(day for (day,) in moved.fetchall())}
             for day in days:
                 if day in booked and day <= self.now.date():
-                    charges = records(run(connection, "focus_day", day=day))
+                    charges = records(SQL.run(connection, "focus_day", day=day))
                     yield self.bill(day, charges, covering[day], replaced, is_last=day == max(booked))
                 else:
                     yield NoBill(day, "No export covers this day. Add one that does.", is_failure=False)
@@ -84,7 +84,7 @@ class Focus:
         names = [export_name(label) for label in self.files]
         return [
             Export(**row)
-            for row in records(run(connection, "focus_exports", files=list(self.files), names=names))
+            for row in records(SQL.run(connection, "focus_exports", files=list(self.files), names=names))
         ]
 
     def bill(

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors import amounts
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
-from tieout.connectors.bill_files.tables import Layout, database, load, records, run
+from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
 from tieout.connectors.days import in_utc
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.redaction import to_json
@@ -70,10 +70,10 @@ class Activity:
         """Load every file, and give the first and last day of each."""
         for label, path in self.files.items():
             load(connection, path, label, LAYOUT, "openrouter_load", file=label)
-        return run(connection, "openrouter_once").fetchall()
+        return SQL.run(connection, "openrouter_once").fetchall()
 
     def bill(self, connection: DuckDBPyConnection, day: date) -> Bill | NoBill:
-        files = records(run(connection, "openrouter_files", day=day))
+        files = records(SQL.run(connection, "openrouter_files", day=day))
         try:
             lines = list(request_lines(connection, day))
         except ValueError as error:
@@ -92,7 +92,7 @@ class Activity:
 
 
 def request_lines(connection: DuckDBPyConnection, day: date) -> Iterator[Row]:
-    requests = run(connection, "openrouter_requests", day=day).fetchall()
+    requests = SQL.run(connection, "openrouter_requests", day=day).fetchall()
     for request_id, model, key, total, searches, tokens, is_byok in requests:
         rest = amounts.usd(total and total - searches)
         if is_byok:
@@ -107,6 +107,6 @@ def usage(connection: DuckDBPyConnection, day: date, width: str) -> list[Row]:
     length = timedelta(**{f"{width}s": 1})
     return [
         row
-        for start, *counts in run(connection, "openrouter_usage", day=day, width=width).fetchall()
+        for start, *counts in SQL.run(connection, "openrouter_usage", day=day, width=width).fetchall()
         for row in during(token_usage(*counts), in_utc(start), in_utc(start) + length)
     ]

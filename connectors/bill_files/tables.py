@@ -32,8 +32,9 @@ from tieout.connectors.bill_files.sheets import (
     uneven_line,
 )
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
-from tieout.connectors.sql import execute, sql_file
+from tieout.connectors.sql import SqlFolder
 
+SQL = SqlFolder(__file__)
 MAX_HEADER_LENGTH = 2**16
 KINDS: dict[str, tuple[str, Callable[[Sheet, Sequence[str]], Mapping[str, object]]]] = {
     "number": ("decimal(38, 18)", read_numbers),
@@ -64,11 +65,7 @@ def database() -> Iterator[DuckDBPyConnection]:
             config={"autoinstall_known_extensions": False, "temp_directory": folder}
         ) as connection,
     ):
-        yield run(connection, "cells")
-
-
-def run(connection: DuckDBPyConnection, script: str, **values: Any) -> DuckDBPyConnection:
-    return execute(connection, sql_file(__package__, script), **values)
+        yield SQL.run(connection, "cells")
 
 
 def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:
@@ -177,7 +174,7 @@ def misspelled(
         f"and ({' and '.join(f'{name} is not null' for name in layout.never_empty)} or error('odd empty cell'))"
     )
     try:
-        run(connection, script, **values)
+        SQL.run(connection, script, **values)
     except duckdb.InvalidInputException as error:
         if odd := re.match(r"Invalid Input Error: odd (\w+) cell", str(error)):
             return odd[1]
@@ -193,7 +190,9 @@ def respell(connection: DuckDBPyConnection, sheet: Sheet, header_line: int, layo
     sql_type, read = KINDS[kind]
     names = layout.typed[kind]
     rows: dict[int, Cells] = defaultdict(dict)
-    for line, name, text in run(connection, "first_cells", columns=names, header_line=header_line).fetchall():
+    for line, name, text in SQL.run(
+        connection, "first_cells", columns=names, header_line=header_line
+    ).fetchall():
         rows[line][name] = text
     values = read(Sheet(sheet.label, sheet.separator, names, rows), names)
     connection.execute(

@@ -15,9 +15,10 @@ from duckdb import (
 from tieout.connectors.logs.files import Block, line_stream
 from tieout.connectors.logs.formats import FORMATS, texts
 from tieout.connectors.logs.paths import TEXT, Path, Shape, call, member, readings, steps, structure_for
-from tieout.connectors.sql import execute, sql_file
+from tieout.connectors.sql import SqlFolder
 from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
 
+SQL = SqlFolder(__file__)
 # What lines.sql takes from every format. Those that a format lacks are null.
 COMMON_FIELDS = (*LOG_FIELDS, "trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem")
 
@@ -32,14 +33,10 @@ RESOURCES: Shape = [
 ]
 
 
-def run(connection: DuckDBPyConnection, name: str, **values: object) -> None:
-    execute(connection, sql_file("tieout.connectors.logs", name), **values)
-
-
 def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
     """Define `new_lines`, a view in the shape of `LogLines` that can be read once. Spans are left as they are."""
     connection.register("raw_lines", line_stream(blocks))
-    run(
+    SQL.run(
         connection,
         "fields",
         source=source.name,
@@ -56,13 +53,13 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
     connection.register(
         "fields", records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
     )
-    run(connection, source.format)
-    run(connection, "lines")
+    SQL.run(connection, source.format)
+    SQL.run(connection, "lines")
 
 
 def resolve_spans(connection: DuckDBPyConnection) -> None:
     """Define `traced_lines`: the calls and tool calls in `spans`, a table or view of whole traces."""
-    run(connection, "traces")
+    SQL.run(connection, "traces")
 
 
 def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
@@ -102,7 +99,7 @@ def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict
     for name, key in source.fields.items():
         keys[name] = [key, key.removeprefix("resource.").removeprefix("attributes.")]
     find(connection, {"resourceSpans": RESOURCES, "batches": RESOURCES})
-    run(connection, "spans", keys=[key for choices in keys.values() for key in choices])
+    SQL.run(connection, "spans", keys=[key for choices in keys.values() for key in choices])
 
     def first_of(name: str, *owners: str) -> Expression:
         return CoalesceOperator(
@@ -114,4 +111,4 @@ def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict
 
 
 def find(connection: DuckDBPyConnection, structure: Mapping[str, Shape]) -> None:
-    run(connection, "found", structure=json.dumps(structure))
+    SQL.run(connection, "found", structure=json.dumps(structure))

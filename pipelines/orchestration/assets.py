@@ -10,18 +10,18 @@ from datetime import UTC, date, datetime
 import dagster as dg
 from dagster._core.events import AssetMaterializationPlannedData
 
-from tieout.pipelines.alerts import Warn, alert_on_error, alert_problems
-from tieout.pipelines.nightly_page import update_page
 from tieout.pipelines.orchestration import events, specs
+from tieout.pipelines.orchestration.alerts import Warn, alert_on_error, alert_problems
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
 from tieout.pipelines.orchestration.history import known_alive
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
+from tieout.pipelines.reports.nightly_page import update_page
 from tieout.pipelines.reports.queries import open_warehouse
-from tieout.pipelines.reports.wording import describe_failures
 from tieout.pipelines.store.layout import open_store
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_failures
 
 STEP = "reconcile"
 

@@ -9,11 +9,11 @@ import dagster as dg
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.days import DAY
-from tieout.pipelines.audits import offenders
 from tieout.pipelines.orchestration.specs import ADDS_UP, LOGS, WAREHOUSE, coverage_key, ledger_key
 from tieout.pipelines.refresh import Refresh
 from tieout.pipelines.reports.queries import query
-from tieout.pipelines.reports.wording import describe_days
+from tieout.pipelines.warehouse.audits import offenders
+from tieout.schemas.wording import describe_days
 
 
 def logs_read(result: Refresh) -> dg.AssetMaterialization:

@@ -5,8 +5,8 @@ from datetime import date
 
 import dagster as dg
 
-from tieout.pipelines.alerts import alert_on_error
 from tieout.pipelines.orchestration import specs
+from tieout.pipelines.orchestration.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Watcher, build_assets
 from tieout.pipelines.orchestration.history import kept_connections
 from tieout.pipelines.orchestration.home import open_instance

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, TextIO
 
 from tieout.pipelines.reports.queries import Rows
-from tieout.pipelines.reports.wording import printable
+from tieout.schemas.wording import printable
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 

@@ -11,8 +11,8 @@ from duckdb import DuckDBPyConnection
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.report import Record, records
 from tieout.pipelines.reports.selection import Selection, suggest
-from tieout.pipelines.reports.wording import dollars, figure, percent, plural, printable
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.wording import dollars, figure, percent, plural, printable
 
 METRICS = {
     "max_task_usd": ("max", "The dearest task"),

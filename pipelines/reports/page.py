@@ -7,9 +7,10 @@ from importlib import resources
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tieout.pipelines.reports import report, wording
+from tieout.pipelines.reports import report
 from tieout.pipelines.reports.report import Record, build_report, records
 from tieout.pipelines.reports.selection import Selection
+from tieout.schemas import wording
 
 WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)

@@ -9,10 +9,11 @@ from typing import Any, Self
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import execute, sql_file
+from tieout.connectors.sql import SqlFolder
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
+SQL = SqlFolder(__file__)
 BATCH_ROWS = 10_000
 
 
@@ -59,7 +60,7 @@ def open_warehouse(project: Project, folder: Path | None = None) -> Iterator[Duc
 
 
 def query(warehouse: DuckDBPyConnection, name: str, **values: Any) -> Rows:
-    result = execute(warehouse, sql_file("tieout.pipelines.reports", name), **values)
+    result = SQL.run(warehouse, name, **values)
     return Rows(column_names(result), result.fetchall())
 
 

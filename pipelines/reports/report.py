@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.selection import Selection
-from tieout.pipelines.reports.wording import dollars, percent, plural
+from tieout.schemas.wording import dollars, percent, plural
 
 FIELDS = ("role", "variant", "release", "model", "week")
 PERCENTILES = ("median", "p90", "p95", "p99")

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from tieout.connectors.logs.files import Block, LogReader, Position
 from tieout.connectors.logs.parsing import parse_lines
-from tieout.pipelines.database import run_sql
+from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.store.log_scan import settings_of
 from tieout.pipelines.store.logs import Shelves, view_lines
 from tieout.pipelines.store.manifest import Log, Manifest
 from tieout.schemas.project import Project
+
+SQL = SqlFolder(__file__)
 
 
 def reread_parts(project: Project, shelves: Shelves, damaged: Collection[str]) -> set[date]:
@@ -40,8 +42,8 @@ def reread_parts(project: Project, shelves: Shelves, damaged: Collection[str]) -
             done = connection.execute("select distinct log_id from reread_lines").fetchall()
             wanted = {log_id: log for log_id, log in logs.items() if (log_id,) not in done}
             parse_lines(connection, source, blocks_as_read(project, project.find_files(source.paths), wanted))
-            run_sql(connection, "store/reread_lines", shelves=[f"{day} {shelf}" for day, shelf in struck])
-        run_sql(connection, "store/mended_lines")
+            SQL.run(connection, "reread_lines", shelves=[f"{day} {shelf}" for day, shelf in struck])
+        SQL.run(connection, "mended_lines")
         new = shelves.store_new_lines()
     for name in {*old, *damaged}:
         del manifest.parts[name]

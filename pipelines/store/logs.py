@@ -10,7 +10,8 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans
-from tieout.pipelines.database import read_sql, run_sql, view_parquet, working_connection
+from tieout.connectors.sql import SqlFolder
+from tieout.pipelines.database import view_parquet, working_connection
 from tieout.pipelines.store.id_index import (
     DAY_SLOTS,
     add_run,
@@ -35,6 +36,7 @@ from tieout.schemas.logs import LogLines
 from tieout.schemas.project import Project
 from tieout.schemas.table import sql_types
 
+SQL = SqlFolder(__file__)
 MIXED_HASHERS = -1  # no release of DuckDB gives this, so stored hashes are never trusted again
 
 
@@ -87,7 +89,7 @@ def warning(source: LogSource, paths: list[Path]) -> str:
 def view_lines(connection: DuckDBPyConnection, store: Path, manifest: Manifest, names: Iterable[str]) -> None:
     """Define `lines`, the rows of these parts."""
     view_parquet(connection, "stored_lines", part_paths(store, names), sql_types(LogLines))
-    run_sql(connection, "store/lines", hasher=manifest.hasher)
+    SQL.run(connection, "lines", hasher=manifest.hasher)
 
 
 @dataclass
@@ -111,7 +113,7 @@ class Shelves:
             self.hasher() if self.manifest.hasher in (None, self.hasher()) else MIXED_HASHERS
         )
         names = []
-        for path, part in write_parts(self.connection.sql(read_sql("store/filed_lines")), self.scratch):
+        for path, part in write_parts(self.connection.sql(SQL.text("filed_lines")), self.scratch):
             name = f"{part.day}/{path.name}"
             [target] = part_paths(self.store, [name])
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -126,7 +128,7 @@ class Shelves:
 
     def note_contents(self, new_parts: list[str]) -> None:
         view_lines(self.connection, self.store, self.manifest, new_parts)
-        for log_id, days, has_yielded in run_sql(self.connection, "store/log_contents").fetchall():
+        for log_id, days, has_yielded in SQL.run(self.connection, "log_contents").fetchall():
             self.manifest.logs[log_id].days.update(days)
             self.manifest.logs[log_id].has_yielded |= has_yielded
 
@@ -143,7 +145,7 @@ class Shelves:
             view_lines(self.connection, self.store, manifest, whole_traces)
             self.connection.execute("create or replace temp view spans as from lines")
             resolve_spans(self.connection)
-            run_sql(self.connection, "store/traced_lines", days=batch)
+            SQL.run(self.connection, "traced_lines", days=batch)
             new_parts += self.store_new_lines(is_traced=True)
         self.link_days("work", manifest.links, new_parts)
 
@@ -161,7 +163,7 @@ class Shelves:
         for lowest, highest in hash_ranges(sum(manifest.parts[name].rows for name in new)):
             view_lines(connection, self.store, manifest, new)
             values = {"day_slots": DAY_SLOTS, "lowest": lowest, "highest": highest}
-            entries = in_order(connection.sql(read_sql("store/id_entries"), params=values).pl())
+            entries = in_order(connection.sql(SQL.text("id_entries"), params=values).pl())
             for days in self.days_sharing(shelf, on_several_days(self.store, earlier, entries)):
                 for day in days:
                     links.setdefault(day, set()).update(set(days) - {day})
@@ -177,9 +179,7 @@ class Shelves:
         }
         view_lines(self.connection, self.store, self.manifest, self.manifest.part_names(shelf, days))
         self.connection.register("suggested", entries.to_frame("entry").to_arrow())
-        return [
-            days for (days,) in run_sql(self.connection, "store/linked_days", day_slots=DAY_SLOTS).fetchall()
-        ]
+        return [days for (days,) in SQL.run(self.connection, "linked_days", day_slots=DAY_SLOTS).fetchall()]
 
     def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> None:
         """Write again, without them, the parts that hold lines which a correction or new settings replace."""
@@ -192,9 +192,9 @@ class Shelves:
             name for name, part in self.manifest.parts.items() if part.day in days and not part.is_traced
         }
         view_lines(self.connection, self.store, self.manifest, as_read)
-        shelves = run_sql(
+        shelves = SQL.run(
             self.connection,
-            "store/replaced_lines",
+            "replaced_lines",
             reread=list(reread),
             old_ids=list(overwritten),
             new_ids=list(overwritten.values()),
@@ -207,7 +207,7 @@ class Shelves:
         ]
         if stale:
             view_lines(self.connection, self.store, self.manifest, stale)
-            run_sql(self.connection, "store/kept_lines")
+            SQL.run(self.connection, "kept_lines")
             self.store_new_lines()
         for name in stale:
             del self.manifest.parts[name]

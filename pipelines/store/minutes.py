@@ -5,11 +5,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from tieout.pipelines.database import run_sql, working_connection
+from tieout.connectors.sql import SqlFolder
+from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import scratch_folder, write_atomically
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import load_manifest
 
+SQL = SqlFolder(__file__)
 Step = tuple[date, str | None, str | None]  # a bill's day, and the provider and model as logged
 STEPS_BY_PART = TypeAdapter(dict[str, list[Step]])
 
@@ -27,10 +29,10 @@ def uncounted_steps(store: Path) -> set[Step]:
         if new := [name for name in names if name not in known]:
             with working_connection(scratch) as connection:
                 view_lines(connection, store, manifest, new)
-                if run_sql(connection, "by_time/has_uncounted").fetchall():
+                if SQL.run(connection, "has_uncounted").fetchall():
                     for name in new:
                         view_lines(connection, store, manifest, [name])
-                        known[name] = run_sql(connection, "by_time/uncounted").fetchall()
+                        known[name] = SQL.run(connection, "uncounted").fetchall()
                 else:
                     known |= {name: [] for name in new}
             write_atomically(cache, STEPS_BY_PART.dump_json({name: known[name] for name in names}))

@@ -2,29 +2,30 @@
 
 from duckdb import ConstantExpression, DuckDBPyConnection
 
-from tieout.pipelines.database import run_sql
+from tieout.connectors.sql import SqlFolder
 from tieout.schemas.metrics import MACROS, VIEWS
 
+SQL = SqlFolder(__file__)
 BATCH_TASKS = 245_000
 
 
 def build_task_tables(connection: DuckDBPyConnection) -> None:
     if not connection.execute("from duckdb_views() where view_name = 'task_metrics'").fetchall():
         define_metrics(connection)
-    run_sql(connection, "marts/roll_up")
-    run_sql(connection, "metrics/priced_groups")
-    for batch, since, until in run_sql(connection, "marts/task_batches", batch_tasks=BATCH_TASKS).fetchall():
-        costs = run_sql(connection, "marts/task_costs", batch=batch, since_day=since, until_day=until)
+    SQL.run(connection, "marts/roll_up")
+    SQL.run(connection, "metrics/priced_groups")
+    for batch, since, until in SQL.run(connection, "marts/task_batches", batch_tasks=BATCH_TASKS).fetchall():
+        costs = SQL.run(connection, "marts/task_costs", batch=batch, since_day=since, until_day=until)
         [(rerun_tasks,)] = costs.fetchall()
-        run_sql(connection, "metrics/long_runs")
+        SQL.run(connection, "metrics/long_runs")
         if rerun_tasks:
-            run_sql(connection, "metrics/task_releases")
+            SQL.run(connection, "metrics/task_releases")
 
 
 def define_metrics(connection: DuckDBPyConnection) -> None:
     connection.begin()
-    run_sql(connection, "metrics/definitions")
-    run_sql(connection, "metrics/findings")
+    SQL.run(connection, "metrics/definitions")
+    SQL.run(connection, "metrics/findings")
     comments = {
         f"macro {'table ' * macro.is_table}{name}": macro.description for name, macro in MACROS.items()
     }

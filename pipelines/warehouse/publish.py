@@ -12,9 +12,9 @@ from threading import Thread
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.audits import require_clean_audits
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import locked, move_durably, scratch_folder, sync
+from tieout.pipelines.warehouse.audits import require_clean_audits
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
 from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
 from tieout.pipelines.warehouse.reconcile import reconcile

@@ -3,8 +3,8 @@
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import execute
-from tieout.pipelines.database import read_sql, run_sql, sql_names, view_parquet
+from tieout.connectors.sql import SqlFolder, execute
+from tieout.pipelines.database import view_parquet
 from tieout.pipelines.warehouse.metrics import build_task_tables
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import tagged_task
@@ -12,6 +12,7 @@ from tieout.pipelines.warehouse.staging import bill_files, load_rows
 from tieout.schemas.bills import Usage
 from tieout.schemas.table import sql_types
 
+SQL = SqlFolder(__file__)
 PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
 MOST_OFFERS = 4  # in a round: what a full part turns down is offered again to the others
 FITTING_ROUNDS = 8  # more fit the noise
@@ -21,17 +22,17 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     values = {"providers": list(inputs.config.providers), "start": inputs.config.start}
     load_tags(connection, inputs)
     for step in ("rates", "parts", "by_request", "pool", "claims", "handles"):
-        run_sql(connection, f"reconcile/{step}")
+        SQL.run(connection, f"reconcile/{step}")
     match_calls(connection)
     for step in ("coverage", "pay_out", "by_tag", "by_usage"):
-        run_sql(connection, f"reconcile/{step}")
+        SQL.run(connection, f"reconcile/{step}")
     allocate_by_time(connection, inputs)
     for step in ("doubled_cache", "unattributed", "unpool", "estimates"):
-        run_sql(connection, f"reconcile/{step}")
+        SQL.run(connection, f"reconcile/{step}")
 
-    run_sql(connection, "marts/daily_reconciliation", **values)
-    for gap in sql_names("gaps"):
-        execute(connection, f"insert into coverage_gaps by name {read_sql(gap)}", **values)
+    SQL.run(connection, "marts/daily_reconciliation", **values)
+    for gap in (f"gaps/{name}" for name in SqlFolder(__file__, "sql/gaps").names()):
+        execute(connection, f"insert into coverage_gaps by name {SQL.text(gap)}", **values)
     order = (
         {"source_file": name, "last_log_id": file.log_id} for name, file in inputs.manifest.files.items()
     )
@@ -41,24 +42,24 @@ def reconcile(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
 
 def match_calls(connection: DuckDBPyConnection) -> None:
     for is_first_pass in (True, False):
-        for (number,) in run_sql(connection, "reconcile/edges", is_first_pass=is_first_pass).fetchall():
+        for (number,) in SQL.run(connection, "reconcile/edges", is_first_pass=is_first_pass).fetchall():
             for _ in range(MOST_OFFERS):
-                [(takes,)] = run_sql(connection, "reconcile/round", round=number).fetchall()
+                [(takes,)] = SQL.run(connection, "reconcile/round", round=number).fetchall()
                 if not takes:
                     break
 
 
 def allocate_by_time(connection: DuckDBPyConnection, inputs: Inputs) -> None:
-    for (day,) in run_sql(connection, "by_time/begin").fetchall():
-        [(steps,)] = run_sql(connection, "by_time/steps", day=day).fetchall()
+    for (day,) in SQL.run(connection, "by_time/begin").fetchall():
+        [(steps,)] = SQL.run(connection, "by_time/steps", day=day).fetchall()
         if steps:
             view_parquet(connection, "stored_minutes", bill_files(inputs, "minutes", {day}), sql_types(Usage))
             for step in ("buckets", "access", "links", *["fit"] * FITTING_ROUNDS, "place"):
-                run_sql(connection, f"by_time/{step}", day=day)
+                SQL.run(connection, f"by_time/{step}", day=day)
 
 
 def load_tags(connection: DuckDBPyConnection, inputs: Inputs) -> None:
-    payers = run_sql(connection, "reconcile/payers").fetchall() if inputs.config.tags else []
+    payers = SQL.run(connection, "reconcile/payers").fetchall() if inputs.config.tags else []
     tagged = (
         dict(zip(PAYER_COLUMNS, payer, strict=True)) | {"task_id": task_id}
         for payer in payers

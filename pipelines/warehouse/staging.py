@@ -11,7 +11,8 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.models import family_name
 from tieout.connectors.prices import Purchase, price_rows
-from tieout.pipelines.database import run_sql, view_parquet
+from tieout.connectors.sql import SqlFolder
+from tieout.pipelines.database import view_parquet
 from tieout.pipelines.store.bills import day_folder
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import UNDATED
@@ -21,6 +22,7 @@ from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.reconciliation import Prices, Restatements
 from tieout.schemas.table import Row, dtypes, sql_types
 
+SQL = SqlFolder(__file__)
 USD = pl.Decimal(38, 12)
 BILL_COLUMNS = {
     "provider": pl.String,
@@ -85,13 +87,13 @@ def load_settings(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) ->
 
 def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> None:
     manifest = inputs.manifest
-    run_sql(connection, "staging/clear_days")
+    SQL.run(connection, "staging/clear_days")
 
     view_parquet(
         connection, "stored_ledger", bill_files(inputs, "ledger", plan.changed_days), sql_types(Ledger)
     )
     view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), sql_types(Usage))
-    billed = run_sql(connection, "staging/bills").fetchall()
+    billed = SQL.run(connection, "staging/bills").fetchall()
     sellers = sole_sellers(billed)
     load_prices(connection, inputs, billed, sellers)
 
@@ -99,9 +101,9 @@ def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
         view_lines(
             connection, inputs.store, manifest, manifest.part_names("work", manifest.with_linked(days))
         )
-        logged = run_sql(connection, "staging/distinct_lines", days=days).fetchall()
+        logged = SQL.run(connection, "staging/distinct_lines", days=days).fetchall()
         load_prices(connection, inputs, logged, sellers)
-        run_sql(connection, "staging/calls", first_day=days[0], has_undated=UNDATED in days)
+        SQL.run(connection, "staging/calls", first_day=days[0], has_undated=UNDATED in days)
 
     notes = [name for shelf in ("outcome", "rejected") for name in manifest.part_names(shelf, plan.note_days)]
     view_lines(connection, inputs.store, manifest, notes)
@@ -113,7 +115,7 @@ def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     load_rows(
         connection, "file_problems", {"file": pl.String, "line": pl.Int64, "reason": pl.String}, problems
     )
-    run_sql(connection, "staging/notes")
+    SQL.run(connection, "staging/notes")
 
 
 def bill_files(inputs: Inputs, table: str, days: set[date]) -> list[Path]:
@@ -137,4 +139,4 @@ def load_prices(
         identity = purchase._asdict() | {"day": day, "logged_provider": logged_provider}
         rows += [identity | dict(price) for price in price_rows(purchase, config.prices)]
     load_rows(connection, "new_prices", dtypes(Prices) | {"logged_provider": pl.String}, rows)
-    run_sql(connection, "staging/prices")
+    SQL.run(connection, "staging/prices")

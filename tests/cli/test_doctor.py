@@ -3,7 +3,7 @@ from scenario import OPUS
 from typer.testing import CliRunner
 
 from tieout.cli.main import app
-from tieout.pipelines.doctor import check_project
+from tieout.pipelines.onboarding.doctor import check_project
 from tieout.schemas.project import load_project
 
 from ..connectors.wire import KEY, NOW, Response, Server  # noqa: TID252

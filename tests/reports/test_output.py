@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tieout.cli.output import print_rows
 from tieout.pipelines.reports.formats import to_json, write_csv
 from tieout.pipelines.reports.queries import Rows
-from tieout.pipelines.reports.wording import dollars, percent
+from tieout.schemas.wording import dollars, percent
 
 
 @given(st.decimals(-(10**15), 10**15, places=12), st.text())

@@ -4,14 +4,15 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.database import run_sql
+from tieout.connectors.sql import SqlFolder
 from tieout.schemas.errors import TieoutError
 
+SQL = SqlFolder(__file__)
 AUDITS = ("adds_up", "lines_add_up", "tasks_add_up")
 
 
 def offenders(connection: DuckDBPyConnection, name: str) -> list[tuple[Any, ...]]:
-    return run_sql(connection, f"audits/{name}").fetchall()
+    return SQL.run(connection, f"audits/{name}").fetchall()
 
 
 def require_clean_audits(connection: DuckDBPyConnection) -> None:

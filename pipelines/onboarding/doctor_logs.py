@@ -5,13 +5,13 @@ from datetime import date
 from pathlib import Path
 
 from tieout.connectors.prices import Purchase, price_rows
-from tieout.pipelines.doctor_findings import Checkup, Finding, misconfigured, ok, warning
-from tieout.pipelines.log_preview import Preview, Sample, best_format, preview, sample_files
-from tieout.pipelines.reports.wording import plural
+from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
+from tieout.pipelines.onboarding.log_preview import Preview, Sample, best_format, preview, sample_files
 from tieout.pipelines.warehouse.routing import route, source_accounts
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import Project
+from tieout.schemas.wording import plural
 
 MOST_NAMES = 10
 

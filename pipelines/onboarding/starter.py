@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from tieout.pipelines.log_preview import FORMATS, Preview, best_format, sample_files
+from tieout.pipelines.onboarding.log_preview import FORMATS, Preview, best_format, sample_files
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.errors import ConfigError
@@ -85,7 +85,7 @@ def providers_with_keys() -> list[str]:
 def starter_config(offers: Sequence[Offer], providers: Sequence[str], today: date) -> str:
     """It starts where the logs do, so that earlier bills do not all show as unlogged."""
     first_days = [offer.preview.first_at.date() for offer in offers if offer.preview.first_at]
-    template = resources.files("tieout.pipelines").joinpath("starter.toml").read_text(encoding="utf-8")
+    template = resources.files(__package__).joinpath("starter.toml").read_text(encoding="utf-8")
     for name in providers:
         template = template.replace(f"# [providers.{name}]", f"[providers.{name}]")
     return Template(template).substitute(

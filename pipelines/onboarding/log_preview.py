@@ -9,10 +9,12 @@ from typing import Any, get_args
 
 from tieout.connectors.logs.files import Block, LogReader
 from tieout.connectors.logs.parsing import open_lines
-from tieout.pipelines.database import run_sql, working_connection
+from tieout.connectors.sql import SqlFolder
+from tieout.pipelines.database import working_connection
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import as_text
 
+SQL = SqlFolder(__file__)
 FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
 MAX_LINES = 500  # of each file
@@ -26,7 +28,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Preview:
-    """The columns of sql/preview/summary.sql."""
+    """The columns of sql/log_preview.sql."""
 
     kinds: dict[str, int]
     work: int
@@ -73,7 +75,7 @@ def first_lines(log_id: int, path: Path) -> Iterator[Block]:
 def preview(source: LogSource, sample: Sample) -> Preview:
     with tempfile.TemporaryDirectory() as scratch, working_connection(Path(scratch)) as connection:
         open_lines(connection, source, sample.blocks)
-        [row] = run_sql(connection, "preview/summary").fetchall()
+        [row] = SQL.run(connection, "log_preview").fetchall()
     return Preview(*row)
 
 

@@ -5,26 +5,23 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import execute, sql_file
-from tieout.pipelines.reports.queries import Rows, column_names
+from tieout.pipelines.reports.queries import Rows, query
 from tieout.schemas.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Trace:
+class TaskDetail:
     summary: dict[str, Any]  # the task's row of `task_costs`
     costs: Rows
     attempts: Rows
     calls: Rows
 
 
-def trace_task(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | None) -> Trace:
+def task_detail(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | None) -> TaskDetail:
     task_id = task_id.encode(errors="replace").decode()  # a command line need not be UTF-8
 
     def rows(name: str) -> Rows:
-        script = sql_file("tieout.pipelines", f"trace/{name}")
-        result = execute(warehouse, script, task_id=task_id, most_calls=most_calls)
-        return Rows(column_names(result), result.fetchall())
+        return query(warehouse, f"task/{name}", task_id=task_id, most_calls=most_calls)
 
     summary = next(rows("summary").records(), None)
     if summary is None:
@@ -33,4 +30,4 @@ def trace_task(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | No
         raise ConfigError(
             f"There is no task {task_id!r}. {hint} A task appears once `tieout run` has read some of its work."
         )
-    return Trace(summary, rows("costs"), rows("attempts"), rows("calls"))
+    return TaskDetail(summary, rows("costs"), rows("attempts"), rows("calls"))

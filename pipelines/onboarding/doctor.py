@@ -9,11 +9,11 @@ from decimal import Decimal
 from tieout.connectors.bill import Bill, NoBill
 from tieout.connectors.days import days_from
 from tieout.connectors.registry import connect
-from tieout.pipelines.doctor_findings import Checkup, Finding, misconfigured, ok, warning
-from tieout.pipelines.doctor_logs import check_sources
-from tieout.pipelines.reports.wording import describe_days, dollars, plural
+from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
+from tieout.pipelines.onboarding.doctor_logs import check_sources
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days, dollars, plural
 
 TRIAL_DAY_AGE = timedelta(days=2)  # old enough for every provider to have reported it
 

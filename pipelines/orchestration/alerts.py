@@ -8,11 +8,11 @@ from datetime import UTC, date, datetime
 
 from tieout.connectors.webhook import post, webhook_url
 from tieout.pipelines.reports.gates import Gate
-from tieout.pipelines.reports.wording import describe_days, printable
 from tieout.pipelines.store.bills import load_records
 from tieout.pipelines.store.layout import digest, locked, open_store, write_atomically
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days, printable
 
 Warn = Callable[[str], None]
 News = tuple[list[str], Set[str]]  # the lines to post, and the problems to remember as told

@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 
 from tieout.pipelines.database import working_connection
-from tieout.pipelines.reports.wording import describe_days
 from tieout.pipelines.store.bills import (
     LOST,
     BillRecord,
@@ -32,6 +31,7 @@ from tieout.pipelines.warehouse.plan import rules_digest
 from tieout.pipelines.warehouse.receipt import is_as_published
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days
 
 Pull = Callable[[str, Sequence[date]], object]
 WAY_OUT = (

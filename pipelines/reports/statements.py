@@ -17,10 +17,10 @@ from pydantic import BaseModel, ValidationError
 from tieout.pipelines.reports.queries import open_warehouse, query
 from tieout.pipelines.reports.report import Record
 from tieout.pipelines.reports.selection import period
-from tieout.pipelines.reports.wording import describe_days
 from tieout.pipelines.store.layout import locked, move_durably, write_atomically
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days
 
 
 class Closing(BaseModel):

@@ -1,0 +1,1 @@
+"""Getting a new project going: `init` writes its config, and `doctor` checks it."""
