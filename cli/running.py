@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 from rich.console import Console
 
@@ -64,8 +65,8 @@ def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:
             parts = [] if figures else ["no day was due"]
             if billed:
                 parts.append(
-                    f"{dollars(sum(day['billed_usd'] for day in billed))} billed and "
-                    f"{dollars(sum(day['attributed_usd'] for day in billed))} attributed "
+                    f"{dollars(Decimal(sum(day['billed_usd'] for day in billed)))} billed and "
+                    f"{dollars(Decimal(sum(day['attributed_usd'] for day in billed)))} attributed "
                     f"on {describe_days(day['day'] for day in billed)}"
                 )
             if missing:
