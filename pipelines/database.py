@@ -1,15 +1,20 @@
 """The DuckDB connections that the store and the warehouse do their work on."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import duckdb
-from duckdb import DuckDBPyConnection
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from tieout.connectors.sql import SqlFolder
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.table import Table, sql_types
 
 MEMORY_LIMIT = "1GB"  # past this, DuckDB spills to the scratch folder
 
@@ -32,15 +37,26 @@ def working_connection(scratch: Path, database: Path | None = None) -> Iterator[
 
 
 def view_parquet(
-    connection: DuckDBPyConnection, name: str, files: Sequence[Path], types: dict[str, str]
+    connection: DuckDBPyConnection, name: str, files: Sequence[Path], table: type[Table]
 ) -> None:
-    """A temporary view of these files, which is empty if there are none."""
-    if files:
-        rows = connection.read_parquet([escape_glob(file) for file in files], hive_partitioning=False)
-    else:
-        nulls = ", ".join(f'null::{kind} as "{column}"' for column, kind in types.items())
-        rows = connection.sql(f"select {nulls} limit 0")
-    connection.register(name, rows)
+    """A temporary view of these files, with the table's columns and types whichever version wrote them."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[frozenset(pq.read_schema(file).names)].append(file)
+    views = []
+    for present, paths in alike.items():
+        for column, declared in table.to_schema().columns.items():
+            if column not in present and not declared.nullable:
+                raise TieoutError(f"{paths[0]} lacks the column {column}, which every row must have.")
+        rows = connection.read_parquet([escape_glob(path) for path in paths], hive_partitioning=False)
+        views.append(rows.select(as_declared(table, present)))
+    views = views or [connection.sql(f"select {as_declared(table, ())} limit 0")]
+    connection.register(name, reduce(DuckDBPyRelation.union, views))
+
+
+def as_declared(table: type[Table], present: Container[str]) -> str:
+    values = {column: f'"{column}"' if column in present else "null" for column in sql_types(table)}
+    return ", ".join(f'{values[column]}::{kind} as "{column}"' for column, kind in sql_types(table).items())
 
 
 def escape_glob(path: Path) -> str:

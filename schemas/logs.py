@@ -66,7 +66,6 @@ class LogLines(Identified, Counted, Routed, Logged):
         "call, activity (work that may not be a model call), tool, outcome, event, span or rejected."
     )
     filed_day: date = required("The day whose folder holds the row: `day`, or 0001-01-01 if undated.")
-    shelf: str = required("Which of the day's files holds the row: work, outcome, span or rejected.")
     log_id: int = required("The log's number in the store's manifest.")
     log_head: str = required("Digest of the log's first line, which its copies share.")
     key_hash: int = required(

@@ -70,7 +70,7 @@ def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterab
         resolve_spans(connection)
         connection.execute(
             "create or replace temp view new_lines as "
-            "from traced_lines union all by name from spans where shelf <> 'span'"
+            "from traced_lines union all by name from spans where span_id is null"
         )
 
 

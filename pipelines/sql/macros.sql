@@ -31,6 +31,10 @@ create temp macro steady_sum(value) as sum((value * 1e18)::hugeint)::double / 1e
 -- Undated lines are filed under this day.
 create temp macro filed_day(day) as coalesce(day, date '0001-01-01');
 
+-- Which of its day's stored files holds a line. Work is what may cost money: calls, steps and tool calls.
+create temp macro category(kind, span_id) as
+    case when span_id is not null then 'span' when kind in ('outcome', 'rejected') then kind else 'work' end;
+
 create temp macro is_token(component) as
     component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output');
 create temp macro is_tool(component) as component in ('web_search', 'file_search', 'code_execution');

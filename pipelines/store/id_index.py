@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tieout.pipelines.store.checksums import checksum, is_intact, is_suspect
 from tieout.pipelines.store.layout import move_durably
-from tieout.pipelines.store.manifest import IdRun, part_paths
+from tieout.pipelines.store.manifest import IdRun, stored_paths
 
 DAY_SLOTS = 1 << 15
 RUN_ENTRIES = 8_000_000  # the most that are sorted at once
@@ -30,7 +30,7 @@ def hash_ranges(lines: int) -> list[tuple[int, int]]:
 def is_sound(store: Path, runs: dict[str, IdRun], hasher: int) -> bool:
     return bool(runs) and all(
         run.hasher == hasher and (not is_suspect(path, run.intact_until_ns) or is_intact(path, run.checksum))
-        for run, path in zip(runs.values(), part_paths(store, runs), strict=True)
+        for run, path in zip(runs.values(), stored_paths(store, runs), strict=True)
     )
 
 
@@ -63,7 +63,7 @@ def add_run(store: Path, scratch: Path, runs: dict[str, IdRun], entries: pl.Seri
     name, draft = f"ids/{uuid.uuid4().hex}.arrow", scratch / "ids.arrow"
     with pa.ipc.new_file(draft, table.schema) as file:
         file.write(table)
-    [path] = part_paths(store, [name])
+    [path] = stored_paths(store, [name])
     path.parent.mkdir(exist_ok=True)
     move_durably(draft, path)
     runs[name] = IdRun(len(table), hasher, checksum(path), path.stat().st_ctime_ns + 1)
@@ -71,7 +71,7 @@ def add_run(store: Path, scratch: Path, runs: dict[str, IdRun], entries: pl.Seri
 
 def open_run(store: Path, name: str) -> pl.Series:
     """Mapped, so that a search reads only the pages that it touches."""
-    [path] = part_paths(store, [name])
+    [path] = stored_paths(store, [name])
     with pa.memory_map(str(path)) as file:
         return pl.Series("entry", pa.ipc.open_file(file).read_all()["entry"])
 

@@ -19,13 +19,13 @@ from tieout.pipelines.store.bills import (
 from tieout.pipelines.store.checksums import copies, is_intact, is_suspect, mend_sealed
 from tieout.pipelines.store.layout import locked, open_store, scratch_folder
 from tieout.pipelines.store.log_repair import reread_parts
-from tieout.pipelines.store.logs import Shelves
+from tieout.pipelines.store.logs import LineStore
 from tieout.pipelines.store.manifest import (
     Manifest,
     load_manifest,
     manifest_path,
-    part_paths,
     save_manifest,
+    stored_paths,
 )
 from tieout.pipelines.warehouse.plan import rules_digest
 from tieout.pipelines.warehouse.receipt import is_as_published
@@ -95,19 +95,21 @@ def mend_logs(
     manifest = load_manifest(store)
     damaged = [
         name
-        for (name, part), path in zip(manifest.parts.items(), part_paths(store, manifest.parts), strict=True)
-        if is_suspect(path, since_ns) and not is_intact(path, part.checksum)
+        for (name, file), path in zip(
+            manifest.stored.items(), stored_paths(store, manifest.stored), strict=True
+        )
+        if is_suspect(path, since_ns) and not is_intact(path, file.checksum)
     ]
     if not damaged:
         return []
-    days = {manifest.parts[name].day for name in damaged}
+    days = {manifest.stored[name].day for name in damaged}
     before = set(store.glob("logs/*/*.parquet"))
     with working_connection(scratch) as connection:
-        short = reread_parts(project, Shelves(connection, store, scratch, manifest), damaged)
+        short = reread_parts(project, LineStore(connection, store, scratch, manifest), damaged)
     if short and not may_lose:
         for path in set(store.glob("logs/*/*.parquet")) - before:
             path.unlink()
-        [first] = part_paths(store, [min(name for name in damaged if name[:10] == str(min(short)))])
+        [first] = stored_paths(store, [min(name for name in damaged if name[:10] == str(min(short)))])
         raise TieoutError(
             f"Stored log lines of {describe_days(short)} are damaged or missing, as in {first}, and the log files "
             f"no longer hold them all. {WAY_OUT.format(cure='Put those log files back')}"

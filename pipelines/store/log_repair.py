@@ -10,22 +10,22 @@ from tieout.connectors.logs.files import Block, LogReader, Position
 from tieout.connectors.logs.parsing import parse_lines
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.store.log_scan import settings_of
-from tieout.pipelines.store.logs import Shelves, view_lines
+from tieout.pipelines.store.logs import LineStore, view_lines
 from tieout.pipelines.store.manifest import Log, Manifest
 from tieout.schemas.project import Project
 
 SQL = SqlFolder(__file__)
 
 
-def reread_parts(project: Project, shelves: Shelves, damaged: Collection[str]) -> set[date]:
+def reread_parts(project: Project, shelves: LineStore, damaged: Collection[str]) -> set[date]:
     """Replace these parts in the manifest, unsaved. Returns the days that now have more or fewer lines than before."""
     manifest, connection = shelves.manifest, shelves.connection
-    broken = [manifest.parts[name] for name in damaged]
-    struck = {(part.day, part.shelf) for part in broken if not part.is_traced}
+    broken = [manifest.stored[name] for name in damaged]
+    struck = {(file.day, file.category) for file in broken if not file.is_from_spans}
     old = [
         name
-        for name, part in manifest.parts.items()
-        if (part.day, part.shelf) in struck and not part.is_traced
+        for name, file in manifest.stored.items()
+        if (file.day, file.category) in struck and not file.is_from_spans
     ]
     before = rows_by_shelf(manifest, old)
 
@@ -42,19 +42,19 @@ def reread_parts(project: Project, shelves: Shelves, damaged: Collection[str]) -
             done = connection.execute("select distinct log_id from reread_lines").fetchall()
             wanted = {log_id: log for log_id, log in logs.items() if (log_id,) not in done}
             parse_lines(connection, source, blocks_as_read(project, project.find_files(source.paths), wanted))
-            SQL.run(connection, "reread_lines", shelves=[f"{day} {shelf}" for day, shelf in struck])
+            SQL.run(connection, "reread_lines", shelves=[f"{day} {category}" for day, category in struck])
         SQL.run(connection, "mended_lines")
         new = shelves.store_new_lines()
     for name in {*old, *damaged}:
-        del manifest.parts[name]
-    shelves.trace({part.day for part in broken if part.is_traced or part.shelf == "span"})
+        del manifest.stored[name]
+    shelves.trace({file.day for file in broken if file.is_from_spans or file.category == "span"})
     return {day for (day, _), _ in before.items() ^ rows_by_shelf(manifest, new).items()}
 
 
 def rows_by_shelf(manifest: Manifest, names: Iterable[str]) -> Counter[tuple[date, str]]:
     rows: Counter[tuple[date, str]] = Counter()
-    for part in (manifest.parts[name] for name in names):
-        rows[part.day, part.shelf] += part.rows
+    for file in (manifest.stored[name] for name in names):
+        rows[file.day, file.category] += file.rows
     return rows
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from tieout.connectors.logs.files import Position
 from tieout.pipelines.store.checksums import load_sealed, save_sealed
@@ -40,14 +41,14 @@ class LogFile:
 
 
 @dataclass(frozen=True)
-class Part:
+class StoredFile:
     """A Parquet file of `LogLines`. It never changes."""
 
     day: date
-    shelf: str
+    category: Annotated[str, Field(alias="shelf")]
     rows: int
     checksum: str
-    is_traced: bool = False  # worked out from the spans, and replaced when they change
+    is_from_spans: Annotated[bool, Field(alias="is_traced")] = False  # not read, but worked out
 
 
 @dataclass(frozen=True)
@@ -66,31 +67,31 @@ class Manifest:
     next_log_id: int = 1
     logs: dict[int, Log] = field(default_factory=dict)
     files: dict[str, LogFile] = field(default_factory=dict)
-    parts: dict[str, Part] = field(default_factory=dict)
+    stored: Annotated[dict[str, StoredFile], Field(alias="parts")] = field(default_factory=dict)
     links: dict[date, set[date]] = field(
         default_factory=dict
     )  # other days that share a request id with a day
     trace_links: dict[date, set[date]] = field(default_factory=dict)  # and those that share a trace
-    id_runs: dict[str, dict[str, IdRun]] = field(default_factory=dict)  # by shelf
+    id_runs: dict[str, dict[str, IdRun]] = field(default_factory=dict)  # by category
 
-    def part_names(self, shelf: str | None = None, days: Iterable[date] | None = None) -> list[str]:
+    def stored_names(self, category: str | None = None, days: Iterable[date] | None = None) -> list[str]:
         wanted = None if days is None else set(days)
         return sorted(
             name
-            for name, part in self.parts.items()
-            if shelf in (None, part.shelf) and (wanted is None or part.day in wanted)
+            for name, file in self.stored.items()
+            if category in (None, file.category) and (wanted is None or file.day in wanted)
         )
 
-    def batches(self, shelf: str, days: Iterable[date]) -> Iterator[list[date]]:
-        """The days that have lines on a shelf, a few at a time, so that memory does not grow with a backfill."""
+    def batches(self, category: str, days: Iterable[date]) -> Iterator[list[date]]:
+        """The days that have lines on a category, a few at a time, so that memory does not grow with a backfill."""
         lines: Counter[date] = Counter()
-        for part in self.parts.values():
-            if part.shelf == shelf:
-                lines[part.day] += part.rows
+        for file in self.stored.values():
+            if file.category == category:
+                lines[file.day] += file.rows
         batch: list[date] = []
         size = 0
         for day in sorted(lines.keys() & set(days)):
-            if batch and size + lines[day] > (BATCH_SPANS if shelf == "span" else BATCH_LINES):
+            if batch and size + lines[day] > (BATCH_SPANS if category == "span" else BATCH_LINES):
                 yield batch
                 batch, size = [], 0
             batch.append(day)
@@ -125,15 +126,15 @@ def load_manifest(store: Path) -> Manifest:
 
 
 def save_manifest(store: Path, manifest: Manifest) -> None:
-    save_sealed(manifest_path(store), MANIFEST.dump_json(manifest))
+    save_sealed(manifest_path(store), MANIFEST.dump_json(manifest, by_alias=True))
 
 
-def part_paths(store: Path, names: Iterable[str]) -> list[Path]:
+def stored_paths(store: Path, names: Iterable[str]) -> list[Path]:
     return [store / "logs" / name for name in names]
 
 
-def remove_unlisted_parts(store: Path, manifest: Manifest) -> None:
-    listed = set(manifest.parts).union(*manifest.id_runs.values())
+def remove_unlisted_files(store: Path, manifest: Manifest) -> None:
+    listed = set(manifest.stored).union(*manifest.id_runs.values())
     for path in store.glob("logs/*/*"):
         if path.suffix in (".parquet", ".arrow") and f"{path.parent.name}/{path.name}" not in listed:
             path.unlink()

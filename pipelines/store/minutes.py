@@ -25,7 +25,7 @@ def uncounted_steps(store: Path) -> set[Step]:
         except (FileNotFoundError, ValidationError):
             known = {}
         manifest = load_manifest(store)
-        names = manifest.part_names("work")
+        names = manifest.stored_names("work")
         if new := [name for name in names if name not in known]:
             with working_connection(scratch) as connection:
                 view_lines(connection, store, manifest, new)

@@ -30,7 +30,7 @@ class Inputs:
     @property
     def undated_price_day(self) -> date:
         """Undated calls are priced as on the last day that has a logged line."""
-        return max([self.config.start, *(part.day for part in self.manifest.parts.values())])
+        return max([self.config.start, *(file.day for file in self.manifest.stored.values())])
 
     @property
     def periods(self) -> list[set[date]]:
@@ -53,7 +53,7 @@ def load_inputs(config: Config, store: Path) -> Inputs:
     days = days_from(config.start, last_day) if last_day else []
     empty = {(provider, day): BillRecord() for provider in config.providers for day in days}
     manifest = load_manifest(store)
-    worked = {part.day for part in manifest.parts.values() if part.shelf == "work"}
+    worked = {file.day for file in manifest.stored.values() if file.category == "work"}
     # On a day with nothing logged or billed, a watermark that moves is no reason to publish.
     idle = {
         (provider, day): replace(bill, covers_until=start_of(day))
@@ -65,10 +65,10 @@ def load_inputs(config: Config, store: Path) -> Inputs:
 
 def fingerprint(inputs: Inputs) -> Fingerprints:
     manifest = inputs.manifest
-    shelves: dict[str, dict[date, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for name, part in sorted(manifest.parts.items()):
-        shelves[part.shelf][part.day].append(name)
-    work = shelves["work"]
+    categories: dict[str, dict[date, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for name, file in sorted(manifest.stored.items()):
+        categories[file.category][file.day].append(name)
+    work = categories["work"]
     days: dict[date, list[Any]] = defaultdict(list)
     for day in list(work):
         days[day] += [work.get(other) for other in sorted(manifest.with_linked([day]))]
@@ -86,7 +86,7 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
         for day in period:
             days[day].append([min(period), max(period)])
     if problems := [(name, file.problem) for name, file in sorted(manifest.files.items()) if file.problem]:
-        shelves["rejected"][UNDATED].append(problems)
+        categories["rejected"][UNDATED].append(problems)
 
     def by_day(values: Mapping[date, Any]) -> dict[str, str]:
         return {day.isoformat(): digest(value) for day, value in values.items()}
@@ -95,8 +95,8 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
     return {
         "whole": {"rules": digest([rules_digest(), settings(inputs.config)]), "statuses": digest(statuses)},
         "days": by_day(days),
-        "outcomes": by_day(shelves["outcome"]),
-        "rejected": by_day(shelves["rejected"]),
+        "outcomes": by_day(categories["outcome"]),
+        "rejected": by_day(categories["rejected"]),
     }
 
 

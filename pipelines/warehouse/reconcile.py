@@ -10,7 +10,6 @@ from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import tagged_task
 from tieout.pipelines.warehouse.staging import bill_files, load_rows
 from tieout.schemas.bills import Usage
-from tieout.schemas.table import sql_types
 
 SQL = SqlFolder(__file__)
 PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
@@ -53,7 +52,7 @@ def allocate_by_time(connection: DuckDBPyConnection, inputs: Inputs) -> None:
     for (day,) in SQL.run(connection, "by_time/begin").fetchall():
         [(steps,)] = SQL.run(connection, "by_time/steps", day=day).fetchall()
         if steps:
-            view_parquet(connection, "stored_minutes", bill_files(inputs, "minutes", {day}), sql_types(Usage))
+            view_parquet(connection, "stored_minutes", bill_files(inputs, "minutes", {day}), Usage)
             for step in ("buckets", "access", "links", *["fit"] * FITTING_ROUNDS, "place"):
                 SQL.run(connection, f"by_time/{step}", day=day)
 

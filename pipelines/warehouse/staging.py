@@ -20,7 +20,7 @@ from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.pipelines.warehouse.routing import Sellers, disputed_sellers, route, sole_sellers, source_accounts
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.reconciliation import Prices, Restatements
-from tieout.schemas.table import Row, dtypes, sql_types
+from tieout.schemas.table import Row, dtypes
 
 SQL = SqlFolder(__file__)
 USD = pl.Decimal(38, 12)
@@ -89,23 +89,25 @@ def load_days(connection: DuckDBPyConnection, inputs: Inputs, plan: Plan) -> Non
     manifest = inputs.manifest
     SQL.run(connection, "staging/clear_days")
 
-    view_parquet(
-        connection, "stored_ledger", bill_files(inputs, "ledger", plan.changed_days), sql_types(Ledger)
-    )
-    view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), sql_types(Usage))
+    view_parquet(connection, "stored_ledger", bill_files(inputs, "ledger", plan.changed_days), Ledger)
+    view_parquet(connection, "stored_usage", bill_files(inputs, "usage", plan.changed_days), Usage)
     billed = SQL.run(connection, "staging/bills").fetchall()
     sellers = sole_sellers(billed)
     load_prices(connection, inputs, billed, sellers)
 
     for days in manifest.batches("work", plan.changed_days):
         view_lines(
-            connection, inputs.store, manifest, manifest.part_names("work", manifest.with_linked(days))
+            connection, inputs.store, manifest, manifest.stored_names("work", manifest.with_linked(days))
         )
         logged = SQL.run(connection, "staging/distinct_lines", days=days).fetchall()
         load_prices(connection, inputs, logged, sellers)
         SQL.run(connection, "staging/calls", first_day=days[0], has_undated=UNDATED in days)
 
-    notes = [name for shelf in ("outcome", "rejected") for name in manifest.part_names(shelf, plan.note_days)]
+    notes = [
+        name
+        for category in ("outcome", "rejected")
+        for name in manifest.stored_names(category, plan.note_days)
+    ]
     view_lines(connection, inputs.store, manifest, notes)
     problems = (
         {"file": name, "line": file.problem[0], "reason": file.problem[1]}

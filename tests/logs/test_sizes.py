@@ -8,7 +8,7 @@ import pytest
 from scenario import DAY, OPUS
 
 from tieout.connectors.logs import files
-from tieout.pipelines.store import id_index, log_parts, log_scan, logs
+from tieout.pipelines.store import id_index, line_writer, log_scan, logs
 from tieout.pipelines.store.manifest import load_manifest
 
 from .lines import codex, codex_count
@@ -25,12 +25,12 @@ def manifest(scenario):
 
 
 def test_thousands_of_small_files_make_a_part_a_day_and_are_not_opened_again(scenario, monkeypatch):
-    monkeypatch.setattr(log_parts, "BATCHES", 1)
-    monkeypatch.setattr(log_parts, "PART_ROWS", 1000)
+    monkeypatch.setattr(line_writer, "BATCHES", 1)
+    monkeypatch.setattr(line_writer, "FILE_ROWS", 1000)
     for number in range(3000):
         scenario.write(call(None, number % 3, tokens=number), file=f"{number}.jsonl")
     assert scenario.tokens_by_task() == {"T": sum(range(3000))}
-    assert sorted(part.rows for part in manifest(scenario).parts.values()) == [1000] * 3
+    assert sorted(file.rows for file in manifest(scenario).stored.values()) == [1000] * 3
     assert scenario.rows("from calls where source_file <> 'logs/' || input_tokens || '.jsonl'") == []
 
     opened = []
@@ -45,8 +45,8 @@ def test_thousands_of_small_files_make_a_part_a_day_and_are_not_opened_again(sce
 
 def test_one_file_of_many_blocks_and_parts_keeps_every_line_and_its_number(scenario, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 10_000)
-    monkeypatch.setattr(log_parts, "PART_ROWS", 2048)
-    monkeypatch.setattr(log_parts, "SMALL_ROWS", 600)
+    monkeypatch.setattr(line_writer, "FILE_ROWS", 2048)
+    monkeypatch.setattr(line_writer, "SMALL_ROWS", 600)
     dice = random.Random(1)
     numbers = range(1, 20_001)
     text = "".join(
@@ -102,7 +102,7 @@ def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
         lines = codex("session_meta", id=name), codex("turn_context", model="gpt-5"), codex_count(5, 5)
         scenario.write(*lines, file=name)
     assert scenario.tokens_by_task() == dict.fromkeys("ABC", 5)
-    assert sorted(part.rows for part in manifest(scenario).parts.values()) == [1, 2]
+    assert sorted(file.rows for file in manifest(scenario).stored.values()) == [1, 2]
 
 
 def test_the_index_links_just_the_days_that_share_an_id(scenario, monkeypatch):

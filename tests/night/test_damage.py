@@ -13,8 +13,7 @@ from fleet_project import FleetProject
 from processes import ROOT
 from scenario import all_tables
 
-from tieout.pipelines import integrity
-from tieout.pipelines.store import checksums
+from tieout.pipelines.store import checksums, integrity
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import load_project
 

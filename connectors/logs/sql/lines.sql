@@ -54,12 +54,6 @@ typed as (
         source_line,
         reason,
         if(is_good, kind, 'rejected') as kind,
-        case
-            when not is_good then 'rejected'
-            when span_id is not null then 'span'
-            when kind = 'outcome' then 'outcome'
-            else 'work'
-        end as shelf,
         if(is_good, label(trace_id), null) as trace_id,
         if(is_good, label(span_id), null) as span_id,
         if(is_good, label(parent_span_id), null) as parent_span_id,

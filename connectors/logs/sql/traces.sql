@@ -2,7 +2,7 @@
 create or replace temp table nodes as
 select *, hash(trace_id, span_id) as node, hash(trace_id, parent_span_id) as parent
 from spans
-where shelf = 'span'
+where span_id is not null
 qualify row_number() over (partition by trace_id, span_id order by output_tokens desc, source_file, source_line) = 1;
 
 create or replace temp table lineage as
@@ -55,7 +55,6 @@ select
     nodes.* exclude (
         node, parent, task_id, task_rank, attempt, role, run_id, variant, release, scope_id, api_key_id
     ) replace (
-        'work' as shelf,
         coalesce(request_id, trace_id || ':' || span_id) as request_id,
         null::varchar as trace_id,
         null::varchar as span_id,

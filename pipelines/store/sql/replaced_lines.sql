@@ -66,4 +66,4 @@ select
 from lines
 left join replaced using (log_id);
 
-select distinct filed_day, shelf from marked_lines where is_replaced;
+select distinct filed_day, category(kind, span_id) from marked_lines where is_replaced;

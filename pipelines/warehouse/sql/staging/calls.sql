@@ -11,7 +11,7 @@ select
     billing_provider as provider,
     above_tokens,
     work.* exclude (
-        provider, kind, shelf, filed_day, log_id, log_head, key_hash, tool, result, reason,
+        provider, kind, filed_day, log_id, log_head, key_hash, tool, result, reason,
         task_rank, revision, trace_id, span_id, parent_span_id
     ),
     to_usd(

@@ -1,0 +1,88 @@
+"""A stream of log lines, sorted into Parquet files that each hold one category of one day.
+
+DuckDB's partitioned `copy` does the same in several times the time and memory.
+"""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from itertools import islice, pairwise
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyRelation
+
+from tieout.pipelines.store.checksums import checksum
+from tieout.pipelines.store.manifest import StoredFile
+
+FILE_ROWS = 1 << 17
+SMALL_ROWS = FILE_ROWS // 8  # smaller files are joined, or logs that mix their days would leave thousands
+BATCHES = 8  # to a file, because each of DuckDB's threads holds some
+PLACE = ["filed_day", "category"]
+UNIQUE = {
+    "key_hash",
+    "request_id",
+    "span_id",
+    "parent_span_id",
+}  # too varied for an encoding or a range to help
+
+
+def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, StoredFile]]:
+    """Only a file's worth of rows is in memory at a time."""
+    batches = iter(rows.to_arrow_reader(FILE_ROWS // BATCHES))
+    small: dict[tuple[date, str], list[tuple[Path, StoredFile]]] = defaultdict(list)
+    while some := list(islice(batches, BATCHES)):
+        for lines in by_place(pa.Table.from_batches(some)):
+            path, file = write_file(lines, folder)
+            if file.rows >= SMALL_ROWS:
+                yield path, file
+                continue
+            waiting = small[file.day, file.category]
+            waiting.append((path, file))
+            if sum(file.rows for _, file in waiting) >= FILE_ROWS:
+                yield join_files(small.pop((file.day, file.category)), folder)
+    yield from (join_files(waiting, folder) for waiting in small.values())
+
+
+def by_place(lines: pa.Table) -> list[pa.Table]:
+    places = lines.select(PLACE).append_column("row", pa.arange(0, len(lines)))
+    rows = places.group_by(PLACE, use_threads=False).aggregate([("row", "list")])["row_list"].combine_chunks()
+    if len(rows) > 1:
+        # Most columns of most logs are empty, and need no reordering.
+        columns = [each if each.null_count == len(each) else each.take(rows.values) for each in lines.columns]
+        lines = pa.table(columns, schema=lines.schema)
+    return [lines[start:end] for start, end in pairwise(rows.offsets.to_pylist())]
+
+
+def write_file(lines: pa.Table, folder: Path) -> tuple[Path, StoredFile]:
+    day, category = (lines[name][0].as_py() for name in PLACE)
+    path = folder / f"{category}-{uuid.uuid4().hex}.parquet"
+    # These encodings leave little for compression to gain.
+    types = {field.name: field.type for field in lines.schema if field.name not in UNIQUE}
+    pq.write_table(
+        lines,
+        path,
+        compression="none",
+        use_dictionary=[name for name, kind in types.items() if kind in (pa.string(), pa.date32())],
+        column_encoding={
+            name: "DELTA_BINARY_PACKED"
+            for name, kind in types.items()
+            if kind in (pa.int64(), pa.timestamp("us"))
+        },
+        write_statistics=list(types),
+        write_batch_size=SMALL_ROWS,
+        max_rows_per_page=FILE_ROWS,
+        store_schema=False,
+    )
+    return path, StoredFile(day, category, len(lines), checksum(path))
+
+
+def join_files(files: list[tuple[Path, StoredFile]], folder: Path) -> tuple[Path, StoredFile]:
+    if len(files) == 1:
+        return files[0]
+    joined = write_file(pa.concat_tables(pq.ParquetFile(path).read() for path, _ in files), folder)
+    for path, _ in files:
+        path.unlink()
+    return joined
