@@ -1,18 +1,17 @@
 """All the assets are one step, so that providers are pulled side by side and a run publishes once."""
 
-import logging
 import os
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 import dagster as dg
-from dagster._core.events import AssetMaterializationPlannedData
 
 from tieout.pipelines.orchestration import events, specs
 from tieout.pipelines.orchestration.alerts import Warn, alert_on_error, alert_problems
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
+from tieout.pipelines.orchestration.dagster_internals import plan_partitions
 from tieout.pipelines.orchestration.history import known_alive
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
@@ -120,7 +119,9 @@ def materialize(
                 context.log_event(event)
         context.log_event(events.warehouse_published(warehouse, result))
     if not names_days(context):
-        plan_partitions(context, result.failures)
+        # A partition is red when a failed run planned it and did not materialize it. This run planned none.
+        failed = [(specs.ledger_key(name), day.isoformat()) for name, day in result.failures]
+        plan_partitions(context, STEP, failed)
     return result.failures
 
 
@@ -136,15 +137,3 @@ def days_to_pull(context: dg.AssetExecutionContext, project: Project, now: datet
     if names_days(context):
         return {name: [date.fromisoformat(key) for key in context.partition_keys] for name in providers}
     return {name: days for name, days in due_days(project, now).items() if name in providers}
-
-
-def plan_partitions(context: dg.AssetExecutionContext, provider_days: Iterable[tuple[str, date]]) -> None:
-    """Dagster shows a partition in red when a failed run planned it and did not materialize it.
-
-    It can only plan one range for all assets, which the due days are not. So a run of due days has no
-    partitions, and plans those that failed here. Dagster has no public call for that.
-    """
-    for provider, day in provider_days:
-        planned = AssetMaterializationPlannedData(specs.ledger_key(provider), partition=day.isoformat())
-        event = dg.DagsterEvent.build_asset_materialization_planned_event(context.job_name, STEP, planned)
-        context.instance.report_dagster_event(event, context.run.run_id, logging.DEBUG)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import dagster as dg
 import yaml
-from dagster._check import CheckError
 from sqlalchemy.exc import DBAPIError
 
+from tieout.pipelines.orchestration.dagster_internals import BAD_SETTINGS, instance_at
 from tieout.pipelines.store.layout import locked, open_store, write_atomically
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
@@ -41,8 +41,8 @@ def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
 
 def load_instance(home: Path) -> dg.DagsterInstance:
     try:
-        return dg.DagsterInstance.from_config(str(home))
-    except (dg.DagsterInvalidConfigError, yaml.YAMLError, CheckError) as error:
+        return instance_at(home)
+    except (*BAD_SETTINGS, yaml.YAMLError) as error:
         raise ConfigError(
             f"{home / 'dagster.yaml'} is not valid. Correct it, or delete it to get the default.\n{error}"
         ) from None

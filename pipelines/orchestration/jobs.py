@@ -8,7 +8,6 @@ import dagster as dg
 from tieout.pipelines.orchestration import specs
 from tieout.pipelines.orchestration.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Watcher, build_assets
-from tieout.pipelines.orchestration.history import kept_connections
 from tieout.pipelines.orchestration.home import open_instance
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
@@ -45,11 +44,7 @@ def run_in_process(
     """Pull these providers' days in `span`, or else their due days. Raises TieoutError if any failed."""
     job = build_definitions(project, watcher).resolve_job_def(JOB)
     left_out = {specs.ledger_key(name) for name in project.config.providers if name not in providers}
-    with (
-        alert_on_error(project, watcher.on_warning),
-        open_instance(project) as instance,
-        kept_connections(instance),
-    ):
+    with alert_on_error(project, watcher.on_warning), open_instance(project) as instance:
         try:
             job.execute_in_process(
                 instance=instance,
