@@ -11,6 +11,10 @@ from pathlib import Path
 from string import Template
 from urllib.parse import urlsplit
 
+from tieout.cli import layouts
+from tieout.pipelines.reports.queries import open_warehouse
+from tieout.pipelines.reports.report import build_report
+from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
 
@@ -19,14 +23,13 @@ LOG = "logs/demo-fleet.jsonl"
 NEXT_STEPS = (
     ("report", "cost per accepted task, its tail and its trend"),
     ("gaps", "every dollar that no task accounts for, and why"),
-    ("task coder-runaway", "one task, traced to its bill lines"),
+    ("task coder-runaway", "one task, down to its bill lines"),
     ("compare v1.4 v1.5", "what a release changed"),
     ("ui", "the Dagster UI"),
 )
 
 
 def run_demo(folder: Path) -> None:
-    from tieout.cli.reporting import print_summary
     from tieout.cli.running import run_and_print
 
     config = folder / "tieout.toml"
@@ -43,6 +46,17 @@ def run_demo(folder: Path) -> None:
     )
     for command, purpose in NEXT_STEPS:
         print(f"  tieout {command:<22}{purpose}")
+
+
+def print_summary(project: Project) -> None:
+    """The report in one screen."""
+    with open_warehouse(project) as warehouse:
+        figures = build_report(warehouse, Selection(), (), top=5, top_findings=1)
+    layouts.print_bills(figures, "Bills")
+    layouts.print_headline(figures)
+    layouts.print_tail(figures["tail"])
+    layouts.print_findings(figures["findings"])
+    layouts.print_causes(figures["gaps"])
 
 
 def write_config(config: Path) -> None:

@@ -9,10 +9,8 @@ from typing import Annotated, Literal
 import duckdb
 import typer
 
-from tieout.cli.options import ConfigPath
+from tieout.cli.options import AsCsv, AsJson, ConfigPath, First, Last
 from tieout.cli.output import (
-    AsCsv,
-    AsJson,
     choose_format,
     print_heading,
     print_json,
@@ -21,7 +19,6 @@ from tieout.cli.output import (
     print_text,
     replacing,
 )
-from tieout.cli.reporting import First, Last
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, records

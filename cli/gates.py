@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tieout.cli.options import ConfigPath
-from tieout.cli.output import AsCsv, AsJson, choose_format, print_json, print_records, print_rows, print_text
-from tieout.cli.reporting import MOST_ROWS, First, Last, Release
+from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last, Release
+from tieout.cli.output import choose_format, print_json, print_records, print_rows, print_text
 from tieout.pipelines.reports.gates import Gate, Judge
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.selection import release_or_period, select_tasks

@@ -1,4 +1,8 @@
-"""The `tieout` command. Each command imports what it needs when it runs, so that all start quickly."""
+"""The `tieout` command.
+
+Six modules hold the commands, and none of them imports another. They share `options` (what is typed), `output`
+and `layouts` (what is printed), `running` and `demo`. What is slow to import is imported when a command needs it.
+"""
 
 import gc
 import os
@@ -27,11 +31,11 @@ def choose_config(config: ConfigPath = None) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # or a run spends a fifth of its imports collecting objects that all live on
+    gc.set_threshold(200_000)  # or a run spends a fifth of its imports collecting objects that all live on
     try:
         app()
     except TieoutError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
     finally:
-        gc.freeze()
+        gc.freeze()  # nor are they worth collecting at exit

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import typer
 from rich.cells import cell_len
@@ -19,8 +19,6 @@ from tieout.pipelines.reports.queries import BATCH_ROWS, Rows
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.wording import figure, printable
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
-AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")]
 Format = Literal["table", "json", "csv"]
 
 NUMBER = re.compile(r"[-+<>]?\$?[\d,.]*[%*]?|NULL|unknown")

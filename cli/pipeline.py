@@ -1,23 +1,18 @@
 """`demo`, `run` and `ui`."""
 
-import gc
 import sys
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tieout.cli.demo import run_demo, sandbox_for
-from tieout.cli.options import ConfigPath
+from tieout.cli.options import ConfigPath, day_option
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
 
 app = typer.Typer()
-
-
-def day_option(name: str, meaning: str) -> Any:
-    return typer.Option(name, parser=date.fromisoformat, metavar="YYYY-MM-DD", help=meaning)
 
 
 @app.command()
@@ -46,14 +41,10 @@ def run(
             f"There is no provider {min(unknown)!r}. The config has: {', '.join(known) or 'none'}."
         )
 
-    gc.set_threshold(
-        200_000
-    )  # imports make a million objects that stay, and collecting them again and again is slow
     from tieout.cli.running import run_and_print
 
     with sandbox_for(project):
         run_and_print(project, provider or known, span, accept_loss)
-    gc.freeze()  # and so is collecting them at exit
 
 
 @app.command()

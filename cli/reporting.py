@@ -1,7 +1,6 @@
 """The commands that read the warehouse."""
 
 from contextlib import suppress
-from datetime import date
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,9 +9,8 @@ import duckdb
 import typer
 
 from tieout.cli import layouts
-from tieout.cli.options import ConfigPath
-from tieout.cli.output import AsCsv, AsJson, choose_format, print_json, print_rows, replacing
-from tieout.cli.pipeline import day_option
+from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last, Release, Top
+from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
 from tieout.pipelines.reports.report import FIELDS, build_report, records
@@ -24,19 +22,13 @@ from tieout.pipelines.reports.selection import (
     suggest,
 )
 from tieout.schemas.errors import ConfigError
-from tieout.schemas.project import Project, load_project
+from tieout.schemas.project import load_project
 from tieout.schemas.wording import printable
 
 app = typer.Typer()
 
-MOST_ROWS = 1_000_000
 SHOWN_GAPS = 15
 SHOWN_FINDINGS = 3  # of each kind
-
-First = Annotated[date | None, day_option("--from", "First UTC day.")]
-Last = Annotated[date | None, day_option("--to", "Last UTC day, inclusive.")]
-Release = Annotated[str | None, typer.Option(help="Only the tasks of this release.")]
-Top = Annotated[int, typer.Option(min=0, max=MOST_ROWS, help="How many tasks to name.")]
 
 
 @app.command()
@@ -86,17 +78,6 @@ def write_page(warehouse: duckdb.DuckDBPyConnection, selection: Selection, top: 
         raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")
     with replacing(path) as draft:
         draft.write_text(render_page(warehouse, selection, top), encoding="utf-8")
-
-
-def print_summary(project: Project) -> None:
-    """The report in one screen."""
-    with open_warehouse(project) as warehouse:
-        figures = build_report(warehouse, Selection(), (), top=5, top_findings=1)
-    layouts.print_bills(figures, "Bills")
-    layouts.print_headline(figures)
-    layouts.print_tail(figures["tail"])
-    layouts.print_findings(figures["findings"])
-    layouts.print_causes(figures["gaps"])
 
 
 @app.command()

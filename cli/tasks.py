@@ -7,10 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tieout.cli.options import ConfigPath
+from tieout.cli.options import AsCsv, AsJson, ConfigPath
 from tieout.cli.output import (
-    AsCsv,
-    AsJson,
     choose_format,
     print_heading,
     print_json,
@@ -51,7 +49,7 @@ def task_command(
     as_csv: AsCsv = False,
     config: ConfigPath = None,
 ) -> None:
-    """Trace a task from its attempts and calls to the bill lines behind each dollar."""
+    """Follow a task from its attempts and calls to the bill lines behind each dollar."""
     form = choose_format(as_json, as_csv)
     most_rows = SHOWN_ROWS if form == "table" and not show_all else None
     with open_warehouse(load_project(config)) as warehouse:

@@ -15,6 +15,7 @@ from tieout.connectors.providers.windows import minutes_if_offered, pull_in_wind
 from tieout.connectors.rows import dimensions, during, ledger_row, summed
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
+from tieout.schemas.wording import dollars
 
 SERVICE = Service(
     base_url="https://openrouter.ai",
@@ -177,7 +178,8 @@ def have_same_total(parts: Sequence[Spend], whole: Sequence[Spend]) -> bool:
 def require_same_total(parts: Sequence[Spend], whole: Sequence[Spend]) -> None:
     if not have_same_total(parts, whole):
         raise BadReply(
-            f"{PATH} gave parts that add up to ${billed(parts):,.6f}, but a total of ${billed(whole):,.6f}"
+            f"{PATH} gave parts that are {dollars(abs(billed(parts) - billed(whole)))} "
+            f"off its total of {dollars(billed(whole))}"
         )
 
 

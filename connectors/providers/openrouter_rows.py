@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from tieout.connectors.rows import dimensions, ledger_row, usage_rows
 from tieout.schemas.table import Row
+from tieout.schemas.wording import dollars
 
 
 def token_line(
@@ -38,6 +39,6 @@ def byok_notes(byok_usd: Decimal) -> list[str]:
     if not byok_usd:
         return []
     return [
-        f"About ${byok_usd:,.2f} ran on your own provider keys (BYOK) and is on those providers' bills. Only "
+        f"About {dollars(byok_usd)} ran on your own provider keys (BYOK) and is on those providers' bills. Only "
         "OpenRouter's fee is counted here. For tasks to bear the rest, log those calls with the upstream `provider`."
     ]

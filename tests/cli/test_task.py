@@ -38,12 +38,12 @@ def arguments(project, *given):
     return ["task", "--config", str(project.folder / "tieout.toml"), *given]
 
 
-def trace(project, *given):
+def show_task(project, *given):
     return CliRunner().invoke(app, arguments(project, *given), catch_exceptions=False).stdout
 
 
 def as_json(project, task_id):
-    return json.loads(trace(project, task_id, "--json"), parse_float=Decimal)
+    return json.loads(show_task(project, task_id, "--json"), parse_float=Decimal)
 
 
 def pick(records, *names):
@@ -71,27 +71,29 @@ def test_the_parts_of_every_task_add_up_to_its_total(project):
     totals = dict(project.rows("select task_id, total_usd from task_costs"))
     assert totals == {"T-1": usd("5.25"), "T-2": 0, "evals": 7, ODD_ID: 1}
     for task_id, total in totals.items():
-        parts = csv.DictReader(trace(project, task_id, "--csv").splitlines())
+        parts = csv.DictReader(show_task(project, task_id, "--csv").splitlines())
         assert sum(Decimal(part["usd"] or 0) for part in parts) == total
         assert sum(attempt["total_usd"] for attempt in as_json(project, task_id)["by_attempt"]) == total
 
 
 def test_people_see_the_total_the_methods_and_the_reasons(project):
-    shown = " ".join(trace(project, "T-1").split())
+    shown = " ".join(show_task(project, "T-1").split())
     for part in ("T-1: $5.25, accepted", "usage $3.00", "estimated $2.00", "Opus input", "missing_bill"):
         assert part in shown
 
 
 def test_an_unknown_cost_is_not_shown_as_a_total(project):
-    shown = trace(project, "T-2")
+    shown = show_task(project, "T-2")
     assert "at least $0.00" in shown and "unpriced_model" in shown
 
 
 def test_long_tables_say_what_they_leave_out_and_an_id_stays_text(project):
-    shown = trace(project, ODD_ID)
+    shown = show_task(project, ODD_ID)
     assert "And 5 more" in shown and r"\x1b[2J" in shown
     assert (
-        trace(project, ODD_ID, "--all").count("agent.jsonl") == len(as_json(project, ODD_ID)["calls"]) == 25
+        show_task(project, ODD_ID, "--all").count("agent.jsonl")
+        == len(as_json(project, ODD_ID)["calls"])
+        == 25
     )
 
 
@@ -100,7 +102,7 @@ def test_long_tables_say_what_they_leave_out_and_an_id_stays_text(project):
 )
 def test_an_unknown_id_gets_a_hint(project, given, hint):
     with pytest.raises(ConfigError, match=hint):
-        trace(project, given)
+        show_task(project, given)
 
 
 def test_no_heavy_library_is_imported(project):

@@ -75,7 +75,7 @@ def test_parts_that_fall_short_of_the_total_fail_the_day(pull):
         return asking("generation_id", analytics(reply["data"]["data"][1:]))(request, reply)
 
     result = pull(generation(1, 2), generation(2, 3), spoil=lose_a_row)
-    assert "add up to $3.000000, but a total of $5.000000" in result.reason
+    assert "parts that are $2.00 off its total of $5.00" in result.reason
 
 
 @pytest.mark.parametrize("is_end_included", [False, True])
