@@ -1,4 +1,4 @@
-"""The views and macros that are stored in the warehouse. Their SQL is in pipelines/sql/metrics."""
+"""The views and macros that are stored in the warehouse. Their SQL is in pipelines/warehouse/sql."""
 
 from datetime import date
 from typing import Annotated, NamedTuple

@@ -5,15 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from tieout.connectors.days import days_from, start_of
-from tieout.pipelines.store.bills import BillRecord, load_records
+from tieout.pipelines.store.bills import BillRecord, day_folder, load_records
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
 from tieout.schemas.config import Config
+
+RULES = (
+    *("pipelines/warehouse/**/*.py", "pipelines/warehouse/**/*.sql", "pipelines/sql/*.sql", "schemas/*.py"),
+    *("connectors/models.py", "connectors/prices.py"),
+)
 
 Fingerprints = dict[str, dict[str, str]]
 
@@ -37,11 +42,18 @@ class Inputs:
         """Runs of days that one bill line is for."""
         return [set(days_from(day, bill.last_day)) for (_, day), bill in self.bills.items() if bill.last_day]
 
+    def bill_files(self, table: str, days: set[date]) -> list[Path]:
+        return [
+            day_folder(self.store, provider, day) / bill.files[table]
+            for (provider, day), bill in self.bills.items()
+            if day in days and table in bill.files
+        ]
+
 
 @dataclass(frozen=True)
 class Plan:
     changed_days: set[date]  # loaded again from the store
-    note_days: set[date]  # whose outcomes and rejected lines are loaded again
+    outcome_days: set[date]  # whose outcomes and rejected lines are loaded again
     target_days: set[date]  # reconciled again
     context_days: set[date]  # matched again, for the sake of the targets
 
@@ -112,13 +124,9 @@ def settings(config: Config) -> dict[str, Any]:
 
 @cache
 def rules_digest() -> str:
-    """Any change to the code or the price list means building the warehouse afresh."""
-    folders = [
-        Path(str(resources.files(f"tieout.{name}"))) for name in ("connectors", "pipelines", "schemas")
-    ]
-    sources = [
-        path for folder in folders for kind in ("*.py", "*.sql") for path in sorted(folder.rglob(kind))
-    ]
+    """A change to the code that figures depend on, or to the price list, means building the warehouse afresh."""
+    root = Path(__file__).parents[2]
+    sources = sorted(path for pattern in RULES for path in root.glob(pattern))
     return digest([metadata.version("genai-prices"), *(path.read_text(encoding="utf-8") for path in sources)])
 
 

@@ -10,18 +10,15 @@ from pathlib import Path
 from threading import Thread
 
 import duckdb
-from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import locked, move_durably, scratch_folder, sync
-from tieout.pipelines.warehouse.audits import require_clean_audits
+from tieout.pipelines.warehouse.ddl import create_tables
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
 from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
-from tieout.pipelines.warehouse.reconcile import reconcile
-from tieout.pipelines.warehouse.staging import load_days, load_settings
+from tieout.pipelines.warehouse.stage import run_stages
+from tieout.pipelines.warehouse.stages import STAGES
 from tieout.schemas.project import Project
-from tieout.schemas.table import sql_types
-from tieout.schemas.warehouse import TABLES
 
 
 def publish(project: Project, store: Path, progress: Callable[[str], None]) -> bool:
@@ -43,12 +40,8 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             syncing = pool.submit(sync, draft)
             if not old:
                 create_tables(connection)
-            load_settings(connection, inputs, plan)
-            progress("Pricing calls")
-            load_days(connection, inputs, plan)
             progress("Reconciling")
-            reconcile(connection, inputs, plan)
-            require_clean_audits(connection)
+            run_stages(STAGES, connection, inputs, plan, is_patch=bool(old))
             progress("Publishing")
             connection.execute("delete from publication")
             connection.execute("insert into publication values (?, ?)", [datetime.now(UTC), json.dumps(new)])
@@ -90,26 +83,3 @@ def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Finger
         return old
     draft.unlink()
     return {}
-
-
-def create_tables(connection: DuckDBPyConnection) -> None:
-    statements = ["begin"]
-    for name, table in TABLES.items():
-        schema = table.to_schema()
-        columns = ", ".join(
-            f'"{column}" {kind}{"" if schema.columns[column].nullable else " not null"}'
-            for column, kind in sql_types(table).items()
-        )
-        statements += [
-            f"create table {name} ({columns})",
-            f"comment on table {name} is {quoted(schema.description)}",
-        ]
-        statements += [
-            f'comment on column {name}."{column.name}" is {quoted(column.description)}'
-            for column in schema.columns.values()
-        ]
-    connection.execute(";".join([*statements, "commit"]))
-
-
-def quoted(text: str | None) -> str:
-    return str(duckdb.ConstantExpression(text))

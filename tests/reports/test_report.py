@@ -233,6 +233,6 @@ def test_patched_task_tables_equal_rebuilt_ones(team, monkeypatch):
     patched = all_tables(team.folder)
     assert (len(patched["task_releases"]), len(patched["long_runs"])) == (2, 1)
     team.project.warehouse.unlink()
-    monkeypatch.setattr("tieout.pipelines.warehouse.metrics.BATCH_TASKS", 1)
+    monkeypatch.setattr("tieout.pipelines.warehouse.marts.BATCH_TASKS", 1)
     team.run()
     assert all_tables(team.folder) == patched

@@ -1,4 +1,4 @@
--- Unattributed lines whose cause needs no more evidence than the lines themselves.
+-- A row per model and cause that needs no more evidence than the unattributed lines themselves.
 with found as (
     select
         provider,
@@ -19,6 +19,7 @@ select
     cause,
     model,
     unattributed_usd,
+    null as impact_usd,
     case cause
         when 'collapsed_grouping' then 'The bill came as one total, with no model or line item'
         when 'no_usage_detail' then 'No usage report counts what was billed as ' || items
@@ -35,4 +36,4 @@ select
         when 'rejected_lines' then 'Correct the lines listed in rejected_lines, and run again.'
         else 'Look the line up in the ledger table and in the provider''s console.'
     end as action
-from found;
+from found

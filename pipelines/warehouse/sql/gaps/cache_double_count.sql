@@ -1,3 +1,4 @@
+-- A row per model and day whose logged input includes its cached tokens.
 with unclaimed as (
     select provider, day, model_key, to_usd(sum(pico_left)) as unattributed_usd
     from leftovers
@@ -18,4 +19,4 @@ select
     ) as evidence,
     'Log uncached input as input_tokens and the rest as cache tokens, or log the provider''s usage object as `usage`.' as action
 from doubled_cache
-left join unclaimed using (provider, day, model_key);
+left join unclaimed using (provider, day, model_key)

@@ -1,7 +1,7 @@
--- A day with no bill, or with logged calls after the last moment that its bill covers.
+-- A row per day with no bill, or with logged calls after the last moment that its bill covers.
 with late as (
     select provider, day, steady_sum(list_value) as list_value
-    from standings
+    from judged_claims
     where off_bill = 'past_watermark' and component <> 'tool_fees'
     group by all
 )
@@ -10,6 +10,7 @@ select
     provider,
     day,
     'missing_bill' as cause,
+    null as model,
     0 as unattributed_usd,
     if(status = 'missing', nullif(estimated_usd, 0), late.list_value) as impact_usd,
     if(status = 'missing', problem, 'The bill stops at ' || strftime(covers_until, '%H:%M UTC.'))
@@ -25,4 +26,4 @@ select
 from daily_reconciliation
 left join late using (provider, day)
 left join disputed_sellers using (provider)
-where day in (from target_days) and (status = 'missing' or late.provider is not null);
+where day in (from target_days) and (status = 'missing' or late.provider is not null)

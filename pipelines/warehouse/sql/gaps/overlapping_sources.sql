@@ -1,4 +1,4 @@
--- Two sources that log the same calls with no id in common. The sign is equal counts at nearly the same time.
+-- A row per two sources that log the same calls with no id in common. The sign is equal counts at nearly the same time.
 with sources as (
     select provider, day, log_source, sum(calls) as calls
     from call_groups
@@ -7,7 +7,7 @@ with sources as (
     qualify count(*) over (partition by provider, day) > 1
 ),
 
-candidates as (
+counted as (
     select
         provider, day, log_source, timestamp, list_usd, output_tokens,
         -- Sources differ on how much of a prompt was cached, but not on its size.
@@ -21,7 +21,7 @@ alike as (
     select
         provider, day, prompt_tokens, output_tokens, log_source,
         count(*) as calls, min(timestamp) as first_at, max(timestamp) as last_at, min(list_usd) as list_usd
-    from candidates
+    from counted
     group by all
 ),
 
@@ -44,6 +44,7 @@ select
     twins.provider,
     twins.day,
     'overlapping_sources' as cause,
+    null as model,
     0 as unattributed_usd,
     list_usd as impact_usd,
     format(

@@ -1,17 +1,16 @@
--- The provider's own units, billed at other than the list price less the configured discount.
+-- A row per model and day whose units were billed at other than the list price less the configured discount.
 with valued as (
     select
-        provider, day, model_key, model, part.pico, rounding, discount,
+        provider, day, model_key, model, charge.pico, rounding, discount,
         -- Logs know the most about a line that they cover: which of its calls were fast, regional or long.
         case
-            when by_size >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0 then logged_value / by_size
+            when logged_share >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0 then logged_value / logged_share
             when has_list_amount then list_value
             when not hides_writes then priced_units
         end as list_usd
-    from parts as part
-    left join coverage using (part_id)
-    join bills using (provider, day)
-    where day in (from target_days) and part.pico >= 0 and list_usd > 0
+    from matched_charges as charge
+    join bill_days using (provider, day)
+    where day in (from target_days) and charge.pico >= 0 and list_usd > 0
 ),
 
 compared as (
@@ -34,9 +33,9 @@ select
     round(abs(billed_usd - list_usd * (1 - discount)), 9) as impact_usd,
     format(
         '{} was billed at {} for units that come to {} at list price: {:.1f}% {}.',
-        coalesce(model, 'Tool use'), dollars(billed_usd), dollars(list_usd), abs(billed_usd / list_usd - 1) * 100,
+        coalesce(model, 'Tool use'), usd_text(billed_usd), usd_text(list_usd), abs(billed_usd / list_usd - 1) * 100,
         if(billed_usd < list_usd, 'less', 'more')
     ) as evidence,
     'Tasks already carry the billed rate. If it is expected, set the provider''s `discount` or add a [[prices]] entry.' as action
 from compared
-where impact_usd > 0.002 * list_usd + 2 * rounding + 1e-6;
+where impact_usd > 0.002 * list_usd + 2 * rounding + 1e-6

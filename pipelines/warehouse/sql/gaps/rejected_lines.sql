@@ -1,7 +1,10 @@
--- What these lines cost, where the bill shows it, is a finding of its own with the same cause.
+-- A row per file and day with lines that could not be read. What they cost, where the bill shows it, is in bill_side.sql.
 select
+    null as provider,
     day,
     'rejected_lines' as cause,
+    null as model,
+    null as impact_usd,
     0 as unattributed_usd,
     format(
         '{} of {} could not be read, from line {}: {}.',
@@ -10,4 +13,4 @@ select
     'Correct the lines listed in rejected_lines, or the source''s `fields`, and run again.' as action
 from rejected_lines
 where filed_day(day) in (from target_days)
-group by day, file;
+group by day, file

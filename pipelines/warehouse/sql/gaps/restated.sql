@@ -1,13 +1,15 @@
+-- A row per time that a day's bill changed.
 select
     provider,
     day,
     'restated' as cause,
+    null as model,
     0 as unattributed_usd,
     abs(current_usd - previous_usd) as impact_usd,
     format(
         'The bill went from {} to {}, as seen at {} UTC.',
-        dollars(previous_usd), dollars(current_usd), strftime(seen_at, '%Y-%m-%d %H:%M')
+        usd_text(previous_usd), usd_text(current_usd), strftime(seen_at, '%Y-%m-%d %H:%M')
     ) as evidence,
     'Task costs already follow the new bill. Correct any figure that was passed on before then.' as action
 from restatements
-where day in (from target_days);
+where day in (from target_days)

@@ -1,11 +1,11 @@
--- Usage that the logs or the provider counted, and that the bill does not charge for.
+-- A row per model and day with usage that the logs or the provider counted, and that the bill does not charge for.
 with logged as (
     select
         provider, day, model_key, model, component,
         off_bill is not null as is_uncharged,
         units * unplaced as logged_units,
         list_value * unplaced as logged_usd
-    from standings
+    from judged_claims
     where coalesce(off_bill, 'uncharged_tier') = 'uncharged_tier' and coalesce(reason, '') not in ('collapsed_grouping', 'unpriced_model')
         and unplaced > 1e-9 and component <> 'tool_fees' and not is_under_tag
         and (component <> 'input' or (provider, day, model_key) not in (select (provider, day, model_key) from doubled_cache))
@@ -19,7 +19,7 @@ counted_only as (
         units * rate as counted_usd
     from counts
     anti join line_counts using (count_id)
-    join bills using (provider, day)
+    join bill_days using (provider, day)
     where day in (from target_days) and is_token(component) and not is_collapsed and covers_until is null
 ),
 
@@ -37,7 +37,7 @@ compared as (
 
 lines as (
     select provider, day, model_key, steady_sum(rounding) as rounding, bool_or(units is null and not has_list_amount) as is_inferred
-    from parts
+    from matched_charges
     group by all
 ),
 
@@ -69,4 +69,4 @@ select
 from compared
 left join lines using (provider, day, model_key)
 left join sources using (provider, day, model)
-where units >= 1 and coalesce(impact_usd > coalesce(2 * rounding, 0), true);
+where units >= 1 and coalesce(impact_usd > coalesce(2 * rounding, 0), true)

@@ -1,3 +1,4 @@
+-- A row per model with calls that have no timestamp.
 with valued as (
     select provider, model, sum(estimated_usd) as impact_usd
     from estimates
@@ -19,6 +20,7 @@ logged as (
 
 select
     logged.provider,
+    null as day,
     'undated_calls' as cause,
     logged.model,
     0 as unattributed_usd,
@@ -26,4 +28,4 @@ select
     format('{} in {} came with no timestamp, and can claim no day''s bill.', if(calls = 1, '1 call', counted(calls) || ' calls'), files) as evidence,
     'Log a timestamp, or point `fields.timestamp` at it. Until then their billed dollars show as unlogged usage.' as action
 from logged
-left join valued on (valued.provider, valued.model) is not distinct from (logged.provider, logged.model);
+left join valued on (valued.provider, valued.model) is not distinct from (logged.provider, logged.model)

@@ -1,13 +1,13 @@
--- Calls that lost their usage, and steps that no spend could be joined to. A log of times alone is no finding.
+-- A row per model and day with calls that lost their usage, or steps that no spend could be joined to. A log of times
+-- alone is no finding.
 with found as (
     select provider, day, model, task_id, source_file, is_placed, steps
     from step_results
     where (is_lost or not is_placed)
-        and (provider is null or (provider, day) in (select (provider, day) from bills where billed_usd is not null))
+        and (provider is null or (provider, day) in (select (provider, day) from bill_days where billed_usd is not null))
     union all by name
     select provider, day, model, task_id, source_file, false as is_placed, count(*) as steps
-    from activity
-    anti join (from requested_calls where is_paid) using (request_id)
+    from open_activity
     where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
     group by all
 ),
@@ -44,4 +44,4 @@ select
     impact_usd,
     'Log the usage of every call. A streamed or interrupted reply is the usual cause.' as action
 from described
-left join placed on (placed.provider, placed.day, placed.model) is not distinct from (described.provider, described.day, described.model);
+left join placed on (placed.provider, placed.day, placed.model) is not distinct from (described.provider, described.day, described.model)

@@ -1,11 +1,11 @@
--- The provider counted more than the logs hold. A key that no call claims gets a finding of its own.
+-- A row per model and day of which the provider counted more than the logs hold. A key that no call claims has its own.
 with keyed as (
     select *, if(is_claimed, null, api_key_id) as stray_key
     from leftovers
     join (
-        select part_id, bool_or(by_size > 0) over (partition by provider, day, model_key, api_key_id) as is_claimed
-        from parts_left
-    ) using (part_id)
+        select charge_id, bool_or(logged_share > 0) over (partition by provider, day, model_key, api_key_id) as is_claimed
+        from untagged_charges
+    ) using (charge_id)
     where cause = 'unlogged_usage'
 ),
 
@@ -26,8 +26,8 @@ short as (
 ),
 
 models as (
-    select distinct finding_id, provider, day, prices.model, key_ids, is_claimed
-    from prices
+    select distinct finding_id, provider, day, model_keys.model, key_ids, is_claimed
+    from model_keys
     join short using (provider, day, model_key)
 ),
 
@@ -66,9 +66,10 @@ select
     'unlogged_usage' as cause,
     model,
     unattributed_usd,
+    null as impact_usd,
     concat(
         'No log holds ',
-        coalesce(nullif(concat_ws(' and ', counted(tokens) || ' tokens', counted(tool_calls) || ' tool calls'), ''), dollars(unattributed_usd)),
+        coalesce(nullif(concat_ws(' and ', counted(tokens) || ' tokens', counted(tool_calls) || ' tool calls'), ''), usd_text(unattributed_usd)),
         ' of ' || model,
         if(is_claimed and len(key_ids) > 1, ' on one or more of ', ' on ') || nullif(some_of(payers), ''),
         hours,
@@ -77,4 +78,4 @@ select
     ) as evidence,
     'Find what else uses that key, and add its logs to [[logs]] or name its task in [[tags]].' as action
 from short
-left join spans using (finding_id);
+left join spans using (finding_id)

@@ -1,4 +1,4 @@
--- Logged calls with no list price. Where the bill has units for them they are still reconciled, by those.
+-- A row per model and day with logged calls and no list price. Where the bill has units they are still reconciled, by those.
 with unpriced as (
     select
         provider,
@@ -8,7 +8,7 @@ with unpriced as (
         some_of(list_sort(list(distinct component))) as components,
         sum(units) as units,
         bool_or(reason is not null) as has_unknown_cost
-    from standings
+    from judged_claims
     where rate is null or reason = 'unpriced_model'
     group by provider, day, model_key
 ),
@@ -26,6 +26,7 @@ select
     'unpriced_model' as cause,
     coalesce(model, billed_model) as model,
     coalesce(unattributed_usd, 0) as unattributed_usd,
+    null as impact_usd,
     concat(
         'There is no list price for ', coalesce(model, billed_model, 'calls that name no model'),
         ' (' || counted(units) || ' logged units of ' || components || ')', '. ',
@@ -33,4 +34,4 @@ select
     ) as evidence,
     'Add a [[prices]] entry for the model, or upgrade genai-prices.' as action
 from unpriced
-full join unplaced using (provider, day, model_key);
+full join unplaced using (provider, day, model_key)

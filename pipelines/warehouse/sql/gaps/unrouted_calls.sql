@@ -1,5 +1,6 @@
--- Priced calls that name no provider, for a model whose id shows no seller. Unpriced ones have their own finding.
+-- A row per priced model and day whose calls name no provider, where its id shows no seller either.
 select
+    null as provider,
     day,
     'missing_bill' as cause,
     model,
@@ -8,7 +9,7 @@ select
     'Calls to ' || model || ' name no provider, and that id shows none. They claim no bill, and are estimated at list price.'
         as evidence,
     'Set `provider` on the log source, or on each line, to the one that bills them.' as action
-from standings
+from judged_claims
 where provider is null and off_bill = 'missing_bill' and component <> 'tool_fees' and rate is not null
     and len($providers::varchar[]) > 0
-group by day, model;
+group by day, model

@@ -1,4 +1,5 @@
--- Logged calls that name no task. They claim their part of the bill, so it is not also reported as unlogged.
+-- A row per provider and day with logged calls that name no task. They claim their share of the bill, so it is not also
+-- reported as unlogged.
 with logged as (
     select
         provider,
@@ -48,4 +49,4 @@ select
     'Log task_id on these calls, or point the source''s `fields.task_id` at where it is now.' as action
 from logged
 full join billed on (billed.provider, billed.day) = (logged.provider, logged.day)
-left join unbilled on (unbilled.provider, unbilled.day) is not distinct from (logged.provider, logged.day);
+left join unbilled on (unbilled.provider, unbilled.day) is not distinct from (logged.provider, logged.day)

@@ -1,6 +1,4 @@
--- Where tasks wasted money. docs/reports.md gives the thresholds in words.
-create macro usd_text(usd) as format(if(abs(usd) < 1, '${:.3f}', '${:,.2f}'), usd::double);
-
+-- A row per task or role that wasted money. docs/reports.md gives the thresholds in words.
 create macro findings_between(first_day := null, last_day := null, of_release := null) as table
 with chosen as not materialized (
     select * from select_tasks(first_day := first_day, last_day := last_day, of_release := of_release)

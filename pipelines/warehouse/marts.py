@@ -1,0 +1,67 @@
+"""The stages that add the split bills up by day and by task, and explain their gaps."""
+
+from typing import Any
+
+import polars as pl
+
+from tieout.pipelines.warehouse.ddl import comments
+from tieout.pipelines.warehouse.routing import disputed_sellers
+from tieout.pipelines.warehouse.stage import Work
+from tieout.schemas.metrics import MACROS, VIEWS
+
+BATCH_TASKS = 245_000
+
+
+def settings(work: Work) -> dict[str, Any]:
+    return {"providers": list(work.inputs.config.providers), "start": work.inputs.config.start}
+
+
+def add_up_days(work: Work) -> None:
+    disputed = ({"provider": name, "accounts": names} for name, names in disputed_sellers(work.inputs.config))
+    work.load("disputed_sellers", {"provider": pl.String, "accounts": pl.List(pl.String)}, disputed)
+    work.make("day_totals", **settings(work))
+    work.forget("daily_reconciliation")
+    work.make("daily_reconciliation")
+
+
+def find_gaps(work: Work) -> None:
+    for file in work.sql.names():
+        work.add("coverage_gaps", file, **settings(work))
+
+
+def define_spend(work: Work) -> None:
+    work.connection.execute(
+        f"use draft; create view if not exists task_spend as {work.sql.text('task_spend')}"
+    )
+
+
+def add_up_tasks(work: Work) -> None:
+    files = work.inputs.manifest.files
+    order = ({"source_file": name, "last_log_id": file.log_id} for name, file in files.items())
+    work.load("log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
+    work.make("stale_tasks", batch_tasks=BATCH_TASKS)
+    for table in work.stage.writes:
+        work.forget(table, "task_id in (select task_id from stale_tasks)")
+
+    for batch, since_day, until_day in work.fetch("batches"):
+        work.connection.execute("set variable since_day = ?", [since_day])
+        work.connection.execute("set variable until_day = ?", [until_day])
+        work.make("tasks", batch=batch)
+        work.view("task_steps", "task_amounts", "task_outcomes", "priced_groups")
+        work.make("task_costs", steps="task_steps", amounts="task_amounts", outcomes="task_outcomes")
+        work.make("long_runs", "rerun_tasks")
+        if work.has_rows("rerun_tasks"):
+            work.make("rerun_steps", "release_amounts", "release_steps", "release_outcomes")
+            by_release = {name: f"release_{name}" for name in ("steps", "amounts", "outcomes")}
+            work.keep("release_costs", "task_costs", **by_release)
+            work.make("task_releases")
+
+
+def define_metrics(work: Work) -> None:
+    connection = work.connection
+    if connection.execute("from duckdb_views() where view_name = 'task_metrics'").fetchall():
+        return
+    connection.execute("use draft; begin")
+    work.sql.run(connection, "metrics")
+    work.sql.run(connection, "findings")
+    connection.execute(";".join([*comments("view", VIEWS, MACROS), "commit"]))

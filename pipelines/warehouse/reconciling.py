@@ -1,0 +1,67 @@
+"""The stages that split the bills, where they take more than a list of SQL files."""
+
+import polars as pl
+
+from tieout.pipelines.database import view_parquet
+from tieout.pipelines.warehouse.routing import tagged_task
+from tieout.pipelines.warehouse.stage import Work
+from tieout.schemas.bills import Usage
+
+PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
+MOST_OFFERS = 4  # in a round: what a full charge turns down is offered again to the others
+FITTING_ROUNDS = 8  # more fit the noise
+
+
+def cut_charges(work: Work) -> None:
+    config = work.inputs.config
+    tagged = (
+        dict(zip(PAYER_COLUMNS, payer, strict=True)) | {"task_id": task_id}
+        for payer in (work.fetch("payers") if config.tags else [])
+        if (task_id := tagged_task(config, *payer))
+    )
+    work.load("tagged_payers", dict.fromkeys([*PAYER_COLUMNS, "task_id"], pl.String), tagged)
+    work.make("priced_lines", "counts", "line_counts", "charges", "unlisted_names")
+
+
+def place_requests(work: Work) -> None:
+    work.make("requested_calls", "request_allocations", "merged_requests", "open_charges")
+    work.view("open_calls", "open_activity", "open_groups")
+
+
+def match_claims(work: Work) -> None:
+    work.make("idle_charges", "likely_keys", "charge_lookups", "claim_lookups")
+    for is_first_pass in (True, False):
+        work.add("candidates", is_first_pass=is_first_pass)
+        for (number,) in work.fetch("rounds", is_first_pass=is_first_pass):
+            for _ in range(MOST_OFFERS):
+                if not work.add("takes", round=number):
+                    break
+    work.make("matches", "matched_charges", "matched_claims")
+
+
+def place_by_usage(work: Work) -> None:
+    work.make("claim_amounts")
+    work.view("usage_allocations")
+
+
+def place_by_time(work: Work) -> None:
+    for (day,) in work.fetch("step_days"):
+        work.make("logged_steps", "steps", day=day)
+        if not work.has_rows("steps"):
+            continue
+        view_parquet(work.connection, "stored_minutes", work.inputs.bill_files("minutes", {day}), Usage)
+        work.make("day_charges", "meters", "readings", "metered_channels", "billed_slots", "clock", day=day)
+        work.make("open_slots", "channels", "buckets", "step_terms", "timed_steps", day=day)
+        work.make("possible_channels", "key_verdicts", "step_channels", "step_slots", "links", day=day)
+        work.make("option_weights", "linked_usd", "model_options")
+        work.keep("scales", "first_scales")
+        work.make(*["scales"] * FITTING_ROUNDS, "fitted_costs")
+        for table in ("timestamp_allocations", "timestamp_ranges", "step_results"):
+            work.add(table, day=day)
+
+
+def gather_allocations(work: Work) -> None:
+    work.view("placed")
+    work.make("allocations")
+    if work.has_rows("merged_requests"):
+        work.add("allocations", "merged_allocations")

@@ -1,0 +1,2 @@
+-- A row per time that a changed day's bill came back with another total.
+from stored_restatements where day in (from changed_days)

@@ -1,0 +1,2 @@
+-- A row per bill line, with its list price.
+from with_rates('ledger')

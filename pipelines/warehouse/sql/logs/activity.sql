@@ -1,0 +1,7 @@
+-- A row per step with no token counts.
+select
+    line.* replace (billing_provider as provider, if(kind = 'call', tool_fees_usd, null) as tool_fees_usd),
+    kind = 'call' as is_model_call
+from other_lines as line
+join call_prices as price on is_price_of(price, line) and above_tokens = 0
+where kind in ('call', 'activity') and input_tokens is null

@@ -1,0 +1,42 @@
+-- A row per repeated line, from all its copies. The copy with the largest usage gives the counts, unless a format knows
+-- better. The earliest copy that has a field gives the field, but a task named outright beats one that a format assumed.
+with copies as (
+    select
+        *,
+        line_key(request_id, task_id, log_head, source_line) as line_key,
+        -- Files that begin alike can still differ further on.
+        if(request_id is null, hash(timestamp, task_id, model, input_tokens, output_tokens, tool), 0) as content,
+        input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size,
+        row_number() over (
+            partition by key_hash order by coalesce(task_rank, 0), timestamp, source_file, source_line
+        ) as age
+    from lines
+    where exists (from repeated_lines) and key_hash in (from repeated_lines)
+),
+
+combined as (
+    select
+        kind,
+        any_value(request_id) as request_id,
+        min(timestamp) as timestamp,
+        bool_or(is_subscription) as is_subscription,
+        coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
+        arg_min(columns([
+            'task_id', 'role', 'run_id', 'variant', 'release', 'source_file', 'source_line', 'provider', 'model',
+            'scope_id', 'api_key_id', 'source_scopes', 'source_keys', 'service_tier', 'speed', 'inference_geo', 'tool',
+            'log_source'
+        ]), age),
+        arg_max(
+            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']),
+            (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)
+        ),
+        max(columns(['cache_write_1h_tokens', 'web_search_requests', 'tool_fees_usd']))
+    from copies
+    group by kind, line_key, content
+)
+
+select
+    * replace (if(cache_write_1h_tokens > cache_write_tokens, cache_write_tokens, cache_write_1h_tokens) as cache_write_1h_tokens),
+    timestamp::date as day
+from combined
+where filed_day(timestamp::date) in (from batch_days)

@@ -1,0 +1,15 @@
+-- A row per attempt, day and tool. A fee on a model call goes to reconciliation instead: it may be the provider's own tool.
+select
+    day, task_id, attempt, role, run_id, variant, release, source_file, tool,
+    count(*) as calls,
+    sum(case
+        when tool_fees_usd is null then coalesce(price_usd, 0)
+        when kind <> 'call' then tool_fees_usd
+        else 0
+    end) as tool_fees_usd,
+    min(timestamp) as first_at,
+    max(timestamp) as last_at
+from other_lines
+left join tool_prices using (tool)
+where kind = 'tool' or tool is not null or tool_fees_usd > 0
+group by all

@@ -1,0 +1,19 @@
+-- The warehouse's own scalar macros. schemas/metrics.py describes each. They use nothing that DuckDB 1.4 lacks.
+
+-- DuckDB divides decimals in floating point, so this divides whole picodollars.
+create macro usd_per(usd, n) as (
+    (((usd::decimal(25, 12) * 1000000000000::decimal(13, 0))::hugeint + sign(usd) * (n // 2)) // nullif(n, 0))::decimal(26, 0)
+    * 0.000000000001::decimal(12, 12)
+)::decimal(38, 12);
+
+create macro hit_rate(uncached, reads, writes) as reads / nullif(uncached + reads + writes, 0);
+
+-- The values at sorted[floor(p * n)] for p = 0.5, 0.9, 0.95 and 0.99, negated. quantile_disc takes
+-- sorted[ceil(p * n) - 1], which is that same rule counted from the other end.
+create macro negated_percentiles(amount) as quantile_disc(-amount, [0.50, 0.10, 0.05, 0.01]);
+
+create macro is_between(day, first_day, last_day) as
+    (first_day is null or day >= first_day::date) and (last_day is null or day <= last_day::date);
+
+create macro usd_text(usd) as
+    if(usd < 0, '-', '') || format(if(abs(usd) < 0.01 and usd <> 0, '${:.6f}', '${:,.2f}'), abs(usd)::double);

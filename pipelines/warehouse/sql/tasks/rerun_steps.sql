@@ -1,0 +1,2 @@
+-- The rows of `task_steps` for those tasks.
+from task_steps semi join rerun_tasks using (task_id)

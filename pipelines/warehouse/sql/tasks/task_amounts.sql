@@ -1,0 +1,10 @@
+-- A row per amount that the batch's tasks cost, and per end of a range.
+select task_id, attempt, day, model, component, kind, usd
+from task_spend
+semi join tasks using (task_id)
+where in_batch_days(day)
+union all by name
+select task_id, day, unnest(['low', 'high']) as kind, unnest([low_usd, high_usd]) as usd
+from timestamp_ranges
+semi join tasks using (task_id)
+where in_batch_days(day)

@@ -1,0 +1,106 @@
+-- A row per task, from its steps, amounts and outcomes. The tables are named by the caller, because `task_releases` is
+-- the same select over each release's.
+with work as (
+    select
+        task_id,
+        arg_min(role, (first_at, role)) as role,
+        arg_min(variant, (first_at, variant)) as variant,
+        arg_max(release, (coalesce(last_at, '-infinity'), release)) as release,
+        arg_max(run_id, (coalesce(last_at, '-infinity'), run_id)) as run_id,
+        min(first_at) as first_at,
+        max(last_at) as last_at,
+        count(distinct attempt) as attempts,
+        max(attempt) as last_attempt,
+        sum(columns(['model_calls', 'tool_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']))
+    from query_table($steps)
+    group by task_id
+),
+
+tools as (
+    select task_id, arg_min(tool, (-calls, tool)) as top_tool, max(calls) as top_tool_calls
+    from (select task_id, tool, sum(tool_calls) as calls from query_table($steps) where tool is not null group by all)
+    group by task_id
+),
+
+spend_by_model as (
+    select
+        task_id,
+        model_key,
+        min(day) as first_day,
+        max(day) as last_day,
+        min(day) filter (kind = 'tag') as first_tagged_day,
+        max(day) filter (kind = 'tag') as last_tagged_day,
+        bool_or(usd is null) as has_unknown,
+        sum(usd) filter (component is not null) as total_usd,
+        sum(usd) filter (kind = 'request') as request_usd,
+        sum(usd) filter (kind = 'tag') as tag_usd,
+        sum(usd) filter (kind = 'usage') as usage_usd,
+        sum(usd) filter (kind = 'timestamp') as timestamp_usd,
+        sum(usd) filter (kind = 'low') as timestamp_low_usd,
+        sum(usd) filter (kind = 'high') as timestamp_high_usd,
+        sum(usd) filter (kind = 'estimate') as estimated_usd,
+        sum(usd) filter (kind = 'tool_fee') as tool_fees_usd,
+        sum(usd) filter (attempt < last_attempt) as retry_usd,
+        sum(usd) filter (component = 'input') as input_usd,
+        sum(usd) filter (component = 'cache_read') as cache_read_usd,
+        sum(usd) filter (component in ('cache_write', 'cache_write_1h')) as cache_write_usd,
+        sum(usd) filter (component = 'output') as output_usd,
+        sum(usd) filter (component = 'tool_fees' or is_tool(component)) as tools_usd
+    from query_table($amounts)
+    left join (select task_id, last_attempt from work where attempts > 1) using (task_id)
+    left join (select model, min(model_key) as model_key from prices group by model) using (model)
+    group by task_id, model_key
+),
+
+spend as (
+    select
+        task_id,
+        arg_max(model_key, (coalesce(total_usd, 0), model_key)) as model,
+        min(first_day)::timestamp as first_billed_at,
+        max(last_day)::timestamp as last_billed_at,
+        max(last_tagged_day) - min(first_tagged_day) + 1 as tagged_days,
+        bool_or(has_unknown) as has_unknown,
+        coalesce(sum(columns('_usd$')), 0)
+    from spend_by_model
+    group by task_id
+),
+
+verdicts as (
+    select task_id, outcome, role, variant, release, run_id
+    from query_table($outcomes)
+    qualify row_number() over (
+        partition by task_id order by counts_at desc, last_log_id desc, source_line desc, outcome
+    ) = 1
+)
+
+select
+    task_id,
+    coalesce(work.role, verdicts.role, 'agent') as role,
+    coalesce(work.variant, verdicts.variant) as variant,
+    coalesce(work.release, verdicts.release) as release,
+    coalesce(work.run_id, verdicts.run_id) as run_id,
+    model,
+    coalesce(outcome, 'open') as outcome,
+    coalesce(tagged_days >= if(verdicts.outcome is null, 7, 28), false) as is_standing,
+    least(work.first_at, first_billed_at)::date as first_day,
+    coalesce(first_at, first_billed_at) as first_at,
+    coalesce(last_at, last_billed_at) as last_at,
+    epoch(work.last_at - work.first_at) as duration_seconds,
+    coalesce(attempts, 1) as attempts,
+    coalesce(model_calls, 0) as model_calls,
+    coalesce(tool_calls, 0) as tool_calls,
+    top_tool,
+    top_tool_calls,
+    input_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    output_tokens,
+    hit_rate(input_tokens, cache_read_tokens, cache_write_tokens) as cache_hit_rate,
+    coalesce(columns('_usd$'), 0),
+    coalesce(total_usd - estimated_usd - tool_fees_usd, 0) as reconciled_usd,
+    coalesce(total_usd - input_usd - cache_read_usd - cache_write_usd - output_usd - tools_usd, 0) as other_usd,
+    not coalesce(has_unknown, false) as is_complete
+from work
+full join spend using (task_id)
+left join tools using (task_id)
+left join verdicts using (task_id)

@@ -1,0 +1,12 @@
+-- A row per known outcome of the batch's tasks. One with no time counts as later than those above it in its file, and
+-- earlier than those below.
+select
+    outcomes.*,
+    last_log_id,
+    coalesce(timestamp, min(timestamp) over (
+        partition by task_id, source_file order by source_line rows between current row and unbounded following
+    ), 'infinity') as counts_at
+from outcomes
+semi join tasks using (task_id)
+left join log_order using (source_file)
+where outcome is not null

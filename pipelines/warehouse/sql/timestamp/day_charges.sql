@@ -1,0 +1,15 @@
+-- A row per untagged charge of the day. Its meter is one key's spend on one model and component. Its channel is the
+-- meters that grow alike with an attempt's steps.
+select
+    *,
+    dense_rank() over (order by provider, api_key_id, scope_id, model_key, kind) as channel_id,
+    dense_rank() over (order by provider, api_key_id, scope_id, model_key, component) as meter_id,
+    bool_or(logged_share > 0) over (partition by provider, api_key_id, scope_id) as is_logged_key
+from (
+    select
+        *,
+        pico - covered_pico as pico_left,
+        kind_of(component, bool_or(component = 'cache_read') over (partition by provider, api_key_id, scope_id, model_key)) as kind
+    from matched_charges
+    where day = $day and tagged_task is null and pico > 0 and (is_token(component) or component = 'tokens' or is_counted)
+)

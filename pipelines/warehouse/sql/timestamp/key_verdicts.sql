@@ -1,0 +1,56 @@
+-- A row per key that no step declares. One whose traffic goes on regardless of the steps is somebody else's. The sign is
+-- spend in the pauses between steps, or spend that does not rise and fall with them (`response`, in standard errors).
+with keys as (select distinct key_id, width from possible_channels where not is_trusted),
+
+activity as (
+    select key_id, floor((second + side * if(is_fitted, 20, 60)) / width)::int as slot, count(*) filter (side = 0) as steps
+    from timed_steps
+    join (select distinct terms_id, key_id, width from possible_channels where not is_trusted) using (terms_id)
+    cross join clock
+    cross join (values (-1), (0), (1)) as sides(side)
+    group by all
+),
+
+spend as (
+    select key_id, slot, sqrt(steady_sum(usd)) as spend
+    from buckets
+    join (select distinct channel_id, key_id from possible_channels) using (channel_id)
+    group by key_id, slot
+),
+
+timeline as (
+    select
+        key_id,
+        activity.steps is null as is_idle,
+        coalesce(steps, 0) as step_count,
+        coalesce(spend, 0) as level,
+        sum(step_count) over (day rows between 10 preceding and 10 following) > 0 as is_near_steps,
+        sqrt(step_count) - lag(sqrt(step_count)) over day as steps_change,
+        level - lag(level) over day as level_change
+    from (select key_id, unnest(range(86400 // width)) as slot from keys)
+    left join activity using (key_id, slot)
+    left join spend using (key_id, slot)
+    window day as (partition by key_id order by slot)
+),
+
+measured as (
+    select
+        key_id,
+        count(*) filter (is_idle) as pauses,
+        count(*) filter (not is_idle) as busy,
+        steady_sum(if(is_idle, level, 0)) / pauses as paused_level,
+        steady_sum(if(is_idle, 0, level)) / busy as busy_level,
+        round(corr(steps_change, level_change) * sqrt(count(*)), 6) as response
+    from timeline
+    where is_near_steps
+    group by key_id
+)
+
+select
+    key_id,
+    case
+        when pauses >= 0.15 * busy and paused_level < 0.03 * busy_level then true
+        when busy >= 100 and not isnan(response) then response > 5
+        when pauses >= 0.15 * busy and pauses > 0 then paused_level < 0.5 * busy_level
+    end as follows_steps
+from measured

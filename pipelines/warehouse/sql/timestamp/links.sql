@@ -1,0 +1,32 @@
+-- A row per attempt, channel and slot, with the attempt's expected weight before its own scale is known. An option is a
+-- model that a task's steps may have used. `trust` is how far a channel's dollars show a task's scale: cache misses swamp
+-- the additions.
+with by_slot as (
+    select
+        task_id, attempt, terms_id, width, slot,
+        steady_sum(lean) as steps,
+        steady_sum(lean * reply_size) as replies,
+        steady_sum(lean * history_size) as history,
+        min(timestamp) as first_at
+    from step_slots
+    group by all
+)
+
+select
+    dense_rank() over (order by task_id, terms_id, provider, model_key) as option_id,
+    task_id, attempt, terms_id, channel_id, slot, steps,
+    case kind
+        when 'history' then steps + history
+        when 'reply' then replies
+        when 'addition' then replies + 0.1 * history
+        when 'tokens' then replies + 0.5 * history
+        else steps
+    end as weight,
+    if(kind in ('history', 'reply', 'tokens'), 1, 0.1) as trust,
+    coalesce(usd, 0) as usd
+from by_slot
+join step_channels using (terms_id, width)
+join channels using (channel_id)
+left join buckets using (channel_id, slot)
+left join (select provider, covers_until from bill_days where day = $day) using (provider)
+where not coalesce(first_at >= covers_until, false) and steps > 0

@@ -1,0 +1,155 @@
+"""Running stages, each of which sees only the tables that it declares.
+
+A stage works in a schema of its own, outside the warehouse, where each table that it reads is a view. So DuckDB itself
+refuses to read an undeclared table, or to change another stage's.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.sql import SqlFolder, execute
+from tieout.pipelines.warehouse.plan import Inputs, Plan
+from tieout.schemas.table import Row, dtypes
+from tieout.schemas.warehouse import TABLES
+
+# What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
+GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Its SQL is in `sql/NAME/`, where a file is a select named after the table that it makes.
+
+    `run` is the files to make tables of, in order, or a function where that takes more.
+    """
+
+    name: str
+    description: str
+    reads: Sequence[str]
+    writes: Sequence[str]
+    run: Sequence[str] | Callable[["Work"], None]
+    replaces: str | None = None  # the table of days whose published rows it makes anew
+
+
+class StageError(Exception):
+    """The list of stages contradicts itself, or a stage did what it has not declared."""
+
+
+@dataclass
+class Work:
+    """What a running stage can do."""
+
+    stage: Stage
+    connection: DuckDBPyConnection
+    inputs: Inputs
+    plan: Plan
+
+    def __post_init__(self) -> None:
+        self.sql = SqlFolder(__file__, f"sql/{self.stage.name}")
+
+    def make(self, *names: str, **values: Any) -> None:
+        """Make each file's table, or add its rows to the published table of that name."""
+        for name in names:
+            if name in TABLES:
+                self.add(name, **values)
+            else:
+                self.keep(name, name, **values)
+
+    def keep(self, table: str, file: str, **values: Any) -> None:
+        execute(self.connection, f"create or replace table {table} as {self.sql.text(file)}", **values)
+
+    def view(self, *names: str) -> None:
+        """For rows that are many, and cheaper to work out where they are read than to hold."""
+        for name in names:
+            execute(self.connection, f"create or replace view {name} as {self.sql.text(name)}")
+
+    def add(self, table: str, file: str | None = None, **values: Any) -> int:
+        """Add a file's rows to a table, and count them. The file must give every column, even one that can be null."""
+        columns = dtypes(TABLES[table]) if table in TABLES else self.connection.table(table).columns
+        names = ", ".join(f'"{column}"' for column in columns)
+        insert = f"insert into {self.own(table)} select {names} from (\n{self.sql.text(file or table)})"
+        [(count,)] = execute(self.connection, insert, **values).fetchall()
+        return int(count)
+
+    def load(self, table: str, columns: dict[str, Any], rows: Iterable[Row]) -> None:
+        """Make a small table of rows from Python."""
+        self.connection.register("given_rows", pl.DataFrame(list(rows), schema=columns).to_arrow())
+        self.connection.execute(f"create or replace table {table} as from given_rows")
+        self.connection.unregister("given_rows")
+
+    def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
+        return self.sql.run(self.connection, file, **values).fetchall()
+
+    def rows(self, table: str) -> list[tuple[Any, ...]]:
+        return self.connection.table(table).fetchall()
+
+    def has_rows(self, table: str) -> bool:
+        return bool(self.connection.table(table).limit(1).fetchall())
+
+    def forget(self, table: str, condition: str = "true") -> None:
+        self.connection.execute(f"delete from {self.own(table)} where {condition}")
+
+    def forget_days(self, table: str, days: str) -> None:
+        # Asking for the undated rows apart lets DuckDB skip the rest of history.
+        for condition in (f"day in (from {days})", f"day is null and filed_day(null) in (from {days})"):
+            if "task_id" in dtypes(TABLES[table]):
+                tasks = f"select distinct task_id from {table} where {condition}"
+                self.connection.execute(f"insert into work.given.forgotten_tasks {tasks}")
+            self.forget(table, condition)
+
+    def own(self, table: str) -> str:
+        if table in TABLES and table not in self.stage.writes:
+            raise StageError(f"The stage {self.stage.name} does not declare that it writes {table}.")
+        return f"draft.main.{table}" if table in TABLES else table
+
+
+def writers(stages: Sequence[Stage]) -> dict[str, Stage]:
+    """The stage that writes each table. Raises StageError unless each is written once, before it is read."""
+    written: dict[str, Stage] = {}
+    for stage in stages:
+        for table in set(stage.reads) - written.keys() - set(GIVEN):
+            raise StageError(f"The stage {stage.name} reads {table}, which no stage before it writes.")
+        for table in written.keys() & set(stage.writes):
+            raise StageError(f"The stages {written[table].name} and {stage.name} both write {table}.")
+        written |= dict.fromkeys(stage.writes, stage)
+    return written
+
+
+def run_stages(
+    stages: Sequence[Stage], connection: DuckDBPyConnection, inputs: Inputs, plan: Plan, is_patch: bool
+) -> None:
+    """`connection` is to the draft of the warehouse, which has rows from earlier runs if this is a patch."""
+    places = {table: f"work.{stage.name}_stage" for table, stage in writers(stages).items()}
+    places |= dict.fromkeys([*TABLES, "task_spend"], "draft.main") | {"forgotten_tasks": "work.given"}
+    SqlFolder(__file__).run(connection, "macros")
+    connection.execute(
+        "attach ':memory:' as work; create schema work.given; create table work.given.forgotten_tasks (task_id varchar)"
+    )
+    for stage in stages:
+        work = Work(stage, connection, inputs, plan)
+        schema = f"{stage.name}_stage"
+        published = [table for table in stage.writes if table in TABLES]
+        connection.execute(f"create schema work.{schema}; use work.{schema}")
+        for table in (*stage.reads, *published):
+            if table in places:
+                connection.execute(f"create view {table} as from {places[table]}.{table}")
+        if "setup" in work.sql.names():
+            work.sql.run(connection, "setup")
+        for table in published if is_patch and stage.replaces else ():
+            work.forget_days(table, str(stage.replaces))
+
+        stage.run(work) if callable(stage.run) else work.make(*stage.run)
+
+        own = connection.execute("select table_name from duckdb_tables() where schema_name = ?", [schema])
+        for table in {name for (name,) in own.fetchall()} - set(stage.writes):
+            connection.execute(f"drop table {table}")
+        if any(table.startswith("stored_") for table in stage.reads):  # it has temporary views of the files
+            for (view,) in connection.execute(
+                "select view_name from duckdb_views where temporary"
+            ).fetchall():
+                connection.execute(f"drop view temp.{view}")
+    connection.execute("use draft")

@@ -1,0 +1,218 @@
+"""From the store to the published tables: every stage, in order, with what it reads and writes.
+
+A table that is in `schemas.warehouse.TABLES` is published. The others last only for the run.
+"""
+
+from tieout.pipelines.warehouse import audits, marts, reconciling, staging
+from tieout.pipelines.warehouse.stage import Stage, writers
+from tieout.schemas.warehouse import TABLES
+
+STAGES = (
+    Stage(
+        "plan",
+        "List the days to load again, and those to reconcile again.",
+        reads=[],
+        writes=["changed_days", "outcome_days", "target_days", "context_days"],
+        run=staging.load_plan,
+    ),
+    Stage(
+        "bills",
+        "Load what providers billed and counted.",
+        reads=["stored_bills", "changed_days"],
+        writes=["ledger", "provider_usage", "restatements", "bill_days", "billed_purchases"],
+        run=staging.load_bills,
+        replaces="changed_days",
+    ),
+    Stage(
+        "logs",
+        "Load each logged call, step and tool call once, at list price.",
+        reads=["stored_logs", "changed_days", "bill_days", "billed_purchases"],
+        writes=["calls", "call_groups", "activity", "tool_calls", "logged_prices", "loaded_lines"],
+        run=staging.load_logs,
+        replaces="changed_days",
+    ),
+    Stage(
+        "outcomes",
+        "Load the outcomes, and the lines that could not be read.",
+        reads=["stored_logs", "outcome_days"],
+        writes=["outcomes", "rejected_lines"],
+        run=staging.load_outcomes,
+        replaces="outcome_days",
+    ),
+    Stage(
+        "prices",
+        "List the prices in use.",
+        reads=["changed_days", "context_days", "billed_purchases", "logged_prices"],
+        writes=["prices", "model_keys"],
+        run=staging.load_prices,
+        replaces="changed_days",
+    ),
+    Stage(
+        "charges",
+        "Cut each bill line into a charge for each key, with its units and its tag.",
+        reads=["context_days", "bill_days", "ledger", "provider_usage", "prices", "call_groups", "activity"],
+        writes=["charges", "counts", "line_counts", "unlisted_names"],
+        run=reconciling.cut_charges,
+    ),
+    Stage(
+        "request",
+        "Give a charge for one request to the call that logged its id.",
+        reads=[
+            *("target_days", "context_days", "bill_days", "ledger", "charges"),
+            *("calls", "call_groups", "activity", "prices"),
+        ],
+        writes=[
+            *("request_allocations", "requested_calls", "merged_requests"),
+            *("open_charges", "open_calls", "open_activity", "open_groups"),
+        ],
+        run=reconciling.place_requests,
+    ),
+    Stage(
+        "claims",
+        "Add up the other calls into claims on the bill.",
+        reads=["bill_days", "open_groups", "open_charges", "prices", "unlisted_names"],
+        writes=["claims", "attempt_units"],
+        run=["attempt_usage", "call_terms", "attempt_units", "claims"],
+    ),
+    Stage(
+        "match",
+        "Find the charges that pay for each claim.",
+        reads=["context_days", "claims", "open_charges", "call_groups", "provider_usage", "model_keys"],
+        writes=["matches", "matched_charges", "matched_claims", "charge_lookups"],
+        run=reconciling.match_claims,
+    ),
+    Stage(
+        "tag",
+        "Give a tagged charge to its task.",
+        reads=["target_days", "open_charges", "claims", "attempt_units", "activity"],
+        writes=["tag_allocations"],
+        run=["tag_allocations"],
+    ),
+    Stage(
+        "usage",
+        "Share what each claim covers among its attempts, by logged units.",
+        reads=["target_days", "matches", "matched_charges", "claims", "attempt_units"],
+        writes=["claim_amounts", "usage_allocations"],
+        run=reconciling.place_by_usage,
+    ),
+    Stage(
+        "timestamp",
+        "Share what is left among the steps that have no token counts, by time.",
+        reads=[
+            *("stored_bills", "target_days", "context_days", "bill_days", "provider_usage", "model_keys"),
+            *("calls", "call_groups", "activity", "open_calls", "open_activity"),
+            *("matched_charges", "charge_lookups", "unlisted_names", "claims", "claim_amounts"),
+        ],
+        writes=["timestamp_allocations", "timestamp_ranges", "step_results"],
+        run=reconciling.place_by_time,
+        replaces="target_days",
+    ),
+    Stage(
+        "remainder",
+        "Name the cause of each dollar that is still unplaced.",
+        reads=[
+            *("target_days", "bill_days", "matched_charges", "matched_claims", "timestamp_allocations"),
+            *("calls", "call_groups", "rejected_lines", "model_keys"),
+        ],
+        writes=["remainder_allocations", "leftovers", "untagged_charges", "doubled_cache"],
+        run=["untagged_charges", "doubled_cache", "leftovers", "remainder_allocations"],
+    ),
+    Stage(
+        "allocations",
+        "Put every method's dollars back on their bill lines.",
+        reads=[
+            *("target_days", "charges", "merged_requests", "request_allocations", "tag_allocations"),
+            *("usage_allocations", "timestamp_allocations", "remainder_allocations"),
+        ],
+        writes=["allocations"],
+        run=reconciling.gather_allocations,
+        replaces="target_days",
+    ),
+    Stage(
+        "estimates",
+        "Value the logged work that no bill covers.",
+        reads=[
+            *("target_days", "bill_days", "open_charges", "matched_claims", "attempt_units"),
+            *("step_results", "open_activity"),
+        ],
+        writes=["estimates", "judged_claims"],
+        run=["judged_claims", "estimates"],
+        replaces="target_days",
+    ),
+    Stage(
+        "days",
+        "Add up each provider's day.",
+        reads=["target_days", "bill_days", "allocations", "estimates"],
+        writes=["daily_reconciliation", "disputed_sellers"],
+        run=marts.add_up_days,
+    ),
+    Stage(
+        "gaps",
+        "Explain each difference between the bills and the logs.",
+        reads=[
+            *("target_days", "bill_days", "daily_reconciliation", "disputed_sellers", "restatements"),
+            *("provider_usage", "counts", "line_counts", "model_keys", "allocations", "estimates"),
+            *("calls", "call_groups", "activity", "open_groups", "open_activity", "rejected_lines"),
+            *("matched_charges", "untagged_charges", "leftovers", "judged_claims", "doubled_cache"),
+            "step_results",
+        ],
+        writes=["coverage_gaps"],
+        run=marts.find_gaps,
+        replaces="target_days",
+    ),
+    Stage(
+        "spend",
+        "List each task's billed dollars, estimates and fees together.",
+        reads=["allocations", "estimates", "tool_calls"],
+        writes=["task_spend"],
+        run=marts.define_spend,
+    ),
+    Stage(
+        "tasks",
+        "Add up each task that the changed days touch.",
+        reads=[
+            *(
+                "forgotten_tasks",
+                "target_days",
+                "outcome_days",
+                "task_spend",
+                "allocations",
+                "timestamp_ranges",
+            ),
+            *("call_groups", "activity", "tool_calls", "outcomes", "prices"),
+        ],
+        writes=["task_costs", "task_releases", "long_runs"],
+        run=marts.add_up_tasks,
+    ),
+    Stage(
+        "metrics",
+        "Define the views and macros that reports read.",
+        reads=["task_costs", "task_releases", "long_runs", "task_spend", "daily_reconciliation"],
+        writes=["task_metrics", "findings", "standing_spend"],
+        run=marts.define_metrics,
+    ),
+    Stage(
+        "audits",
+        "Refuse to publish figures that do not add up, or a table that breaks its grain.",
+        reads=["target_days", "loaded_lines", *(table for table in TABLES if table != "publication")],
+        writes=[],
+        run=audits.require_clean_audits,
+    ),
+)
+
+
+def lineage() -> dict[str, set[str]]:
+    """For each published table, the published tables and the parts of the store that its stage draws on."""
+    written = writers(STAGES)
+
+    def sources(stage: Stage) -> set[str]:
+        direct = {table for table in stage.reads if table in TABLES or table.startswith("stored_")}
+        earlier = {
+            written[table].name: written[table] for table in set(stage.reads) - direct if table in written
+        }
+        return direct.union(*(known[name] for name in earlier))
+
+    known: dict[str, set[str]] = {}
+    for stage in STAGES:
+        known[stage.name] = sources(stage)
+    return {table: known[stage.name] for table, stage in written.items() if table in TABLES}
