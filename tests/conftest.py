@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,10 +10,32 @@ from scenario import Scenario
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+MEMORY = Path("/dev/shm")
+# The first two wait for Dagster's daemon, and others run meanwhile. None of them should be left for the end.
+LONGEST = ["test_morning", "test_workers", "test_properties", "test_faults", "test_usage", "test_damage"]
+# These have enough rows, or compare enough runs, to show a result that depends on the order of DuckDB's threads.
+THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_costs"}
+
+
+def pytest_configure():
+    """A run syncs each file that it writes, which is free in memory. `--basetemp` chooses another place."""
+    if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 * 2**30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+
 
 def pytest_collection_modifyitems(items):
-    """The tests that wait for Dagster's daemon go first, so that others run meanwhile."""
-    items.sort(key=lambda item: item.path.stem not in ("test_morning", "test_workers"))
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    gc.freeze()  # or each full collection would walk every library that any test imports
+
+
+@pytest.fixture(scope="module", autouse=True)
+def duckdb_threads(request):
+    """On a few rows, a second thread only adds work. This is the one variable that DuckDB takes its count from."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem not in THREADED:
+            patch.setenv("SLURM_CPUS_ON_NODE", "1")
+        yield
 
 
 @pytest.fixture(scope="session")

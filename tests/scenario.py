@@ -108,13 +108,18 @@ class Scenario:
         return dict(self.rows("select task_id, sum(input_tokens) from calls group by all"))
 
 
+def warehouse_in(folder):
+    return duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True)
+
+
 def query_warehouse(folder, query):
-    with duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True) as connection:
+    with warehouse_in(folder) as connection:
         return connection.execute(query).fetchall()
 
 
 def all_tables(folder):
-    names = query_warehouse(
-        folder, "select table_name from duckdb_tables() where table_name <> 'publication'"
-    )
-    return {name: query_warehouse(folder, f"from {name} order by all") for (name,) in names}
+    with warehouse_in(folder) as connection:
+        names = connection.execute("select table_name from duckdb_tables() where table_name <> 'publication'")
+        return {
+            name: connection.execute(f"from {name} order by all").fetchall() for (name,) in names.fetchall()
+        }

@@ -87,5 +87,6 @@ def test_any_history_ends_as_one_clean_run(seed, tmp_path):
         history.append(len(history.unwritten))
         assert not project.run().failures
         clean.run()
+    lived, expected = all_tables(project.folder), all_tables(clean.folder)
     for table in ("task_costs", "allocations", "ledger"):
-        assert all_tables(project.folder)[table] == all_tables(clean.folder)[table] != []
+        assert lived[table] == expected[table] != []

@@ -3,7 +3,6 @@
 import re
 import shutil
 import signal
-import sys
 from datetime import timedelta
 
 import dagster as dg
@@ -52,6 +51,7 @@ def test_a_bad_night_and_the_morning_after(recent, page, tmp_path):
         port = free_port()
         with started(TIEOUT, "ui", "--port", port, env=recent.env) as server:
             ui = Ui(port)
+            assert ui.assets() > {*LEDGERS, "logs", "warehouse", "task_costs"}
             [night] = finished_runs(instance, 1)
             assert night.tags["dagster/schedule_name"] == "nightly"
             assert night.status == dg.DagsterRunStatus.FAILURE
@@ -69,11 +69,9 @@ def test_a_bad_night_and_the_morning_after(recent, page, tmp_path):
 
 
 def switch_on_from_the_checkout(recent, instance):
-    """`dagster dev` starts the schedule by itself. Then the machine is off for three nights."""
-    port = free_port()
+    """The daemon finds workspace.yaml and starts the schedule. Then the machine is off for three nights."""
     env = recent.env | {"DAGSTER_HOME": instance.root_directory}
-    with started(sys.executable, "-m", "dagster", "dev", "--port", port, env=env, cwd=ROOT):
-        assert Ui(port).assets() == {*LEDGERS, "logs", "warehouse"}
+    with started(TIEOUT.with_name("dagster-daemon"), "run", env=env, cwd=ROOT):
         [state] = wait_for(instance.all_instigator_state)
     then = state.instigator_data.start_timestamp - timedelta(days=3).total_seconds()
     data = state.instigator_data._replace(start_timestamp=then, last_iteration_timestamp=then)
@@ -115,6 +113,7 @@ def overlap(recent, instance, ui, tmp_path):
     alone = FleetProject(tmp_path / "alone", recent.sandbox, start=recent.days[0])
     shutil.copy(recent.log, alone.log)
     alone.run()
+    found, expected = all_tables(recent.folder), all_tables(alone.folder)
     for table in ("ledger", "allocations", "calls", "task_costs"):
-        assert all_tables(recent.folder)[table] == all_tables(alone.folder)[table]
+        assert found[table] == expected[table]
     assert recent.rows("select count(*), count(distinct (provider, day)) from restatements") == [(6, 6)]

@@ -45,7 +45,6 @@ def hook(monkeypatch):
         server.messages, server.statuses = [], []
         server.origin = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("TIEOUT_WEBHOOK_URL", server.origin + SECRET)
-        monkeypatch.setattr(poster.post.retry, "sleep", lambda _: None)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
