@@ -1,23 +1,18 @@
-"""A CSV file as text cells under their column names, however a spreadsheet saved it."""
+"""A bill in CSV as text cells under their column names, with errors that name the file and the line."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TextIO
 
-import duckdb
-
+from tieout.connectors.csv_rows import CsvRow, Header, UnevenRow, column_name, read_header, read_rows
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
 MAX_BYTES = 64 * 2**20
-MAX_COLUMNS = 500
-MAX_TITLE_LINES = 50
-SEPARATORS = ",;\t|"
-BLANKS = ("", "--")
 
 Cells = dict[str, str | None]
 
@@ -86,79 +81,43 @@ def opening(label: str) -> Iterator[None]:
         ) from None
     except UnicodeDecodeError:
         raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    except UnevenRow as error:
+        raise UnreadableFile(f"{label}, {error}, or download the file again.") from None
 
 
-def find_header(lines: Sequence[str], label: str, marks: Collection[str]) -> tuple[Sheet, int]:
-    """A sheet with no rows yet, and its header's line: the first to name one of the `marks`."""
-    bare_marks = {column_name(mark).replace("_", "") for mark in marks}
-    for line, header in enumerate(lines[:MAX_TITLE_LINES], start=1):
-        separator = max(SEPARATORS, key=header.count)
-        columns = [column_name(cell) for cell in header.split(separator, MAX_COLUMNS)]
-        if 1 < len(columns) <= MAX_COLUMNS and any(name.replace("_", "") in bare_marks for name in columns):
-            sheet = Sheet(label, separator, columns, {})
-            if repeated := [name for name in columns if name and columns.count(name) > 1]:
-                raise sheet.error(line, f"two columns are named {repeated[0]}. Delete or rename one.")
-            return sheet, line
-    raise UnreadableFile(
-        f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
-        "downloads. Download it again as CSV, or leave it out of `files`."
-    )
+def find_header(file: TextIO, label: str, marks: Collection[str]) -> tuple[Sheet, Header]:
+    """A sheet with no rows yet, and its header: the first line to name one of the `marks`."""
+    if not (header := read_header(file, marks)):
+        raise UnreadableFile(
+            f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
+            "downloads. Download it again as CSV, or leave it out of `files`."
+        )
+    sheet = Sheet(label, header.separator, list(map(column_name, header.names)), {})
+    if repeated := [name for name in sheet.columns if name and sheet.columns.count(name) > 1]:
+        raise sheet.error(header.line, f"two columns are named {repeated[0]}. Delete or rename one.")
+    return sheet, header
+
+
+def whole_rows(file: TextIO, header: Header) -> Iterator[CsvRow]:
+    """A bill that lacks one of its rows is wrong, so a ragged row refuses the file."""
+    for row in read_rows(file, header):
+        if row.is_ragged:
+            raise UnevenRow(row.line, header)
+        yield row
 
 
 def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
-    with opening(label):
+    with opening(label), path.open(encoding="utf-8-sig") as file:
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    sheet, line = find_header(lines, label, marks)
-    for record in split_records(sheet, lines[line:], line):
-        line += 1
-        cells = [tidy(cell or "") for cell in record]
-        if any(cells):
-            sheet.rows[line] = dict(zip(sheet.columns, cells, strict=True))
-        line += sum(cell.count("\n") for cell in record if cell)
+        sheet, header = find_header(file, label, marks)
+        tidy_once = cache(tidy)
+        for row in whole_rows(file, header):
+            if row.cells:
+                sheet.rows[row.line] = dict(zip(sheet.columns, map(tidy_once, row.cells), strict=True))
     return sheet
 
 
-def split_records(sheet: Sheet, lines: Sequence[str], header_line: int) -> list[tuple[str | None, ...]]:
-    """DuckDB reads a copy in which blank lines are empty records, so that line numbers hold."""
-    empty_record = sheet.separator * (len(sheet.columns) - 1)
-    body = "".join(f"{line if line.strip(SEPARATORS + ' ') else empty_record}\n" for line in lines)
-    with (
-        TemporaryDirectory() as folder,
-        duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection,
-    ):
-        copy = Path(folder, "records.csv")
-        copy.write_text(body, encoding="utf-8", newline="")
-        columns = {f"column{index}": "varchar" for index in range(len(sheet.columns))}
-        try:
-            return connection.read_csv(
-                copy,
-                auto_detect=False,
-                header=False,
-                columns=columns,
-                sep=sheet.separator,
-                quotechar='"',
-                escapechar='"',
-            ).fetchall()
-        except duckdb.Error as error:
-            # DuckDB's own message quotes the line, which may hold an e-mail address.
-            where = re.search(r"Line: (\d+)", str(error))
-            raise uneven_line(sheet, header_line + (int(where[1]) if where else 1)) from None
-
-
-def uneven_line(sheet: Sheet, line: int) -> UnreadableFile:
-    return sheet.error(
-        line,
-        f"the line does not split into the header's {len(sheet.columns)} columns. Look for a stray "
-        "quote, separator, space or line ending, or download the file again.",
-    )
-
-
-def column_name(cell: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", cell.lower()))
-
-
-def tidy(cell: str) -> str | None:
-    text = " ".join(unicodedata.normalize("NFC", cell).replace("\0", "").split())
-    return None if text in BLANKS else text
+def tidy(cell: str | None) -> str | None:
+    """One spelling of a name, by which the rows of two downloads are matched."""
+    return " ".join(unicodedata.normalize("NFC", cell or "").replace("\0", "").split()) or None

@@ -1,41 +1,33 @@
 """Bill files too large to hold in Python: CSV, gzipped CSV or Parquet, as a DuckDB view named `sheet`.
 
-DuckDB reads numbers and times as providers write them. Those that a spreadsheet has rewritten are read by
-`spellings`, once for each distinct text.
+DuckDB scans a file as providers write it. One that it refuses goes through `csv_rows`, which decides what any CSV
+means. Numbers and times that a spreadsheet has rewritten are read by `spellings`, once for each distinct text.
 """
 
+import csv
 import glob
 import gzip
+import io
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TextIO
 
 import duckdb
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from tieout.connectors.bill_files.sheets import (
-    MAX_TITLE_LINES,
-    Cells,
-    Sheet,
-    UnreadableFile,
-    column_name,
-    find_header,
-    opening,
-    uneven_line,
-)
+from tieout.connectors.bill_files.sheets import Cells, Sheet, UnreadableFile, find_header, opening, whole_rows
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
+from tieout.connectors.csv_rows import BLANKS, Header, bare_name, column_name
 from tieout.connectors.sql import SqlFolder
 
 SQL = SqlFolder(__file__)
-MAX_HEADER_LENGTH = 2**16
 KINDS: dict[str, tuple[str, Callable[[Sheet, Sequence[str]], Mapping[str, object]]]] = {
     "number": ("decimal(38, 18)", read_numbers),
     "count": ("bigint", partial(read_numbers, are_counts=True)),
@@ -65,7 +57,7 @@ def database() -> Iterator[DuckDBPyConnection]:
             config={"autoinstall_known_extensions": False, "temp_directory": folder}
         ) as connection,
     ):
-        yield SQL.run(connection, "cells")
+        yield SQL.run(connection, "cells", blanks=sorted(BLANKS))
 
 
 def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:
@@ -77,81 +69,87 @@ def load(
     connection: DuckDBPyConnection, path: Path, label: str, layout: Layout, script: str, **values: Any
 ) -> None:
     """Run a script that copies what it needs from `sheet`."""
-    with opening(label):
-        sheet, header_line = open_cells(connection, path, label, layout)
-    respelled: set[str] = set()
-    try:
+
+    def scan(sheet: Sheet, file: DuckDBPyRelation) -> None:
+        name_cells(connection, sheet, file, layout)
         # Where commas no longer separate the cells, even 1.234 has two readings.
-        for kind in layout.typed.keys() - {"time"} if sheet.separator != "," else ():
-            respelled.add(respell(connection, sheet, header_line, layout, kind))
+        kinds = layout.typed.keys() - {"time"} if sheet.separator != "," else ()
+        respelled = {respell(connection, sheet, layout, kind) for kind in kinds}
         while odd := misspelled(connection, layout, respelled, script, values):
             if odd == "empty":
-                raise empty_cell(connection, sheet, header_line, layout)
-            respelled.add(respell(connection, sheet, header_line, layout, odd))
-    except duckdb.Error as error:
-        # DuckDB's own message quotes the line, which may hold an e-mail address.
-        if "utf-8" in str(error).partition("Possible")[0].lower():
-            raise UnreadableFile(f"{label} is not UTF-8 text. Save it as CSV UTF-8.") from None
-        if where := re.search(r"CSV Error on Line: (\d+)", str(error)):
-            raise uneven_line(sheet, int(where[1])) from None
-        raise damaged(label) from None
+                raise empty_cell(connection, sheet, layout)
+            respelled.add(respell(connection, sheet, layout, odd))
+
+    with opening(label), path.open("rb") as raw:
+        magic = raw.peek(4)[:4]
+        is_gzip = magic.startswith(b"\x1f\x8b")
+        try:
+            if magic == b"PAR1":
+                return scan(*open_parquet(connection, path, label))
+            with io.TextIOWrapper(gzip.GzipFile(fileobj=raw) if is_gzip else raw, "utf-8-sig") as text:
+                sheet, header = find_header(text, label, layout.required[:1])
+                # DuckDB counts rows and not lines, so a fault is reported only from the copy.
+                with suppress(duckdb.Error, UnreadableFile):
+                    return scan(sheet, open_csv(connection, path, header, header.line, is_gzip))
+                with even_copy(text, header) as copy:
+                    return scan(sheet, open_csv(connection, copy, header))
+        except (duckdb.Error, EOFError, zlib.error, gzip.BadGzipFile):
+            # DuckDB's own message quotes the line, which may hold an e-mail address.
+            raise UnreadableFile(
+                f"{label} is damaged, cut short or has a number too large. Download it again."
+            ) from None
 
 
-def damaged(label: str) -> UnreadableFile:
-    return UnreadableFile(f"{label} is damaged, cut short or has a number too large. Download it again.")
-
-
-def open_cells(connection: DuckDBPyConnection, path: Path, label: str, layout: Layout) -> tuple[Sheet, int]:
-    """Make the view `cells`, of text. Returns the header, as a sheet with no rows, and its line."""
-    with path.open("rb") as file:
-        magic = file.read(4)
-    try:
-        if magic == b"PAR1":
-            sheet, header_line = open_parquet(connection, path, label), 0
-        else:
-            sheet, header_line = open_csv(connection, path, label, layout, is_gzip=magic[:2] == b"\x1f\x8b")
-    except (duckdb.Error, EOFError, zlib.error, gzip.BadGzipFile):
-        raise damaged(label) from None
-    positions = {name.replace("_", ""): index for index, name in enumerate(sheet.columns, start=1)}
-    found = {name: positions.get(column_name(name).replace("_", "")) for name in layout.columns}
-    if lacking := [name for name in layout.required if not found[name]]:
+def name_cells(connection: DuckDBPyConnection, sheet: Sheet, file: DuckDBPyRelation, layout: Layout) -> None:
+    """Make the view `cells`: the layout's columns, as text."""
+    positions = {bare_name(name): f"#{index}" for index, name in enumerate(sheet.columns, start=1)}
+    if lacking := [name for name in layout.required if bare_name(name) not in positions]:
         raise UnreadableFile(
-            f"{label} has no {lacking[0]} column. Restore it, or leave the file out of `files`."
+            f"{sheet.label} has no {lacking[0]} column. Restore it, or leave the file out of `files`."
         )
-    cells = ", ".join(f"tidy({f'#{index}' if index else 'null'}) as {name}" for name, index in found.items())
-    connection.execute(f"create or replace view cells as select {cells} from file")
-    return sheet, header_line
+    cells = (f"tidy({positions.get(bare_name(name), 'null')}) as {name}" for name in layout.columns)
+    file.create_view("file")
+    connection.execute(f"create or replace view cells as select {', '.join(cells)} from file")
 
 
-def open_parquet(connection: DuckDBPyConnection, path: Path, label: str) -> Sheet:
+def open_parquet(connection: DuckDBPyConnection, path: Path, label: str) -> tuple[Sheet, DuckDBPyRelation]:
     file = connection.read_parquet(glob.escape(str(path)), hive_partitioning=False)
     texts = (
         f"to_json(#{index})::varchar" if kind.id in ("map", "list", "struct") else f"#{index}::varchar"
         for index, kind in enumerate(file.types, start=1)
     )
-    file.select(", ".join(texts)).create_view("file")
-    return Sheet(label, ",", [column_name(name) for name in file.columns], {})
+    return Sheet(label, ",", list(map(column_name, file.columns)), {}), file.select(", ".join(texts))
 
 
 def open_csv(
-    connection: DuckDBPyConnection, path: Path, label: str, layout: Layout, *, is_gzip: bool
-) -> tuple[Sheet, int]:
-    with (gzip.open if is_gzip else open)(path, "rt", encoding="utf-8-sig") as file:
-        lines = list(islice(iter(partial(file.readline, MAX_HEADER_LENGTH), ""), MAX_TITLE_LINES))
-    sheet, header_line = find_header(lines, label, layout.required[:1])
-    connection.read_csv(
+    connection: DuckDBPyConnection, path: Path, header: Header, skip: int = 0, is_gzip: bool = False
+) -> DuckDBPyRelation:
+    return connection.read_csv(
         glob.escape(str(path)),
         auto_detect=False,
         header=False,
-        skiprows=header_line,
-        columns={f"column{index}": "varchar" for index in range(len(sheet.columns))},
-        sep=sheet.separator,
+        skiprows=skip,
+        columns={f"column{index}": "varchar" for index in range(len(header.names))},
+        sep=header.separator,
         quotechar='"',
         escapechar='"',
         compression="gzip" if is_gzip else "none",
         hive_partitioning=False,
-    ).create_view("file")
-    return sheet, header_line
+    )
+
+
+@contextmanager
+def even_copy(text: TextIO, header: Header) -> Iterator[Path]:
+    """The rows alone, padded with empty ones so that each row's number is its line in the file."""
+    empty = [None] * len(header.names)
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "rows.csv")
+        with copy.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter=header.separator, lineterminator="\n")
+            writer.writerows([empty] * header.line)
+            for row in whole_rows(text, header):
+                writer.writerows([row.cells or empty, *[empty] * (row.height - 1)])
+        yield copy
 
 
 def misspelled(
@@ -186,13 +184,11 @@ def is_filled(layout: Layout) -> str:
     return f"coalesce({', '.join(layout.columns)}) is not null"
 
 
-def respell(connection: DuckDBPyConnection, sheet: Sheet, header_line: int, layout: Layout, kind: str) -> str:
+def respell(connection: DuckDBPyConnection, sheet: Sheet, layout: Layout, kind: str) -> str:
     sql_type, read = KINDS[kind]
     names = layout.typed[kind]
     rows: dict[int, Cells] = defaultdict(dict)
-    for line, name, text in SQL.run(
-        connection, "first_cells", columns=names, header_line=header_line
-    ).fetchall():
+    for line, name, text in SQL.run(connection, "first_cells", columns=names).fetchall():
         rows[line][name] = text
     values = read(Sheet(sheet.label, sheet.separator, names, rows), names)
     connection.execute(
@@ -203,9 +199,7 @@ def respell(connection: DuckDBPyConnection, sheet: Sheet, header_line: int, layo
     return kind
 
 
-def empty_cell(
-    connection: DuckDBPyConnection, sheet: Sheet, header_line: int, layout: Layout
-) -> UnreadableFile:
+def empty_cell(connection: DuckDBPyConnection, sheet: Sheet, layout: Layout) -> UnreadableFile:
     numbered = connection.sql("select row_number() over () as line, * from cells").filter(is_filled(layout))
     line, name = min(
         (first, name)
@@ -214,6 +208,5 @@ def empty_cell(
         if first
     )
     return sheet.error(
-        header_line + line,
-        f"{name} is empty. Correct the line, delete it if it is a total, or download the file again.",
+        line, f"{name} is empty. Correct the line, delete it if it is a total, or download the file again."
     )

@@ -1,7 +1,10 @@
 set timezone = 'UTC';
 set enable_progress_bar = false;
 
-create macro tidy(cell) as nullif(nullif(nullif(trim(replace(nfc_normalize(cell::varchar), chr(160), ' ')), ''), 'NULL'), 'null');
+set variable blanks = $blanks::varchar[];
+
+create macro unless_blank(text) as if(list_contains(getvariable('blanks'), text), null, text);
+create macro tidy(cell) as unless_blank(trim(replace(replace(nfc_normalize(cell::varchar), chr(160), ' '), chr(9), ' ')));
 
 -- Cells as providers write them. Any other stops the scan, with an error that names its kind.
 create macro plain(cell, pattern, value, kind) as case

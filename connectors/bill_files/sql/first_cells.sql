@@ -1,5 +1,5 @@
--- The line on which each text in these columns first appears.
-select $header_line + min(line) as first_line, name, text
+-- One row per distinct text in each of these columns of `cells`, with the line on which it first appears.
+select min(line) as first_line, name, text
 from (select row_number() over () as line, * from cells)
 unpivot (text for name in (columns(* exclude (line))))
 where list_contains($columns, name)
