@@ -123,16 +123,17 @@ class Books:
 
     def find_unbooked(self, months: list[str], statements: list[str]) -> dict[str, int]:
         """Make the tables `booked`, from these statements, and `unbooked`. Returns the latter's cents by month."""
-        query(self.warehouse, "statement/charges", months=months)
         files = [glob.escape(str(self.folder / f"{month}.parquet")) for month in statements]
         booked = (
             self.warehouse.read_parquet(files, hive_partitioning=False)
             if files
-            else self.warehouse.table("charges").limit(0)
+            else self.warehouse.sql("select '' as month, 0 as usd limit 0")
         )
         self.warehouse.register("booked", booked)
-        query(self.warehouse, "statement/unbooked", months=months)
-        return {row["month"]: row["cents"] for row in query(self.warehouse, "statement/totals").records()}
+        return {
+            row["month"]: row["cents"]
+            for row in query(self.warehouse, "statement/unbooked", months=months).records()
+        }
 
     def lines(self, entries: str, cents: Mapping[str, int], field: str) -> list[Record]:
         return [

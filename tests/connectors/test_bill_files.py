@@ -211,9 +211,10 @@ def test_an_unreadable_file_fails_every_day_with_its_cause(pull, message):
     assert message in results[0].reason
 
 
-def test_a_file_past_the_limit_is_refused(pull, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 100)
-    assert "Download shorter ranges" in pull(CLEAN)[0].reason
+def test_a_file_past_the_limit_is_refused(pull, tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate(64 * 2**20 + 1)
+    assert "larger than 64 MB. Download shorter ranges" in pull()[0].reason
 
 
 def test_files_must_match_something(connect):

@@ -5,6 +5,7 @@ import random
 import re
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import product
 
 import pytest
 
@@ -12,6 +13,7 @@ from tieout.connectors import http
 from tieout.connectors.bill import Bill
 from tieout.schemas.errors import ConfigError
 
+from .conftest import APIS
 from .wire import KEY, Response, columns, december, one_entry_a_page, outcomes, page, usual, validate
 from .wire_queries import analytics
 
@@ -57,13 +59,23 @@ LASTING_FAULTS = {
     "number is empty": with_amount("null"),
     "too large": with_amount('"1e30"'),
 }
+PAGING_FAULTS = {
+    "HTTP 410": lambda body: Response(410),
+    "no new cursor": lambda body: body | {"has_more": True},
+    "same rows twice": lambda body: body | {"has_more": True, "next_page": "again"},
+    "lacks the field 'has_more'": lambda body: {"data": body["data"]},
+    "data is not a list": lambda body: body | {"data": None},
+    "results is not a list": lambda body: body | {"data": [each | {"results": {}} for each in body["data"]]},
+}
 
 
-@pytest.mark.parametrize("cause", LASTING_FAULTS)
+@pytest.mark.parametrize(
+    ("api", "cause"),
+    [*product(APIS, LASTING_FAULTS), *product(["openai", "analytics", "legacy"], PAGING_FAULTS)],
+)
 def test_a_lasting_fault_fails_its_day_alone(connect, server, api, cause):
-    server.script = lambda request: (
-        request.is_cost and request.covers(BAD_DAY) and LASTING_FAULTS[cause](usual(request))
-    )
+    spoil = (LASTING_FAULTS | PAGING_FAULTS)[cause]
+    server.script = lambda request: request.is_cost and request.covers(BAD_DAY) and spoil(usual(request))
     results = list(connect(api).pull(december(2, 4)))
     assert outcomes(results) == [2, "failed", 4]
     assert cause in results[1].reason

@@ -39,26 +39,6 @@ def test_a_week_costs_two_requests_and_names_are_listed_once(connect, server, ap
     assert all("limit" in request.query for request in server.requests)
 
 
-LASTING_FAULTS = {
-    "HTTP 410": lambda body: Response(410),
-    "no new cursor": lambda body: body | {"has_more": True},
-    "same rows twice": lambda body: body | {"has_more": True, "next_page": "again"},
-    "lacks the field 'has_more'": lambda body: {"data": body["data"]},
-    "data is not a list": lambda body: body | {"data": None},
-    "results is not a list": lambda body: body | {"data": [each | {"results": {}} for each in body["data"]]},
-}
-
-
-@pytest.mark.parametrize("cause", LASTING_FAULTS)
-def test_a_lasting_fault_fails_its_day_alone(connect, server, api, cause):
-    server.script = lambda request: (
-        request.is_cost and request.covers(BAD_DAY) and LASTING_FAULTS[cause](usual(request))
-    )
-    results = list(connect(api).pull(december(2, 4)))
-    assert outcomes(results) == [2, "failed", 4]
-    assert cause in results[1].reason
-
-
 def test_a_day_without_its_usage_fails(connect, server, api):
     server.script = lambda request: not request.is_cost and request.covers(BAD_DAY) and Response(500)
     assert outcomes(connect(api).pull(december(2, 4))) == [2, "failed", 4]

@@ -1,3 +1,4 @@
+-- Makes the macros that tidy and type a bill file's cells.
 set timezone = 'UTC';
 set enable_progress_bar = false;
 

@@ -1,4 +1,5 @@
--- A charge belongs to its own day. If no export covers that, it goes to the start of the period that billed it.
+-- Makes `booked`: the rows of `named_charges` (focus_exports.sql) that count, each with the day that it is booked on.
+-- That is its own day, or if no export covers that, the start of the period that billed it. Returns the days that gained such rows.
 create table booked as
 select
     * exclude (fingerprints),

@@ -1,4 +1,5 @@
--- An export is one look at one account's billing period, in one or more files.
+-- Makes `named_charges`: the rows of `charges` (focus_load.sql), each with its export. Returns one row per export,
+-- which is one look at one account's billing period, in one or more files.
 create table named_charges as
 select *, dense_rank() over (order by name, account, period) as export_id
 from charges

@@ -1,4 +1,5 @@
--- One file's charges, added up by day. Of a row that is not chosen, only its service and cost are kept.
+-- Adds the file in `sheet` to `charges`, one row per day and kind of charge.
+-- Of a row that is not chosen, only its service and cost are kept.
 create or replace table file_charges as
 with described as (
     select

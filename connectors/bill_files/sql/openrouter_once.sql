@@ -1,4 +1,5 @@
--- Each request once, however many downloads have it. Without an id, equal rows in one file are separate requests.
+-- Makes `distinct_requests`: one row per request, however many downloads have it. Without an id, equal rows in one
+-- file are separate requests. Returns each file's first and last day.
 create table distinct_requests as
 with numbered as (
     select

@@ -1,4 +1,4 @@
--- Claude Code transcripts. A response is written once for each of its blocks, and its copies merge by message id.
+-- Makes `parsed` from Claude Code transcripts. A response has a row for each of its blocks, and its copies merge by message id.
 create or replace temp view parsed as
 with replies as (
     select *, usage_object(usage) as reported

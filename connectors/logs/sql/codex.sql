@@ -1,4 +1,5 @@
--- Codex rollouts. A usage line names no thread or model, so these are carried down from the lines above it.
+-- Makes `parsed` from Codex rollouts, a row per usage or tool line. A usage line names no thread or model, so these are
+-- carried down from the lines above it.
 
 -- The earliest rollouts give only running totals.
 create or replace temp macro used(field, usage, running, before) as

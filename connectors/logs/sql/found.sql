@@ -1,4 +1,4 @@
--- Each line parsed once, and only the fields that we keep taken from it.
+-- Makes `found`: one row per line that is not blank, parsed once, with only the fields that we keep.
 set variable structure = $structure;
 
 -- A filter that is pushed down parses the line again for each field that it names.

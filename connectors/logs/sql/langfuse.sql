@@ -1,4 +1,5 @@
--- Langfuse's observation exports. The keys of `usage_details` vary by integration, and are meant not to overlap.
+-- Makes `parsed` from Langfuse's exports, a row per observation. The keys of `usage_details` vary by integration, and are
+-- meant not to overlap.
 create or replace temp macro counts_named(entries, pattern) as
     [number(entry.value) for entry in entries if regexp_full_match(entry.key, pattern)];
 

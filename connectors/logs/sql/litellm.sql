@@ -1,4 +1,4 @@
--- LiteLLM's logging payloads and spend rows.
+-- Makes `parsed` from LiteLLM's logs, a row per logging payload or spend row.
 create or replace temp view parsed as
 with opened as (
     select

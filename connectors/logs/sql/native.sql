@@ -1,4 +1,4 @@
--- tieout's own lines. A usage object with counts in it wins over the flat fields.
+-- Makes `parsed` from tieout's own format, a row per line. A usage object with counts in it wins over the flat fields.
 create or replace temp view parsed as
 with opened as (select *, usage_object(usage) as reported from fields),
 

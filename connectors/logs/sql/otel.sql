@@ -1,4 +1,4 @@
--- OpenTelemetry spans, each taken alone. All are kept, because traces.sql needs the ones between a call and its task.
+-- Makes `parsed` from OpenTelemetry, a row per span. All are kept, because traces.sql needs those between a call and its task.
 create or replace temp view parsed as
 with counted as (
     select

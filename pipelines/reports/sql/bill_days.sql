@@ -1,4 +1,4 @@
--- All providers' bills, day by day. The dollars are null where none has a bill.
+-- All providers' bills together, one row per day. The dollars are null where none has a bill.
 select
     day,
     sum(billed_usd) as billed_usd,

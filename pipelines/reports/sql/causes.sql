@@ -1,4 +1,4 @@
--- The gaps, added up by cause, each with the words of its largest finding.
+-- The gaps added up, one row per cause, with the words of its largest finding.
 select
     cause,
     count(*) as findings,

@@ -1,4 +1,4 @@
--- When the warehouse was built, and the days that it spans.
+-- One row: when the warehouse was built, and the days that it spans.
 select
     published_at,
     least(first_task_day, first_bill_day) as first_day,

@@ -1,4 +1,4 @@
--- The largest findings of each kind, with the count and dollars of all of that kind.
+-- One row for each of the largest findings of a kind, with the count and dollars of all of that kind.
 select *, count(*) over same_kind as kind_count, sum(impact_usd) over same_kind as kind_usd
 from findings_between(first_day := $first, last_day := $last, of_release := $release)
 window same_kind as (partition by kind)

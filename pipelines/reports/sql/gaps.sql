@@ -1,4 +1,4 @@
--- The largest gaps; all of them if $top is null.
+-- One row for each of the largest gaps; all of them if $top is null.
 select provider, day, cause, model, unattributed_usd, impact_usd, evidence, action
 from coverage_gaps
 where is_between(day, $first, $last)

@@ -1,4 +1,4 @@
--- Tasks by cost, in steps of a fifth of a power of ten. Those that cost nothing have no place on such a scale.
+-- Tasks counted by cost, one row per fifth of a power of ten. Those that cost nothing have no place on such a scale.
 select
     floor(5 * log10(total_usd::double) + 1e-9) / 5 as low_power,
     low_power + 0.2 as high_power,

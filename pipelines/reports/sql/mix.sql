@@ -1,5 +1,5 @@
--- How much of the change in the mean comes from task mix: what B's mix of roles and variants would have cost
--- at A's means, less A's mean. A kind of task that A lacks is all mix.
+-- One number: how much of the change in the mean comes from task mix. That is what B's mix of roles and variants
+-- would have cost at A's means, less A's mean. A kind of task that A lacks is all mix.
 with a as (
     select role, variant, count(*) as n, sum(total_usd) as usd
     from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release)

@@ -1,5 +1,5 @@
--- The tasks of B that are furthest from what they cost in A. One that A lacks is set against the median of
--- the nearest group that A has.
+-- One row for each of the tasks of B that are furthest from what they cost in A. One that A lacks is set against
+-- the median of the nearest group that A has.
 with a as (from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release)),
 
 b as (from select_tasks(first_day := $first, last_day := $last, of_release := $release)),

@@ -1,4 +1,4 @@
--- The tasks that cost more than a limit; all of them if $top is null.
+-- One row per task that cost more than a limit; all of them if $top is null.
 select task_id, run_id, role, total_usd, count(*) over () as tasks
 from select_tasks(first_day := $first, last_day := $last, of_release := $release)
 where total_usd > $limit and ($role is null or role = $role)

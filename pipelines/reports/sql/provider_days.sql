@@ -1,4 +1,4 @@
--- A provider's figures on some days. The dollars are null where the bill is missing.
+-- A provider's figures, one row for each of $days. The dollars are null where the bill is missing.
 select
     day,
     status,

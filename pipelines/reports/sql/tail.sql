@@ -1,4 +1,4 @@
--- The dearest tasks.
+-- One row for each of the dearest tasks.
 select
     task_id, run_id, role, outcome, total_usd, is_complete, attempts, model_calls as steps,
     input_tokens + cache_read_tokens + cache_write_tokens as prompt_tokens, input_tokens, cache_hit_rate,

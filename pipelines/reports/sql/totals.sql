@@ -1,4 +1,4 @@
--- All tasks together.
+-- One row, of all tasks together.
 select
     count(*) as tasks,
     count(*) filter (outcome = 'accepted') as accepted_tasks,

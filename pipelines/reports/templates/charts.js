@@ -10,10 +10,10 @@ function dollars(usd) {
 }
 
 // An element is absent where there is nothing to draw.
-function draw(element, traces, { xaxis, yaxis, ...layout }) {
+function draw(element, series, { xaxis, yaxis, ...layout }) {
   if (!element) return;
   const axis = { fixedrange: true, automargin: true, gridcolor: color("line"), zerolinecolor: color("line") };
-  Plotly.newPlot(element, traces, {
+  Plotly.newPlot(element, series, {
     font: { family: style.fontFamily, size: 12, color: color("soft") },
     margin: { l: 8, r: 8, t: 12, b: 8 },
     paper_bgcolor: "transparent",

@@ -1,4 +1,4 @@
--- Each provider's month. A bill that stops short of midnight does not cover its day.
+-- A month's bills, one row per provider. A bill that stops short of midnight does not cover its day.
 select
     provider,
     coalesce(list(day order by day) filter (status <> 'missing' and covers_until is null), []) as covered,

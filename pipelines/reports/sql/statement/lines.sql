@@ -1,5 +1,5 @@
--- One month's entries by a field, in whole cents that add up to $cents. Each line is rounded down, and the
--- cents that are left go to the largest remainders.
+-- A month of the table named by $entries, one row per value of $field or unattributed cause, in whole cents that
+-- add up to $cents. Each line is rounded down, and the cents that are left go to the largest remainders.
 with named as (
     select
         if(task_id is null, 'unattributed', 'tasks') as kind,

@@ -1,4 +1,4 @@
--- The task's model calls, with or without token counts, the dearest first.
+-- One row per model call of the task, with or without token counts, the dearest first.
 with own as (
     from calls where task_id = $task_id
     union all by name

@@ -1,5 +1,5 @@
--- One row per part of the task's total_usd. `usd` is null where the cost is unknown.
-create or replace temp table task_parts as
+-- What a task's total_usd is made of: one row per bill line, estimate or tool, and attempt.
+-- `usd` is null where the cost is unknown.
 with own as (
     select provider, day, line_id, api_key_id, attempt, method, sum(allocated_usd) as usd
     from allocations
@@ -24,23 +24,29 @@ unbilled as (
         provider, day, attempt, model, component, reason, estimated_usd as usd
     from estimates
     where task_id = $task_id
-        -- As in task_costs, dollars placed by tag or by time already pay for undated calls.
-        and not (day is null and component <> 'tool_fees' and exists (
-            from own where own.provider = estimates.provider and method in ('tag', 'timestamp')
-        ))
-)
+        -- task_spend decides which estimates count toward a task.
+        and exists (
+            from task_spend as spend
+            where spend.task_id = $task_id
+                and spend.day is not distinct from estimates.day
+                and spend.provider is not distinct from estimates.provider
+                and spend.component is not distinct from estimates.component
+        )
+),
 
-from billed
-union all by name
-from unbilled
-union all by name
-select 'tool_fee' as kind, day, attempt, tool, sum(tool_fees_usd) as usd
-from tool_calls
-where task_id = $task_id and tool_fees_usd <> 0
-group by all;
+costs as (
+    from billed
+    union all by name
+    from unbilled
+    union all by name
+    select 'tool_fee' as kind, day, attempt, tool, sum(tool_fees_usd) as usd
+    from tool_calls
+    where task_id = $task_id and tool_fees_usd <> 0
+    group by all
+)
 
 select
     kind, provider, day, attempt, model, component, usd, method, line_id, line_item, line_usd, status,
     service_tier, scope, api_key, reason, tool
-from task_parts
+from costs
 order by kind, usd desc nulls first, day, provider, line_id, attempt, model, component, api_key, method, reason, tool;

@@ -1,4 +1,4 @@
--- Ids that hold what was typed, or are spelled nearly like it.
+-- One row for each of a few ids that hold what was typed, or are spelled nearly like it.
 with scored as (
     select
         task_id,
