@@ -29,14 +29,12 @@ from tieout.sandbox.server import Sandbox
 MILLION = 1_000_000
 
 
-def print_row(work, measured, ratio, must, aim):
-    print(f"| {work} | {measured} | **{ratio}** | {must} | {aim} |", flush=True)
+def print_row(work, measured, ratio):
+    print(f"| {work} | {measured} | **{ratio}** |", flush=True)
 
 
-def print_pair(work, seconds, peer_seconds, must, aim):
-    print_row(
-        work, f"{seconds:.2f} s against {peer_seconds:.2f} s", f"{seconds / peer_seconds:.2f}x", must, aim
-    )
+def print_pair(work, seconds, peer_seconds):
+    print_row(work, f"{seconds:.2f} s against {peer_seconds:.2f} s", f"{seconds / peer_seconds:.2f}x")
 
 
 def cold_run(project, rounds):
@@ -75,40 +73,31 @@ def cold(seed, scale):
             run, floor = cold_run(project, rounds=1 if costs else 3)
             is_usual = len(costs) == 1
             costs[calls] = run
-            targets = ("6x", "3x") if is_usual else ("", "")
-            print_pair(f"Cold run, {calls:,} calls, against the floor", run.seconds, floor.seconds, *targets)
+            print_pair(f"Cold run, {calls:,} calls, against the floor", run.seconds, floor.seconds)
             if is_usual:
                 ours, theirs = calls * 1.05 / run.seconds, price_loop_lines_a_second(project)
                 rates = f"{ours:,.0f} against {theirs:,.0f}"
-                print_row(
-                    "Its lines a second, against a genai-prices loop",
-                    rates,
-                    f"{ours / theirs:.0f}x",
-                    "50x",
-                    "",
-                )
+                print_row("Its lines a second, against a genai-prices loop", rates, f"{ours / theirs:.0f}x")
                 after_cold_run(project, run)
     small, usual, large = costs
     peaks = [f"{costs[calls].megabytes / 1024:.2f} GB" for calls in (usual, large)]
-    print_row(
-        f"Peak memory, at {usual:,} and {large:,} calls", " and ".join(peaks), max(peaks), "2 GB", "1 GB"
-    )
+    print_row(f"Peak memory, at {usual:,} and {large:,} calls", " and ".join(peaks), max(peaks))
     each = [costs[calls].seconds / calls * MILLION for calls in (small, usual, large)]
     growth = max(each[1] / each[0], each[2] / each[1])
     sizes = ", ".join(f"{microseconds:.2f} µs" for microseconds in each)
-    print_row("Time per call at the three sizes, worst step", sizes, f"{growth:.2f}x", "1.25x", "1x")
+    print_row("Time per call at the three sizes, worst step", sizes, f"{growth:.2f}x")
 
 
 def after_cold_run(project, cold_cost):
     for name, seconds, bare_seconds in time_commands(project):
-        print_pair(f"`{name}`, against its bare queries", seconds, bare_seconds, "3x", "1.5x")
+        print_pair(f"`{name}`, against its bare queries", seconds, bare_seconds)
     for command in (
         ("report", "--html", "page.html"),
         ("export", "focus", "costs.parquet"),
         ("export", "focus", "costs.csv"),
     ):
         seconds = project.tieout(*command).seconds
-        print_pair(f"`{' '.join(command)}`, against the cold run", seconds, cold_cost.seconds, "", "")
+        print_pair(f"`{' '.join(command)}`, against the cold run", seconds, cold_cost.seconds)
     project.add_days(1)
     more = project.run(name_days=True)
     measured = f"{more.seconds:.2f} s against {cold_cost.seconds:.2f} s"
@@ -116,8 +105,6 @@ def after_cold_run(project, cold_cost):
         "One more day, all 11 named, against the cold run",
         measured,
         f"{more.seconds / cold_cost.seconds:.0%}",
-        "35%",
-        "20%",
     )
     project.run(name_days=False)
     pairs = [
@@ -125,7 +112,7 @@ def after_cold_run(project, cold_cost):
         for _ in range(3)
     ]
     quiet, dagster = (min(costs).seconds for costs in zip(*pairs, strict=True))
-    print_pair("A night where nothing changed, against `import dagster`", quiet, dagster, "6x", "3x")
+    print_pair("A night where nothing changed, against `import dagster`", quiet, dagster)
 
 
 def history(seed, scale):
@@ -135,16 +122,16 @@ def history(seed, scale):
             backfill, floor = cold_run(project, rounds=1)
             project.add_days(1)
             nights[days] = project.run(name_days=False).seconds
-    print_pair("One more night on 365 days, against on 30", nights[365], nights[30], "2x", "1.2x")
-    print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds, "", "")
+    print_pair("One more night on 365 days, against on 30", nights[365], nights[30])
+    print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds)
 
 
 def transcripts(seed, scale):
     megabytes = round(8000 * scale)
     first, more = time_transcripts(megabytes)
     work = f"{megabytes:,} MB of Claude Code transcripts, against ccusage"
-    print_pair(work, first.tieout.seconds, first.ccusage.seconds, "3x", "1x")
-    print_pair("The same, after one new day", more.tieout.seconds, more.ccusage.seconds, "0.5x", "0.25x")
+    print_pair(work, first.tieout.seconds, first.ccusage.seconds)
+    print_pair("The same, after one new day", more.tieout.seconds, more.ccusage.seconds)
 
 
 def timestamps(seed, scale):
@@ -157,19 +144,13 @@ def timestamps(seed, scale):
                     FleetProject(Path(folder), sandbox, detail=detail)
                     seconds[detail] = measure(folder, TIEOUT, "run", env=sandbox.env).seconds
         work = f"A day of {tasks:,} tasks with timestamps only, against with tokens"
-        print_pair(work, seconds["timestamps"], seconds["full"], "", "")
+        print_pair(work, seconds["timestamps"], seconds["full"])
 
 
 def tagging(seed, scale):
     tagged, bare = seconds_per_call()
     measured = f"{tagged * MILLION:.1f} µs against {bare * MILLION:.1f} µs"
-    print_row(
-        "Logging one call, against `json.dumps` and an append",
-        measured,
-        f"{tagged / bare:.1f}x",
-        "3x",
-        "1.5x",
-    )
+    print_row("Logging one call, against `json.dumps` and an append", measured, f"{tagged / bare:.1f}x")
 
 
 PARTS = {part.__name__: part for part in (cold, history, transcripts, tagging, timestamps)}
@@ -183,7 +164,7 @@ def main():
     parser.add_argument("--scale", type=float, default=1, help="A share of the full sizes.")
     parser.add_argument("--seed", type=int, default=2027)
     given = parser.parse_args()
-    print("| Work | Measured | Result | Must reach | Aim |\n|---|---|---:|---:|---:|")
+    print("| Work | Measured | Result |\n|---|---|---:|")
     for name in given.parts:
         PARTS[name](given.seed, given.scale)
 
