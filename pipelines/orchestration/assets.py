@@ -117,7 +117,8 @@ def materialize(
             pulled = [day for day in asked if (name, day) not in result.failures]
             for event in events.days_pulled(warehouse, name, pulled):
                 context.log_event(event)
-        context.log_event(events.warehouse_published(warehouse, result))
+        for event in (*events.tables_published(warehouse), events.warehouse_published(warehouse, result)):
+            context.log_event(event)
     if not names_days(context):
         # A partition is red when a failed run planned it and did not materialize it. This run planned none.
         failed = [(specs.ledger_key(name), day.isoformat()) for name, day in result.failures]

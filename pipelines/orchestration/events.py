@@ -13,6 +13,7 @@ from tieout.pipelines.orchestration.specs import ADDS_UP, LOGS, WAREHOUSE, cover
 from tieout.pipelines.refresh import Refresh
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.warehouse.audits import offenders
+from tieout.pipelines.warehouse.stages import lineage
 from tieout.schemas.wording import describe_days
 
 
@@ -31,6 +32,13 @@ def days_pulled(
         yield dg.AssetMaterialization(
             ledger_key(provider), partition=day.isoformat(), metadata=as_metadata(figures)
         )
+
+
+def tables_published(warehouse: DuckDBPyConnection) -> Iterator[dg.AssetMaterialization]:
+    """In the order of the stages, or the UI would take a table for older than its parents."""
+    for name in lineage():
+        [(rows,)] = warehouse.table(name).count("*").fetchall()
+        yield dg.AssetMaterialization(name, metadata={"dagster/row_count": rows})
 
 
 def warehouse_published(warehouse: DuckDBPyConnection, result: Refresh) -> dg.AssetMaterialization:

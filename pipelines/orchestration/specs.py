@@ -1,9 +1,10 @@
-"""What the UI shows: `logs` and each provider's daily `ledger`, which flow into `warehouse`."""
+"""What the UI shows: `logs` and each provider's daily `ledger`, which flow through the tables into `warehouse`."""
 
 from datetime import timedelta
 
 import dagster as dg
 
+from tieout.pipelines.orchestration.tables import table_specs
 from tieout.schemas.project import Project
 
 LOGS = dg.AssetKey("logs")
@@ -25,31 +26,33 @@ def asset_specs(project: Project) -> list[dg.AssetSpec]:
     config = project.config
     # The offset makes today a partition.
     days = dg.DailyPartitionsDefinition(start_date=config.start.isoformat(), timezone="UTC", end_offset=1)
-    sources = [
+    ledgers = [
         dg.AssetSpec(
             ledger_key(name),
             partitions_def=days,
+            kinds={name},  # the graph shows only the last word of a key, and this as a badge
             description=(
-                f"What {name} billed and counted on each UTC day, from its "
+                f"{name}: what it billed and counted on each UTC day, from its "
                 f"{'console downloads' if provider.files else 'Admin API'}. "
                 "Materialize a day to pull it again and update the warehouse."
             ),
         )
         for name, provider in config.providers.items()
     ]
-    if config.logs:
-        description = "Calls, tool calls and outcomes from the agents' logs. Each run reads the new lines."
-        sources.append(dg.AssetSpec(LOGS, description=description))
+    description = "Calls, tool calls and outcomes from the agents' logs. Each run reads the new lines."
+    logs = [dg.AssetSpec(LOGS, description=description)] if config.logs else []
+    tables = table_specs(
+        {"stored_bills": [spec.key for spec in ledgers], "stored_logs": [spec.key for spec in logs]}
+    )
+    parents = {dep.asset_key for table in tables for dep in table.deps}
     warehouse = dg.AssetSpec(
         WAREHOUSE,
-        deps=sources,
+        deps=[table for table in tables if table.key not in parents],
         kinds={"duckdb"},
-        description="Cost per task, the daily reconciliation and its gaps. Audited, then swapped in whole.",
+        description="The one file that holds all these tables. Audited, then swapped in whole.",
     )
-    return [
-        spec.replace_attributes(group_name="tieout", skippable=True, freshness_policy=FRESHNESS)
-        for spec in (*sources, warehouse)
-    ]
+    watched = [spec.replace_attributes(freshness_policy=FRESHNESS) for spec in (*ledgers, *logs, warehouse)]
+    return [spec.replace_attributes(group_name="tieout", skippable=True) for spec in (*watched, *tables)]
 
 
 def check_specs(project: Project) -> list[dg.AssetCheckSpec]:

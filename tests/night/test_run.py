@@ -11,8 +11,11 @@ from tieout.pipelines.orchestration import specs
 from tieout.pipelines.orchestration.jobs import build_definitions
 from tieout.pipelines.refresh import due_days
 from tieout.schemas.project import load_project
+from tieout.schemas.warehouse import TABLES
 
 from .history import colours, history
+
+SOURCES = {"anthropic/ledger", "openai/ledger", "logs"}
 
 
 def checks(instance):
@@ -21,19 +24,42 @@ def checks(instance):
     return [records[key].evaluation for key in keys]
 
 
+def assert_tables_are_as_shown(project, instance):
+    for spec in specs.asset_specs(load_project(project.config)):
+        if (name := spec.key.to_user_string()) in TABLES:
+            event = instance.get_latest_materialization_event(spec.key).asset_materialization
+            assert project.rows(f"select count(*) from {name}") == [
+                (event.metadata["dagster/row_count"].value,)
+            ]
+            assert [
+                (column.name, column.type.replace(" ", "").upper(), column.constraints.nullable)
+                for column in spec.metadata["dagster/column_schema"].columns
+            ] == project.rows(f"select column_name, column_type, \"null\" = 'YES' from (describe {name})")
+
+
 def test_definitions(recent):
     definitions = build_definitions(load_project(recent.config))
     dg.Definitions.validate_loadable(definitions)
     assets = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
-    sources = {"anthropic/ledger", "openai/ledger", "logs"}
-    assert assets.keys() == {*sources, "warehouse"}
-    assert {dep.asset_key.to_user_string() for dep in assets["warehouse"].deps} == sources
+    assert assets.keys() == {*SOURCES, "warehouse", *TABLES} - {"publication"}
     assert assets["openai/ledger"].partitions_def.get_partition_keys() == [
         str(day) for day in (*recent.days, recent.today)
     ]
-    for spec in assets.values():
-        assert spec.description
-        assert spec.freshness_policy.warn_window.to_timedelta() == timedelta(hours=26)
+    assert all(spec.description for spec in assets.values())
+    assert [assets[f"{name}/ledger"].kinds for name in ("anthropic", "openai")] == [{"anthropic"}, {"openai"}]
+    for name in (*SOURCES, "warehouse"):
+        assert assets[name].freshness_policy.warn_window.to_timedelta() == timedelta(hours=26)
+
+    def upstream(name):
+        parents = {dep.asset_key.to_user_string() for dep in assets[name].deps}
+        return parents.union(*map(upstream, parents))
+
+    assert upstream("ledger") == SOURCES - {"logs"}
+    assert upstream("outcomes") == {"logs"}
+    assert upstream("allocations") > {"ledger", "calls"}
+    assert upstream("task_costs") > {"allocations", "outcomes"}
+    assert upstream("coverage_gaps") > {"daily_reconciliation", "allocations"}
+    assert upstream("warehouse") == assets.keys() - {"warehouse"}
 
     nightly = definitions.resolve_schedule_def("nightly")
     assert nightly.default_status == dg.DefaultScheduleStatus.RUNNING
@@ -72,6 +98,7 @@ def test_a_failed_day_is_red_by_itself_until_it_is_run_again(recent, tieout):
     with history(recent) as instance:
         assert colours(recent, instance, "openai") == green
         assert all(check.passed for check in checks(instance))
+        assert_tables_are_as_shown(recent, instance)
         event = instance.get_latest_materialization_event(specs.ledger_key("openai")).asset_materialization
     metadata = {name: value.value for name, value in event.metadata.items()}
     assert event.partition == str(bad)
