@@ -9,7 +9,7 @@ from pathlib import Path
 from tieout.connectors.days import days_from
 from tieout.connectors.registry import connect
 from tieout.pipelines.store.bills import save_pull
-from tieout.pipelines.store.layout import open_store
+from tieout.pipelines.store.versions import open_store
 from tieout.sandbox.fleet import simulate_fleet
 from tieout.sandbox.server import Sandbox
 from tieout.schemas.config import Config

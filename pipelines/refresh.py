@@ -15,10 +15,11 @@ from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
 from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
 from tieout.pipelines.store.integrity import mend_store
-from tieout.pipelines.store.layout import digest, open_store
+from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.log_scan import stamp
 from tieout.pipelines.store.logs import read_logs
 from tieout.pipelines.store.minutes import Step, uncounted_steps
+from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.publish import publish
 from tieout.pipelines.warehouse.routing import could_bill
 from tieout.schemas.errors import ConfigError, TieoutError

@@ -48,5 +48,16 @@ def sql_types(table: type[Table]) -> dict[str, str]:
 
 
 def frame(table: type[Table], rows: Iterable[Row]) -> pl.DataFrame:
-    """Rows as an eager frame of the table's types. A column that a row leaves out is null."""
-    return pl.DataFrame(list(rows), schema=dtypes(table))
+    """Rows as an eager frame of the table's types. A column that a row leaves out is null.
+
+    Polars would drop an unknown key and round a float, so both are refused here.
+    """
+    rows, types = list(rows), dtypes(table)
+    if unknown := set().union(*rows) - types.keys():
+        raise TypeError(f"{table.__name__} has no column {', '.join(sorted(unknown))}.")
+    for name, dtype in types.items():
+        if (dtype.is_decimal() or dtype.is_integer()) and any(
+            isinstance(row.get(name), float) for row in rows
+        ):
+            raise TypeError(f"{table.__name__}.{name} must be exact, and was given a float.")
+    return pl.DataFrame(rows, schema=types)

@@ -10,7 +10,7 @@ import duckdb
 from tieout.connectors.bill import Bill
 from tieout.pipelines.refresh import refresh
 from tieout.pipelines.store.bills import save_pull
-from tieout.pipelines.store.layout import open_store
+from tieout.pipelines.store.versions import open_store
 from tieout.schemas.project import load_project
 
 DAY = date(2026, 12, 1)

@@ -9,7 +9,8 @@ from datetime import UTC, date, datetime
 from tieout.connectors.webhook import post, webhook_url
 from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.store.bills import load_records
-from tieout.pipelines.store.layout import digest, locked, open_store, write_atomically
+from tieout.pipelines.store.layout import digest, locked, write_atomically
+from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, printable

@@ -17,7 +17,7 @@ from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.nightly_page import update_page
 from tieout.pipelines.reports.queries import open_warehouse
-from tieout.pipelines.store.layout import open_store
+from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_failures

@@ -11,7 +11,8 @@ import yaml
 from sqlalchemy.exc import DBAPIError
 
 from tieout.pipelines.orchestration.dagster_internals import BAD_SETTINGS, instance_at
-from tieout.pipelines.store.layout import locked, open_store, write_atomically
+from tieout.pipelines.store.layout import locked, write_atomically
+from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 

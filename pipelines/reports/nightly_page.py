@@ -8,7 +8,8 @@ from tieout.pipelines.reports.page import render_page
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.report import records
 from tieout.pipelines.reports.selection import Selection
-from tieout.pipelines.store.layout import locked, open_store, write_atomically
+from tieout.pipelines.store.layout import locked, write_atomically
+from tieout.pipelines.store.versions import open_store
 from tieout.schemas.project import Project
 
 SPAN = timedelta(weeks=13)  # so that a night's work does not grow with the years

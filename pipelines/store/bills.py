@@ -19,6 +19,7 @@ from tieout.pipelines.store.layout import digest, locked, write_atomically
 from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.table import Row, Table, frame
+from tieout.schemas.wording import dollars
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ def refuse_worse_bill(
     else:
         return
     raise TieoutError(
-        f"The day was billed ${old.billed_usd:,.2f} and {change}, so the earlier bill is kept. Check that the key "
+        f"The day was billed {dollars(old.billed_usd)} and {change}, so the earlier bill is kept. Check that the key "
         f"or download is for the same account, and rerun the day. If the new reply is right, first delete {folder}."
     )
 

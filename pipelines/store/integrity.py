@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
-from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.bills import (
     LOST,
     BillRecord,
@@ -17,9 +16,8 @@ from tieout.pipelines.store.bills import (
     remove_unlisted,
 )
 from tieout.pipelines.store.checksums import copies, is_intact, is_suspect, mend_sealed
-from tieout.pipelines.store.layout import locked, open_store, scratch_folder
-from tieout.pipelines.store.log_repair import reread_parts
-from tieout.pipelines.store.logs import LineStore
+from tieout.pipelines.store.layout import locked, scratch_folder
+from tieout.pipelines.store.logs import store_changes
 from tieout.pipelines.store.manifest import (
     Manifest,
     load_manifest,
@@ -27,6 +25,7 @@ from tieout.pipelines.store.manifest import (
     save_manifest,
     stored_paths,
 )
+from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.plan import rules_digest
 from tieout.pipelines.warehouse.receipt import is_as_published
 from tieout.schemas.errors import TieoutError
@@ -93,30 +92,36 @@ def mend_logs(
     ):
         save_manifest(store, Manifest())
     manifest = load_manifest(store)
-    damaged = [
-        name
+    damaged = {
+        name: file
         for (name, file), path in zip(
             manifest.stored.items(), stored_paths(store, manifest.stored), strict=True
         )
         if is_suspect(path, since_ns) and not is_intact(path, file.checksum)
-    ]
+    }
     if not damaged:
         return []
-    days = {manifest.stored[name].day for name in damaged}
+    # The ordinary read takes a log from its start when it seems to have been read with other settings.
+    needs = {name: set(file.log_ids) for name, file in damaged.items() if not file.is_from_spans}
+    for log_id in manifest.logs.keys() & set().union(*needs.values()):
+        manifest.logs[log_id].read_with = ""
+    for log_file in manifest.files.values():
+        log_file.stamp = None
     before = set(store.glob("logs/*/*.parquet"))
-    with working_connection(scratch) as connection:
-        short = reread_parts(project, LineStore(connection, store, scratch, manifest), damaged)
-    if short and not may_lose:
+    reread = store_changes(project, store, scratch, manifest, dropped=damaged).reread
+    lost = sorted(name for name, log_ids in needs.items() if log_ids - reread)
+    lost_days = describe_days({damaged[name].day for name in lost})
+    if lost and not may_lose:
         for path in set(store.glob("logs/*/*.parquet")) - before:
             path.unlink()
-        [first] = stored_paths(store, [min(name for name in damaged if name[:10] == str(min(short)))])
         raise TieoutError(
-            f"Stored log lines of {describe_days(short)} are damaged or missing, as in {first}, and the log files "
-            f"no longer hold them all. {WAY_OUT.format(cure='Put those log files back')}"
+            f"Stored log lines of {lost_days} are damaged or missing, as in {stored_paths(store, lost)[0]}, and the "
+            f"log files no longer hold them all. {WAY_OUT.format(cure='Put those log files back')}"
         )
     save_manifest(store, manifest)
-    outcome = f"some of {describe_days(short)} are lost" if short else "were read again"
-    return [f"Stored log lines of {describe_days(days)} were damaged, and {outcome}."]
+    days = describe_days({file.day for file in damaged.values()})
+    outcome = f"some of {lost_days} are lost" if lost else "were read again"
+    return [f"Stored log lines of {days} were damaged, and {outcome}."]
 
 
 def damaged_bills(project: Project, store: Path, since_ns: int) -> dict[str, list[date]]:

@@ -11,29 +11,6 @@ from typing import Any
 import xxhash
 from filelock import FileLock
 
-from tieout.schemas.errors import TieoutError
-
-FORMAT_VERSION = 1
-
-
-def open_store(data_dir: Path) -> Path:
-    """The store's folder, made if need be."""
-    data_dir.mkdir(mode=0o770, parents=True, exist_ok=True)
-    store = data_dir / "store"
-    store.mkdir(mode=0o770, exist_ok=True)
-    marker = store / "format.json"
-    with locked(store, "format"):
-        try:
-            version = int(json.loads(marker.read_bytes())["version"])
-        except (FileNotFoundError, ValueError, KeyError):
-            version = FORMAT_VERSION
-            write_atomically(marker, json.dumps({"version": version}).encode())
-    if version > FORMAT_VERSION:
-        raise TieoutError(
-            f"{store} has format {version}, and this tieout reads up to {FORMAT_VERSION}. Upgrade tieout."
-        )
-    return store
-
 
 def locked(store: Path, name: str) -> FileLock:
     """The operating system lets go of this lock when its holder dies, so it is never stale."""

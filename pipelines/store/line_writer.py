@@ -21,12 +21,8 @@ FILE_ROWS = 1 << 17
 SMALL_ROWS = FILE_ROWS // 8  # smaller files are joined, or logs that mix their days would leave thousands
 BATCHES = 8  # to a file, because each of DuckDB's threads holds some
 PLACE = ["filed_day", "category"]
-UNIQUE = {
-    "key_hash",
-    "request_id",
-    "span_id",
-    "parent_span_id",
-}  # too varied for an encoding or a range to help
+# Too varied for an encoding or a range to help.
+UNIQUE = {"key_hash", "request_id", "span_id", "parent_span_id"}
 
 
 def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, StoredFile]]:
@@ -35,14 +31,15 @@ def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, St
     small: dict[tuple[date, str], list[tuple[Path, StoredFile]]] = defaultdict(list)
     while some := list(islice(batches, BATCHES)):
         for lines in by_place(pa.Table.from_batches(some)):
-            path, file = write_file(lines, folder)
+            day, category = (lines[name][0].as_py() for name in PLACE)
+            path, file = write_file(lines.drop_columns("category"), day, category, folder)
             if file.rows >= SMALL_ROWS:
                 yield path, file
                 continue
-            waiting = small[file.day, file.category]
+            waiting = small[day, category]
             waiting.append((path, file))
             if sum(file.rows for _, file in waiting) >= FILE_ROWS:
-                yield join_files(small.pop((file.day, file.category)), folder)
+                yield join_files(small.pop((day, category)), folder)
     yield from (join_files(waiting, folder) for waiting in small.values())
 
 
@@ -56,8 +53,7 @@ def by_place(lines: pa.Table) -> list[pa.Table]:
     return [lines[start:end] for start, end in pairwise(rows.offsets.to_pylist())]
 
 
-def write_file(lines: pa.Table, folder: Path) -> tuple[Path, StoredFile]:
-    day, category = (lines[name][0].as_py() for name in PLACE)
+def write_file(lines: pa.Table, day: date, category: str, folder: Path) -> tuple[Path, StoredFile]:
     path = folder / f"{category}-{uuid.uuid4().hex}.parquet"
     # These encodings leave little for compression to gain.
     types = {field.name: field.type for field in lines.schema if field.name not in UNIQUE}
@@ -76,13 +72,17 @@ def write_file(lines: pa.Table, folder: Path) -> tuple[Path, StoredFile]:
         max_rows_per_page=FILE_ROWS,
         store_schema=False,
     )
-    return path, StoredFile(day, category, len(lines), checksum(path))
+    return path, StoredFile(
+        day, category, len(lines), checksum(path), tuple(lines["log_id"].unique().to_pylist())
+    )
 
 
 def join_files(files: list[tuple[Path, StoredFile]], folder: Path) -> tuple[Path, StoredFile]:
     if len(files) == 1:
         return files[0]
-    joined = write_file(pa.concat_tables(pq.ParquetFile(path).read() for path, _ in files), folder)
+    _, first = files[0]
+    lines = pa.concat_tables(pq.ParquetFile(path).read() for path, _ in files)
+    joined = write_file(lines, first.day, first.category, folder)
     for path, _ in files:
         path.unlink()
     return joined

@@ -13,6 +13,9 @@ from tieout.pipelines.store.manifest import Log, LogFile, Manifest
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import Project
 
+# Raise this when the log readers change what they store. Logs that still exist are then read again, and the
+# stored lines of the others are kept.
+READERS_VERSION = 1
 # A file that has ended in mid-line for this long is no longer being written.
 ABANDONED_AFTER_SECONDS = 3600
 GROUP_BYTES = 256 << 20
@@ -20,7 +23,8 @@ PACKED_RATIO = 8  # about how much compression shrinks a log
 
 
 def settings_of(source: LogSource) -> str:
-    return digest(source.model_dump(exclude={"paths"}, exclude_defaults=True))
+    settings = digest(source.model_dump(exclude={"paths"}, exclude_defaults=True))
+    return f"{settings}/{READERS_VERSION}"
 
 
 def stamp(path: Path, settings: str) -> str:
@@ -54,7 +58,7 @@ class LogScan:
         self.project = project
         self.manifest = manifest
         self.present: set[str] = set()
-        self.reread: set[int] = set()  # logs read again from the start, because their settings changed
+        self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
         self._overwritten: dict[int, int] = {}
         self._settings_in_use = {settings_of(source) for source in project.config.logs}
         self._by_head: dict[str, list[int]] = defaultdict(list)
@@ -141,16 +145,19 @@ class LogScan:
         candidates = [log_id for log_id in self._by_head[head] if log_id not in self.reread]
         candidates.sort(key=lambda log_id: logs[log_id].position.size)
         prefixes = [log_id for log_id in candidates if reader.skip_to(logs[log_id].position)]
-        self.reread.update(
+        outdated = [
             log_id
             for log_id in prefixes
-            if logs[log_id].settings != settings
-            and (log_id == file.log_id or logs[log_id].settings not in self._settings_in_use)
-        )
-        if same := [log_id for log_id in prefixes if logs[log_id].settings == settings]:
-            return same[-1]
-        log_id = self.manifest.next_log_id
-        self.manifest.next_log_id += 1
-        logs[log_id] = Log(head, settings)
-        self._by_head[head].append(log_id)
+            if logs[log_id].read_with != settings
+            and (log_id == file.log_id or logs[log_id].read_with not in self._settings_in_use)
+        ]
+        self.reread.update(outdated)
+        if same := [log_id for log_id in prefixes if logs[log_id].read_with == settings]:
+            log_id = same[-1]
+        else:
+            log_id = self.manifest.next_log_id
+            self.manifest.next_log_id += 1
+            logs[log_id] = Log(head, settings)
+            self._by_head[head].append(log_id)
+        logs[log_id].corrects += [version for old in outdated for version in logs[old].corrects]
         return log_id

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from tieout.connectors.logs.files import Position
 from tieout.pipelines.store.checksums import load_sealed, save_sealed
@@ -23,12 +22,10 @@ class Log:
     """A run of bytes that only grows, under whatever name and compression it has now."""
 
     head: str
-    settings: str  # digest of the source's settings that it was read with
+    read_with: str  # the source's settings and the readers' version. Where those differ, it is read again
     position: Position = field(default_factory=Position)
-    corrects: list[int] = field(
-        default_factory=list
-    )  # earlier versions of its file, whose other lines still count
-    days: set[date] = field(default_factory=set)  # of its lines, and of the versions that it corrects
+    # Earlier versions of its file, whose other lines still count.
+    corrects: list[int] = field(default_factory=list)
     has_yielded: bool = False  # some line of it is a call, an activity or an outcome
 
 
@@ -36,29 +33,20 @@ class Log:
 class LogFile:
     log_id: int | None = None
     size_read: int = 0
-    stamp: str | None = None  # the file's size and times and its source's settings, when last read to its end
+    stamp: str | None = None  # the file's size and times and `read_with`, when last read to its end
     problem: tuple[int, str] | None = None  # line and reason, where the end of the file cannot be read
 
 
 @dataclass(frozen=True)
 class StoredFile:
-    """A Parquet file of `LogLines`. It never changes."""
+    """A Parquet file of `LogLines`, of one day and category. It never changes."""
 
     day: date
-    category: Annotated[str, Field(alias="shelf")]
+    category: str  # work, outcome, span or rejected
     rows: int
     checksum: str
-    is_from_spans: Annotated[bool, Field(alias="is_traced")] = False  # not read, but worked out
-
-
-@dataclass(frozen=True)
-class IdRun:
-    """A file of the index of ids. It can be made again from the parts."""
-
-    entries: int
-    hasher: int
-    checksum: str
-    intact_until_ns: int
+    log_ids: tuple[int, ...]  # the logs that its lines came from
+    is_from_spans: bool = False  # worked out from stored spans, and replaced when they change
 
 
 @dataclass
@@ -67,12 +55,10 @@ class Manifest:
     next_log_id: int = 1
     logs: dict[int, Log] = field(default_factory=dict)
     files: dict[str, LogFile] = field(default_factory=dict)
-    stored: Annotated[dict[str, StoredFile], Field(alias="parts")] = field(default_factory=dict)
-    links: dict[date, set[date]] = field(
-        default_factory=dict
-    )  # other days that share a request id with a day
-    trace_links: dict[date, set[date]] = field(default_factory=dict)  # and those that share a trace
-    id_runs: dict[str, dict[str, IdRun]] = field(default_factory=dict)  # by category
+    stored: dict[str, StoredFile] = field(default_factory=dict)
+    # Each day's other days that share a request id with it, and those that share a trace.
+    links: dict[date, set[date]] = field(default_factory=dict)
+    trace_links: dict[date, set[date]] = field(default_factory=dict)
 
     def stored_names(self, category: str | None = None, days: Iterable[date] | None = None) -> list[str]:
         wanted = None if days is None else set(days)
@@ -83,7 +69,7 @@ class Manifest:
         )
 
     def batches(self, category: str, days: Iterable[date]) -> Iterator[list[date]]:
-        """The days that have lines on a category, a few at a time, so that memory does not grow with a backfill."""
+        """The days that have lines of a category, a few at a time, so that memory does not grow with a backfill."""
         lines: Counter[date] = Counter()
         for file in self.stored.values():
             if file.category == category:
@@ -126,7 +112,7 @@ def load_manifest(store: Path) -> Manifest:
 
 
 def save_manifest(store: Path, manifest: Manifest) -> None:
-    save_sealed(manifest_path(store), MANIFEST.dump_json(manifest, by_alias=True))
+    save_sealed(manifest_path(store), MANIFEST.dump_json(manifest))
 
 
 def stored_paths(store: Path, names: Iterable[str]) -> list[Path]:
@@ -134,7 +120,5 @@ def stored_paths(store: Path, names: Iterable[str]) -> list[Path]:
 
 
 def remove_unlisted_files(store: Path, manifest: Manifest) -> None:
-    listed = set(manifest.stored).union(*manifest.id_runs.values())
-    for path in store.glob("logs/*/*"):
-        if path.suffix in (".parquet", ".arrow") and f"{path.parent.name}/{path.name}" not in listed:
-            path.unlink()
+    for path in set(store.glob("logs/*/*.parquet")) - set(stored_paths(store, manifest.stored)):
+        path.unlink()

@@ -13,15 +13,15 @@ from tieout.pipelines.store.manifest import load_manifest
 
 SQL = SqlFolder(__file__)
 Step = tuple[date, str | None, str | None]  # a bill's day, and the provider and model as logged
-STEPS_BY_PART = TypeAdapter(dict[str, list[Step]])
+STEPS_BY_FILE = TypeAdapter(dict[str, list[Step]])
 
 
 def uncounted_steps(store: Path) -> set[Step]:
-    """A part never changes, so it is searched once and the answer is kept."""
+    """A stored file never changes, so it is searched once and the answer is kept."""
     cache = store / "logs" / "uncounted.json"
     with scratch_folder(store, "logs") as scratch:
         try:
-            known = STEPS_BY_PART.validate_json(cache.read_bytes())
+            known = STEPS_BY_FILE.validate_json(cache.read_bytes())
         except (FileNotFoundError, ValidationError):
             known = {}
         manifest = load_manifest(store)
@@ -35,5 +35,5 @@ def uncounted_steps(store: Path) -> set[Step]:
                         known[name] = SQL.run(connection, "uncounted").fetchall()
                 else:
                     known |= {name: [] for name in new}
-            write_atomically(cache, STEPS_BY_PART.dump_json({name: known[name] for name in names}))
+            write_atomically(cache, STEPS_BY_FILE.dump_json({name: known[name] for name in names}))
         return {step for name in names for step in known[name]}

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tieout.connectors.logs import files
+from tieout.pipelines.store import log_scan
 
 
 def line(minute, tokens, task="T"):
@@ -122,25 +123,38 @@ def test_a_damaged_archive_is_reported_and_read_once_it_is_whole(scenario):
     assert scenario.rows("from rejected_lines") == []
 
 
-def test_a_log_that_grows_while_it_is_read(scenario, monkeypatch):
-    scenario.write(line(0, 1), line(1, 2))
-    rest = json.dumps(line(2, 4)) + "\n" + json.dumps(line(3, 8)) + "\n"
+def test_a_log_that_grows_while_it_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 16)
+    path = tmp_path / "agent.jsonl"
+    lines = [json.dumps(line(minute, 1)) + "\n" for minute in range(4)]
+    rest = "".join(lines[2:])
     pieces = [rest[:20], rest[20:-20]]
-    split = files.split_lines
+    path.write_text("".join(lines[:2]))
+    found = []
+    with path.open("a") as log:
+        with files.LogReader(path) as reader:
+            for _, block in reader.blocks():
+                found += block.to_pylist()
+                print(pieces.pop(0) if pieces else "", end="", file=log, flush=True)
+        assert found == lines[:3]
+        log.write(rest[-20:])
+    with files.LogReader(path) as next_night:
+        assert next_night.skip_to(reader.position)
+        assert [(first, block.to_pylist()) for first, block in next_night.blocks()] == [(4, lines[3:])]
 
-    def append_and_split(content):
-        if content and pieces:
-            with scenario.log.open("a") as log:
-                log.write(pieces.pop(0))
-        return split(content)
 
-    monkeypatch.setattr(files, "split_lines", append_and_split)
+def test_new_readers_read_again_the_logs_that_exist_and_keep_the_others(scenario, monkeypatch):
+    scenario.write(line(0, 1), line(1, 2))
+    scenario.write(line(2, 4, task="gone"), file="gone.jsonl")
     scenario.run()
-    with scenario.log.open("a") as log:
-        log.write("".join(pieces) + rest[-20:])
-    pieces.clear()
-    assert scenario.tokens_by_task() == {"T": 15}
-    assert scenario.rows("from rejected_lines") == []
+    overwrite(scenario, line(1, 2), line(3, 8))  # a correction, which leaves the first line as it was
+    scenario.run()
+    scenario.log.with_name("gone.jsonl").unlink()
+    monkeypatch.setattr(log_scan, "READERS_VERSION", log_scan.READERS_VERSION + 1)
+    assert scenario.run().new_log_lines == 2
+    assert scenario.tokens_by_task() == {"T": 11, "gone": 4}
+    overwrite(scenario, line(0, 16), line(1, 2), line(3, 8))
+    assert scenario.tokens_by_task() == {"T": 26, "gone": 4}
 
 
 @pytest.mark.parametrize("seed", range(2))

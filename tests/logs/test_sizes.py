@@ -2,14 +2,15 @@
 
 import json
 import random
-from datetime import date, timedelta
+import sys
+from datetime import timedelta
 
+import pyarrow.parquet as pq
 import pytest
 from scenario import DAY, OPUS
 
 from tieout.connectors.logs import files
-from tieout.pipelines.store import id_index, line_writer, log_scan, logs
-from tieout.pipelines.store.manifest import load_manifest
+from tieout.pipelines.store import line_writer, log_scan, logs, manifest
 
 from .lines import codex, codex_count
 
@@ -20,35 +21,40 @@ def call(request_id, offset, tokens=1, **more):
     return line | {"input_tokens": tokens} | more
 
 
-def manifest(scenario):
-    return load_manifest(scenario.folder / "data" / "store")
+def stored_files(scenario):
+    return sorted(scenario.folder.glob("data/store/logs/*/*.parquet"))
 
 
-def test_thousands_of_small_files_make_a_part_a_day_and_are_not_opened_again(scenario, monkeypatch):
+def rows_in_each_file(scenario):
+    return sorted(pq.read_metadata(path).num_rows for path in stored_files(scenario))
+
+
+def test_many_small_files_make_one_stored_file_a_day_and_are_not_opened_again(scenario, monkeypatch):
     monkeypatch.setattr(line_writer, "BATCHES", 1)
-    monkeypatch.setattr(line_writer, "FILE_ROWS", 1000)
-    for number in range(3000):
+    monkeypatch.setattr(line_writer, "FILE_ROWS", 200)
+    for number in range(600):
         scenario.write(call(None, number % 3, tokens=number), file=f"{number}.jsonl")
-    assert scenario.tokens_by_task() == {"T": sum(range(3000))}
-    assert sorted(file.rows for file in manifest(scenario).stored.values()) == [1000] * 3
+    assert scenario.tokens_by_task() == {"T": sum(range(600))}
+    assert rows_in_each_file(scenario) == [200] * 3
     assert scenario.rows("from calls where source_file <> 'logs/' || input_tokens || '.jsonl'") == []
 
-    opened = []
-    start = files.LogReader.__init__
-    monkeypatch.setattr(
-        files.LogReader, "__init__", lambda self, path: start(self, opened.append(path) or path)
-    )
     scenario.write(call(None, 0), file="7.jsonl")
+    opened = set()
+    # Python tells a hook of every file that is opened. A hook cannot be removed, so this one holds little.
+    folder = str(scenario.log.parent)
+    sys.addaudithook(
+        lambda event, args: event == "open" and str(args[0]).startswith(folder) and opened.add(str(args[0]))
+    )
     assert scenario.run().new_log_lines == 1
-    assert [path.name for path in opened] == ["7.jsonl"]
+    assert opened == {f"{folder}/7.jsonl"}
 
 
-def test_one_file_of_many_blocks_and_parts_keeps_every_line_and_its_number(scenario, monkeypatch):
+def test_one_file_of_many_blocks_and_stored_files_keeps_every_line_and_its_number(scenario, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", 10_000)
-    monkeypatch.setattr(line_writer, "FILE_ROWS", 2048)
-    monkeypatch.setattr(line_writer, "SMALL_ROWS", 600)
+    monkeypatch.setattr(line_writer, "FILE_ROWS", 512)
+    monkeypatch.setattr(line_writer, "SMALL_ROWS", 150)
     dice = random.Random(1)
-    numbers = range(1, 20_001)
+    numbers = range(1, 5001)
     text = "".join(
         json.dumps(
             call(
@@ -102,52 +108,34 @@ def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
         lines = codex("session_meta", id=name), codex("turn_context", model="gpt-5"), codex_count(5, 5)
         scenario.write(*lines, file=name)
     assert scenario.tokens_by_task() == dict.fromkeys("ABC", 5)
-    assert sorted(file.rows for file in manifest(scenario).stored.values()) == [1, 2]
+    assert rows_in_each_file(scenario) == [1, 2]
 
 
-def test_the_index_links_just_the_days_that_share_an_id(scenario, monkeypatch):
-    monkeypatch.setattr(id_index, "RUN_ENTRIES", 100)
+def test_copies_of_a_call_count_once_whichever_days_and_nights_they_come_on(scenario, monkeypatch):
+    monkeypatch.setattr(logs, "SORTED_IDS", 20)
+    monkeypatch.setattr(manifest, "BATCH_LINES", 60)
     dice = random.Random(2)
-    days_of = {}
-    for night, size in enumerate([250, 30, 30, 30, 30]):
-        new = [(f"req_{night}_{number}", dice.randrange(60)) for number in range(size)]
-        copies = [(request_id, dice.randrange(60)) for request_id, _ in new[:3]]
-        copies += [
-            (request_id, dice.randrange(60)) for request_id in dice.sample(sorted(days_of), min(night, 3))
-        ]
-        for request_id, offset in new + copies:
+    first_day = {}
+    for night, size in enumerate([100, 30, 5]):
+        # Days that lie far apart, which are read together only if they are known to share an id.
+        new = [(f"req_{night}_{number}", dice.randrange(0, 600, 10)) for number in range(size)]
+        copied = [request_id for request_id, _ in new[:4]] + dice.sample(sorted(first_day), min(night, 1) * 4)
+        for request_id, offset in new + [(each, dice.randrange(0, 600, 10)) for each in copied]:
             scenario.write(call(request_id, offset))
-            days_of.setdefault(request_id, set()).add(DAY + timedelta(days=offset))
+            day = DAY + timedelta(days=offset)
+            first_day[request_id] = min(day, first_day.get(request_id, day))
         scenario.run()
-    assert scenario.rows("select count(*) from calls") == [(len(days_of),)]
-    linked = {(day, other) for day, others in manifest(scenario).links.items() for other in others}
-    assert linked == {(day, other) for days in days_of.values() for day in days for other in days - {day}}
+        assert scenario.rows("select request_id, day from calls order by all") == sorted(first_day.items())
 
 
-def test_a_night_reads_no_stored_lines_of_other_days(scenario, monkeypatch):
+def test_a_night_writes_only_its_own_day(scenario):
     scenario.write(*(call(f"req_{offset}", offset) for offset in range(9)), file="old.jsonl")
     scenario.write(call("req_9", 9))
     scenario.run()
-    viewed = set()
-    view = logs.view_parquet
-
-    def note(connection, name, paths, types):
-        viewed.update(date.fromisoformat(path.parent.name) for path in paths)
-        view(connection, name, paths, types)
-
-    monkeypatch.setattr(logs, "view_parquet", note)
+    before = set(stored_files(scenario))
     scenario.log.write_text("")  # rotated, so its old lines have to be compared with the new
     scenario.write(call("req_10", 10), call("req_2", 10))
     assert scenario.tokens_by_task() == {"T": 11}
-    assert viewed == {DAY + timedelta(days=offset) for offset in (2, 9, 10)}
-
-
-@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"x")])
-def test_a_damaged_index_is_made_again(scenario, damage):
-    scenario.write(call("req_1", 0))
-    scenario.run()
-    [run] = (scenario.folder / "data/store/logs/ids").iterdir()
-    damage(run)
-    scenario.write(call("req_1", 5))
-    assert scenario.tokens_by_task() == {"T": 1}
-    assert not run.exists()
+    assert [path.parent.name for path in before ^ set(stored_files(scenario))] == [
+        str(DAY + timedelta(days=10))
+    ]

@@ -11,14 +11,15 @@ import duckdb
 import pytest
 from fleet_project import FleetProject
 from processes import ROOT
-from scenario import all_tables
+from scenario import DAY, all_tables, usd
 
 from tieout.pipelines.store import checksums, integrity
+from tieout.pipelines.store.versions import FORMAT_VERSION
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import load_project
 
 BILL = "store/bills/anthropic/2026-09-02"
-PART = "store/logs/2026-09-02/work-*"
+LINES = "store/logs/2026-09-02/work-*"
 
 
 def flip_a_bit(path):
@@ -64,7 +65,7 @@ def refusal(project):
 def test_damaged_parquet_is_pulled_or_read_again(project, how):
     damage(
         project,
-        PART,
+        LINES,
         "store/logs/2026-09-01/outcome-*",
         f"{BILL}/ledger-*",
         "store/bills/openai/*/usage-*",
@@ -122,8 +123,8 @@ def test_lines_are_read_again_from_a_rotated_log_that_has_grown(scenario):
     assert scenario.tokens_by_task() == {"A": 13, "B": 2}
 
 
-@pytest.mark.parametrize("shelf", ["span", "work"])
-def test_traces_are_mended(scenario, shelf):
+@pytest.mark.parametrize("category", ["span", "work"])
+def test_traces_are_mended(scenario, category):
     usage = {"gen_ai.usage.input_tokens": {"intValue": "7"}, "task_id": {"stringValue": "T"}}
     usage |= {
         "gen_ai.operation.name": {"stringValue": "chat"},
@@ -134,13 +135,15 @@ def test_traces_are_mended(scenario, shelf):
     scenario.configure(source='format = "otel"')
     scenario.write({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
     assert scenario.tokens_by_task() == {"T": 7}
-    [part] = scenario.folder.rglob(f"{shelf}-*")
-    truncate(part)
+    [stored] = scenario.folder.rglob(f"{category}-*")
+    truncate(stored)
+    if category == "work":  # the stored spans are enough
+        scenario.log.unlink()
     assert scenario.tokens_by_task() == {"T": 7}
 
 
 def test_lost_lines_stop_every_run_until_the_logs_are_back(project):
-    damage(project, PART)
+    damage(project, LINES)
     lines = project.log.read_text()
     project.log.write_text(lines[: len(lines) // 3])
     for _ in range(2):
@@ -151,7 +154,7 @@ def test_lost_lines_stop_every_run_until_the_logs_are_back(project):
 
 
 def test_lost_lines_that_are_accepted_show_as_unattributed(project):
-    damage(project, PART)
+    damage(project, LINES)
     project.log.unlink()
     assert "--accept-loss" in refusal(project)
     integrity.drop_damaged(load_project(project.config))
@@ -230,5 +233,30 @@ def test_a_backup_restores_elsewhere_with_no_logs_and_no_network(project, tmp_pa
 
 
 def test_a_store_from_a_later_version_is_refused(project):
-    (project.data / "store" / "format.json").write_text(json.dumps({"version": 2}))
-    assert "has format 2, and this tieout reads up to 1. Upgrade tieout." in refusal(project)
+    (project.data / "store" / "format.json").write_text(json.dumps({"version": FORMAT_VERSION + 1}))
+    assert f"this tieout reads up to {FORMAT_VERSION}. Upgrade tieout." in refusal(project)
+
+
+def test_a_bill_that_is_not_valid_keeps_the_last_good_one(scenario):
+    faults = {
+        "inptu": {"component": "inptu"},
+        "rounding_usd": {"rounding_usd": usd(-1)},
+        "Ledger has no column modle": {"modle": "x"},
+        "Ledger.list_usd must be exact": {"list_usd": 0.1},
+    }
+    days = {cause: DAY + timedelta(days=number) for number, cause in enumerate(faults)}
+    for day in days.values():
+        scenario.bill(3, day=day)
+        scenario.call("A", day=day, input_tokens=750_000)
+    assert scenario.cost_by_task() == {"A": 12}
+    ledger = scenario.rows("from ledger order by all")
+
+    for cause, day in days.items():
+        scenario.lines[day][0] |= {"billed_usd": usd(5)} | faults[cause]
+    assert scenario.cost_by_task() == {"A": 12}
+    assert scenario.rows("from ledger order by all") == ledger
+    problems = dict(scenario.rows("select day, problem from daily_reconciliation"))
+    for cause, day in days.items():
+        assert scenario.records[day].has_failed
+        assert "ledger is not valid, so it was not stored" in problems[day]
+        assert cause in problems[day]

@@ -1,6 +1,6 @@
 """Writes the fixture of today's store format: `python tests/night/write_stored_format.py`.
 
-Once a format is released, its fixture is never written again. A new format gets a new one.
+Run it when a new format is released, and add the file's checksum to test_stored_format.py.
 """
 
 import json
@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from fleet_project import FleetProject
 from logs.lines import span
 
-from tieout.pipelines.store.layout import FORMAT_VERSION
+from tieout.pipelines.store.versions import FORMAT_VERSION
 from tieout.sandbox.fleet import simulate_fleet
 from tieout.sandbox.server import Sandbox
 
@@ -25,7 +25,7 @@ TRACES = '[[logs]]\npaths = ["traces.jsonl"]\nformat = "otel"'
 
 
 def write(folder):
-    """Every kind of stored file: ledger, usage and minutes, and work, outcome, rejected and span parts."""
+    """Every kind of stored file: ledger, usage and minutes, and work, outcome, rejected and span lines."""
     fleet = simulate_fleet(1, DAYS[0], len(DAYS), tasks_per_day=4)
     with Sandbox(fleet, now=datetime(2026, 9, 5, tzinfo=UTC)) as sandbox:
         project = FleetProject(folder, sandbox, extra=TRACES)
@@ -59,8 +59,11 @@ def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
+fixture = Path(__file__).with_name(f"stored_format_{FORMAT_VERSION}.tar.xz")
+if fixture.exists():
+    sys.exit(f"{fixture.name} exists, and a released format's fixture is never written again.")
 with TemporaryDirectory() as name:
     write(Path(name))
-    with tarfile.open(Path(__file__).with_name(f"stored_format_{FORMAT_VERSION}.tar.xz"), "w:xz") as archive:
+    with tarfile.open(fixture, "x:xz") as archive:
         for kept in ("tieout.toml", "truth.json", "data/store"):
             archive.add(Path(name) / kept, kept, filter=anonymous)

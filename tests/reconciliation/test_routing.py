@@ -9,7 +9,7 @@ from scenario import DAY, MILLION, NOW, OPUS, at, query_warehouse
 from tieout.connectors.bill import Bill
 from tieout.pipelines.refresh import refresh
 from tieout.pipelines.store.bills import save_pull
-from tieout.pipelines.store.layout import open_store
+from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.routing import could_bill, route, source_accounts
 from tieout.schemas.config import Config
 from tieout.schemas.project import load_project

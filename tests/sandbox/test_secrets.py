@@ -12,7 +12,7 @@ import duckdb
 import pytest
 from fleet_project import FleetProject
 
-from tieout.pipelines.store.layout import open_store
+from tieout.pipelines.store.versions import open_store
 from tieout.sandbox.faults import rewriting
 from tieout.sandbox.fleet import FLEET_KEY, OTHER_KEY, Call, Fleet, midnight
 from tieout.sandbox.server import Sandbox

@@ -1,3 +1,4 @@
+-- Makes `lines`: a row for each stored line, copies included.
 -- Stored hashes save reading every id, and serve as long as DuckDB still hashes the same way.
 set variable hashes_hold = $hasher::bigint is not distinct from hasher();
 

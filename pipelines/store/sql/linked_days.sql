@@ -1,6 +1,13 @@
--- Each set of days that share an id. The index only suggests these: it has part of each hash, and lines since replaced.
+-- A row for each set of days that share one of the `suspects`, which are hashes of request ids or trace ids.
+with shared as (
+    select key_hash
+    from lines
+    semi join suspects using (key_hash)
+    group by key_hash
+    having min(filed_day) <> max(filed_day)
+)
+
 select distinct list_sort(list(distinct filed_day))
 from lines
-where key_hash >= 0 and key_hash // $day_slots in (select entry // $day_slots from suggested)
-group by key_hash
-having min(filed_day) <> max(filed_day);
+semi join shared using (key_hash)
+group by key_hash;

@@ -1,3 +1,6 @@
+-- Makes `replaced`, a row for each log and the times in which its lines no longer count, and `marked_lines`, a row
+-- for each line with whether it is replaced. Returns a row for each day and category that has replaced lines.
+--
 -- A file with new content was either rotated by truncation, which replaces nothing, or corrected in place,
 -- which replaces what it gave before within the times that it now covers.
 create or replace temp table replaced as

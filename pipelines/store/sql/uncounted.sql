@@ -1,4 +1,4 @@
--- The bills that steps among these lines may be joined to by time.
+-- A row for each bill day, logged provider and model that a step with no token counts may be joined to by time.
 with uncounted as materialized (
     select timestamp, provider, model, kind, task_id
     from lines

@@ -1,3 +1,4 @@
+-- Makes `new_lines`: a row for each call or tool call that the spans give on these days.
 set variable traced_days = $days::date[];
 
 create or replace temp view new_lines as
