@@ -3,7 +3,6 @@
 import codecs
 import io
 import json
-import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -92,13 +91,11 @@ class LogReader:
         self.position = position
         return not position.size or (not left and self._hash.hexdigest() == position.checksum)
 
-    def blocks(self, end: int = sys.maxsize) -> Iterator[tuple[int, pa.StringArray]]:
+    def blocks(self) -> Iterator[tuple[int, pa.StringArray]]:
         """The rest of the log, with the number of each block's first line. A half-written last line waits."""
-        while (left := end - self.position.size) > 0 and (
-            content := self._stream.read(min(left, BLOCK_BYTES))
-        ):
+        while content := self._stream.read(BLOCK_BYTES):
             last_start = content.rfind(b"\n") + 1
-            content += self._stream.readline(min(left, last_start + MAX_LINE_BYTES + 1) - len(content))
+            content += self._stream.readline(last_start + MAX_LINE_BYTES + 1 - len(content))
             if len(content) - last_start - content.endswith(b"\n") > MAX_LINE_BYTES:
                 first_line, lines = self._advance(content)
                 while not content.endswith(b"\n") and (content := self._stream.readline(BLOCK_BYTES)):
