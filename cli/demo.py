@@ -60,6 +60,7 @@ def print_summary(project: Project) -> None:
 
 
 def write_config(config: Path) -> None:
+    from tieout.pipelines.onboarding.starter import write_new
     from tieout.sandbox.demo import DAYS
 
     if (config.parent / "data").exists():
@@ -70,13 +71,7 @@ def write_config(config: Path) -> None:
         port = free.getsockname()[1]
     start = datetime.now(UTC).date() - timedelta(days=DAYS - 1)
     template = Template(resources.files(__package__).joinpath("demo.toml").read_text(encoding="utf-8"))
-    try:
-        config.parent.mkdir(parents=True, exist_ok=True)
-        config.write_text(
-            template.substitute(start=start, port=port, prefix=KEY_PREFIX, log=LOG), encoding="utf-8"
-        )
-    except OSError as error:
-        raise ConfigError(f"Cannot create {config}: {error.strerror}.") from None
+    write_new(config, template.substitute(start=start, port=port, prefix=KEY_PREFIX, log=LOG))
 
 
 def is_demo(project: Project) -> bool:

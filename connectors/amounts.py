@@ -17,10 +17,8 @@ def number(value: object) -> Decimal:
     return Decimal(text)
 
 
-def usd(value: object, currency: object = "usd", *, in_cents: bool = False) -> Decimal:
+def usd(value: object, *, in_cents: bool = False) -> Decimal:
     """Dollars to 12 places. This is the only time that a bill is rounded."""
-    if str(currency).lower() != "usd":
-        raise ValueError(f"the currency is {str(currency)[:40]!r}, and only USD is supported")
     return to_twelve_places(number(value), -2 if in_cents else 0, MAX_USD)
 
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
-from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 
@@ -97,6 +96,9 @@ class Focus:
         is_last: bool,
     ) -> Bill | NoBill:
         chosen = [charge for charge in charges if charge["is_chosen"]]
+        others = [
+            (each["currency"], each["service"], each["billed"]) for each in charges if not each["is_chosen"]
+        ]
         rows: Counter[str] = Counter()
         for charge in chosen:
             rows[charge["file"]] += charge["rows"]
@@ -118,16 +120,8 @@ class Focus:
             is_final=is_settled,
             covers_until=until if is_last and until < end_of(day) else None,
             replies=[Reply(file, to_json({"day": str(day), "rows": count})) for file, count in rows.items()],
-            notes=[*left_out(charges), *notes(lines, chosen, older)],
+            notes=[*left_out_notes(others), *notes(lines, chosen, older)],
         )
-
-
-def left_out(charges: Sequence[Row]) -> list[str]:
-    totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-    for charge in charges:
-        if not charge["is_chosen"]:
-            totals[charge["currency"], charge["service"]] += charge["billed"]
-    return left_out_notes(totals)
 
 
 def notes(lines: Sequence[Row], charges: Sequence[Row], older_files: Sequence[str]) -> Iterator[str]:

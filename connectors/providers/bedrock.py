@@ -4,7 +4,6 @@ Claude is billed as a Marketplace service for each model. Cost Explorer filters 
 first report lists every service, and the next ones break down those that were chosen.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -68,7 +67,8 @@ class Bedrock:
         lines = window.lines(day) if day in window.account.results or age >= LAG else []
         if not lines and age < LAG:
             return NoBill(day, "AWS has no Bedrock lines for this day yet. They can take 24 hours.", False)
-        notes = left_out_notes(window.left_out(day))
+        others = [each for each in window.account.on(day) if not window.is_ours(each)]
+        notes = left_out_notes((each.currency, each.keys[0] or "", each.amount) for each in others)
         if age < SETTLED_AFTER:
             notes.append("AWS can take 72 hours to bill all of a day's Claude usage.")
         return Bill(
@@ -124,13 +124,6 @@ class Window:
 
     def is_ours(self, group: Group) -> bool:
         return is_chosen(group.keys[0] or "", self.patterns)
-
-    def left_out(self, day: date) -> dict[tuple[str, str], Decimal]:
-        totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-        for each in self.account.on(day):
-            if not self.is_ours(each):
-                totals[each.currency, each.keys[0] or ""] += each.amount
-        return totals
 
     def lines(self, day: date) -> list[Row]:
         groups = self.account.on(day)

@@ -6,7 +6,7 @@
 
 import glob
 from collections.abc import Mapping
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import xxhash
 from duckdb import DuckDBPyConnection
 from pydantic import BaseModel, ValidationError
 
+from tieout.connectors.days import days_from
 from tieout.pipelines.reports.queries import open_warehouse, query
 from tieout.pipelines.reports.report import Record
 from tieout.pipelines.reports.selection import period
@@ -150,8 +151,7 @@ class Books:
         }
 
     def missing_days(self, month: str, providers: list[str]) -> str:
-        first, last = period(month)
-        days = {first + timedelta(days=offset) for offset in range(last.day)}
+        days = set(days_from(*period(month)))
         bills = self.coverage(month)
         missing = {
             name: days.difference(bills[name]["covered"] if name in bills else ()) for name in providers

@@ -45,11 +45,6 @@ def test_doubtful_amounts_are_refused(written):
         amounts.usd(written)
 
 
-def test_other_currencies_are_refused_by_name():
-    with pytest.raises(ValueError, match="'eur'"):
-        amounts.usd("1", "eur")
-
-
 @pytest.mark.parametrize("written", ["-1", "1.5", "1e15", None])
 def test_counts_are_whole_and_not_negative(written):
     with pytest.raises(ValueError, match=r"count|empty"):
