@@ -125,10 +125,9 @@ def run_stages(
     """`connection` is to the draft of the warehouse, which has rows from earlier runs if this is a patch."""
     places = {table: f"work.{stage.name}_stage" for table, stage in writers(stages).items()}
     places |= dict.fromkeys([*TABLES, "task_spend"], "draft.main") | {"forgotten_tasks": "work.given"}
+    connection.execute("attach ':memory:' as work; use work")
     SqlFolder(__file__).run(connection, "macros")
-    connection.execute(
-        "attach ':memory:' as work; create schema work.given; create table work.given.forgotten_tasks (task_id varchar)"
-    )
+    connection.execute("create schema given; create table given.forgotten_tasks (task_id varchar)")
     for stage in stages:
         work = Work(stage, connection, inputs, plan)
         schema = f"{stage.name}_stage"

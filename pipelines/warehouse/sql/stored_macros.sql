@@ -15,5 +15,8 @@ create macro negated_percentiles(amount) as quantile_disc(-amount, [0.50, 0.10, 
 create macro is_between(day, first_day, last_day) as
     (first_day is null or day >= first_day::date) and (last_day is null or day <= last_day::date);
 
-create macro usd_text(usd) as
-    if(usd < 0, '-', '') || format(if(abs(usd) < 0.01 and usd <> 0, '${:.6f}', '${:,.2f}'), abs(usd)::double);
+-- As `dollars` in schemas/wording.py: cents from a dollar up, and below that enough places to tell cheap tasks apart.
+create macro usd_text(usd) as (case when usd < 0 then '-' else '' end) || format(
+    '${:,.' || case when abs(usd) >= 1 or usd = round(usd, 2) then 2 else least(12, 2 - floor(log10(abs(usd))))::int end || 'f}',
+    abs(usd)::double
+);
