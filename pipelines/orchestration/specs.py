@@ -11,6 +11,7 @@ LOGS = dg.AssetKey("logs")
 WAREHOUSE = dg.AssetKey("warehouse")
 ADDS_UP = dg.AssetCheckKey(WAREHOUSE, "adds_up")
 
+LONGEST_KIND = 63  # Dagster refuses a longer one
 FRESHNESS = dg.FreshnessPolicy.time_window(warn_window=timedelta(hours=26), fail_window=timedelta(hours=50))
 
 
@@ -30,7 +31,9 @@ def asset_specs(project: Project) -> list[dg.AssetSpec]:
         dg.AssetSpec(
             ledger_key(name),
             partitions_def=days,
-            kinds={name},  # the graph shows only the last word of a key, and this as a badge
+            # The graph shows only the last word of a key, so the name goes on its box and its badge.
+            group_name=name.replace("-", "_"),
+            kinds={name[:LONGEST_KIND]},
             description=(
                 f"{name}: what it billed and counted on each UTC day, from its "
                 f"{'console downloads' if provider.files else 'Admin API'}. "
@@ -40,19 +43,20 @@ def asset_specs(project: Project) -> list[dg.AssetSpec]:
         for name, provider in config.providers.items()
     ]
     description = "Calls, tool calls and outcomes from the agents' logs. Each run reads the new lines."
-    logs = [dg.AssetSpec(LOGS, description=description)] if config.logs else []
+    logs = [dg.AssetSpec(LOGS, group_name="logs", description=description)] if config.logs else []
     tables = table_specs(
         {"stored_bills": [spec.key for spec in ledgers], "stored_logs": [spec.key for spec in logs]}
     )
     parents = {dep.asset_key for table in tables for dep in table.deps}
     warehouse = dg.AssetSpec(
         WAREHOUSE,
+        group_name="warehouse",
         deps=[table for table in tables if table.key not in parents],
         kinds={"duckdb"},
         description="The one file that holds all these tables. Audited, then swapped in whole.",
     )
     watched = [spec.replace_attributes(freshness_policy=FRESHNESS) for spec in (*ledgers, *logs, warehouse)]
-    return [spec.replace_attributes(group_name="tieout", skippable=True) for spec in (*watched, *tables)]
+    return [spec.replace_attributes(skippable=True) for spec in (*watched, *tables)]
 
 
 def check_specs(project: Project) -> list[dg.AssetCheckSpec]:

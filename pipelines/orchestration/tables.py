@@ -17,6 +17,7 @@ def table_specs(sources: Mapping[str, Sequence[dg.AssetKey]]) -> list[dg.AssetSp
             name,
             deps=[key for parent in sorted(parents) for key in sources.get(parent, [dg.AssetKey(parent)])],
             description=TABLES[name].to_schema().description,
+            group_name="loaded" if parents <= sources.keys() else "reconciled",
             kinds={"duckdb"},
             metadata={"dagster/table_name": name, "dagster/column_schema": column_schema(name)},
         )

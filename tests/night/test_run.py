@@ -46,7 +46,9 @@ def test_definitions(recent):
         str(day) for day in (*recent.days, recent.today)
     ]
     assert all(spec.description for spec in assets.values())
-    assert [assets[f"{name}/ledger"].kinds for name in ("anthropic", "openai")] == [{"anthropic"}, {"openai"}]
+    for name in ("anthropic", "openai"):
+        assert (assets[f"{name}/ledger"].group_name, assets[f"{name}/ledger"].kinds) == (name, {name})
+    assert (assets["calls"].group_name, assets["task_costs"].group_name) == ("loaded", "reconciled")
     for name in (*SOURCES, "warehouse"):
         assert assets[name].freshness_policy.warn_window.to_timedelta() == timedelta(hours=26)
 
@@ -68,6 +70,16 @@ def test_definitions(recent):
     )
     [request] = nightly.evaluate_tick(tick).run_requests
     assert not any("partition" in tag for tag in request.tags)  # the run works out which days are due
+
+
+def test_a_provider_may_have_any_name_that_the_config_allows(tmp_path):
+    names = ["eu-west", "2nd", "long" * 20, "ledger", "logs", "warehouse", "task_costs", "import"]
+    sections = [f'[providers.{name}]\ntype = "openai"\nbase_url = "http://127.0.0.1:9"' for name in names]
+    (tmp_path / "tieout.toml").write_text("\n".join(["start = 2026-09-01", *sections]))
+    definitions = build_definitions(load_project(tmp_path / "tieout.toml"))
+    dg.Definitions.validate_loadable(definitions)
+    [ledger] = [spec for spec in definitions.resolve_all_asset_specs() if spec.key.path == ["ledger"]]
+    assert sorted(dep.asset_key.path for dep in ledger.deps) == sorted([name, "ledger"] for name in names)
 
 
 def test_a_failed_day_is_red_by_itself_until_it_is_run_again(recent, tieout):
@@ -176,6 +188,18 @@ def test_a_damaged_dagster_home_is_a_message(recent, tieout, file, expected, cur
     status, _, err = tieout("run")
     assert status == expected
     assert cure in err
+
+
+def test_the_history_is_the_one_that_plain_dagster_reads(recent):
+    """The UI opens the home by its dagster.yaml alone, which may put the history elsewhere."""
+    home, elsewhere = recent.data / "dagster", recent.folder / "elsewhere"
+    for settings, asset in [("", "at_home"), (f"storage: {{sqlite: {{base_dir: '{elsewhere}'}}}}", "moved")]:
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "dagster.yaml").write_text(settings)
+        with history(recent) as instance:
+            instance.report_runless_asset_event(dg.AssetMaterialization(asset))
+        with dg.DagsterInstance.from_config(str(home)) as plain:
+            assert plain.get_asset_keys() == [dg.AssetKey(asset)]
 
 
 def test_loss_is_accepted_only_when_asked(recent, tieout):
