@@ -36,7 +36,11 @@ def dictionary() -> str:
 def describe(name: str, table: type[Table]) -> list[str]:
     schema = table.to_schema()
     rows = [
-        row(f"`{key}`", TYPES[dtypes(table)[key].base_type()] + "?" * column.nullable, column.description)
+        row(
+            f"`{key}`",
+            ("enum" if column.metadata else TYPES[dtypes(table)[key].base_type()]) + "?" * column.nullable,
+            column.description,
+        )
         for key, column in schema.columns.items()
     ]
     return [

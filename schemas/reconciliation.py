@@ -1,8 +1,21 @@
 """Where the bill and the logs meet."""
 
 from datetime import date
+from enum import StrEnum
 
-from tieout.schemas.table import Instant, Table, Usd, optional, required
+from tieout.schemas.table import Instant, Table, Usd, one_of, optional, required
+
+Status = StrEnum("Status", "final provisional missing")
+Method = StrEnum("Method", "request tag usage timestamp none")
+# docs/allocation.md says what each means.
+Cause = StrEnum(
+    "Cause",
+    """
+    missing_bill collapsed_grouping unlogged_usage untagged_calls no_usage_detail unbilled_usage overlapping_sources
+    cache_double_count rate_difference account_charge unpriced_model unknown_usage undated_calls rejected_lines
+    restated rounding unexplained
+    """,
+)
 
 
 class ProviderDay(Table):
@@ -34,16 +47,16 @@ class Prices(Table):
 
 
 class Allocations(ProviderDay):
-    """One row per part of a bill line. The parts of a line add up to it exactly."""
+    """One row per bill line, key, attempt and method or cause. A line's rows add up to it exactly."""
 
     line_id: int = required("The line in `ledger`, within the provider and day.")
-    api_key_id: str = optional("The key that ran up this part, from the bill or the usage report.")
+    api_key_id: str = optional("The key that ran up these dollars, from the bill or the usage report.")
     model: str = optional("The line's model.")
     component: str = required("The line's component.")
     task_id: str = optional("The task charged. Null if unattributed.")
     attempt: int = optional("The attempt charged. Null if unattributed, or tagged with no logged calls.")
-    method: str = required("How it was placed: request, tag, usage, timestamp, or none.")
-    cause: str = optional("Why it is unattributed, as in `coverage_gaps`.")
+    method: str = one_of(Method, "How it was placed: request, tag, usage, timestamp, or none.")
+    cause: str = one_of(Cause, "Why it is unattributed, as in `coverage_gaps`.", nullable=True)
     allocated_usd: Usd = required("Billed dollars.")
 
 
@@ -57,7 +70,7 @@ class TimestampRanges(ProviderDay):
 
 
 class Estimates(Table):
-    """One row per attempt, day, model and component whose cost is not billed money."""
+    """One row per attempt, day, model and component whose cost is not billed money, and reason why."""
 
     provider: str = optional("The provider that the calls went to.")
     day: date = optional("UTC day of the calls. Null if undated.")
@@ -75,7 +88,7 @@ class Estimates(Table):
 class DailyReconciliation(ProviderDay):
     """One row per provider and day. billed_usd = attributed_usd + unattributed_usd, exactly."""
 
-    status: str = required("final, provisional (the provider may still revise it) or missing.")
+    status: str = one_of(Status, "final, provisional (the provider may still revise it) or missing.")
     billed_usd: Usd = optional("The day's bill. Null if missing; 0 for a quiet day.")
     attributed_usd: Usd = required("The part placed on tasks.")
     unattributed_usd: Usd = required("The rest, which `coverage_gaps` explains.")
@@ -94,7 +107,7 @@ class CoverageGaps(Table):
 
     provider: str = optional("The provider. Null for findings about logs that name none.")
     day: date = optional("UTC day. Null for undated lines.")
-    cause: str = required("The kind of gap.")
+    cause: str = one_of(Cause, "The kind of gap.")
     model: str = optional("The model, where the finding is about one.")
     unattributed_usd: Usd = required("Billed dollars that this finding keeps off tasks.")
     impact_usd: Usd = optional("Size of a finding that is not unattributed money. Null where unknown.")

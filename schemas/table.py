@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any
 
@@ -33,6 +34,11 @@ def optional(description: str, **checks: Any) -> Any:
     return pa.Field(description=description, nullable=True, **checks)
 
 
+def one_of(names: type[StrEnum], description: str, *, nullable: bool = False) -> Any:
+    """An enum in the warehouse, which refuses any other value. It sorts as text does."""
+    return pa.Field(description=description, nullable=nullable, metadata={"enum": sorted(map(str, names))})
+
+
 class Table(pa.DataFrameModel):
     class Config:
         strict = True
@@ -44,7 +50,12 @@ def dtypes(table: type[Table]) -> dict[str, pl.DataType]:
 
 
 def sql_types(table: type[Table]) -> dict[str, str]:
-    return {name: SQL_TYPES[dtype.base_type()] for name, dtype in dtypes(table).items()}
+    return {
+        name: f"enum {tuple(column.metadata['enum'])}"
+        if column.metadata
+        else SQL_TYPES[column.dtype.type.base_type()]
+        for name, column in table.to_schema().columns.items()
+    }
 
 
 def frame(table: type[Table], rows: Iterable[Row]) -> pl.DataFrame:

@@ -24,3 +24,25 @@ TABLES: dict[str, type[Table]] = {
     "rejected_lines": logs.RejectedLines,
     "publication": reconciliation.Publication,
 }
+
+METERED = "provider day scope_id scope_name api_key_id api_key_name model component"
+TERMS = "service_tier speed inference_geo"
+# The columns that tell a table's rows apart. `calls`, `call_groups` and `activity` have none, because two calls can be
+# alike in all that is logged: they are counted against the store instead.
+GRAINS = {
+    "task_costs": "task_id",
+    "task_releases": "task_id release",
+    "long_runs": "task_id",
+    "daily_reconciliation": "provider day",
+    "coverage_gaps": "provider day cause model evidence action",
+    "allocations": "provider day line_id api_key_id task_id attempt method cause",
+    "timestamp_ranges": "provider day task_id",
+    "estimates": "provider day model component task_id attempt reason",
+    "restatements": "provider day seen_at previous_usd current_usd",
+    "ledger": "provider day line_id",
+    "provider_usage": f"{METERED} {TERMS} context_window starts_at ends_at",
+    "prices": f"provider day model {TERMS} above_tokens",
+    "tool_calls": "day task_id attempt role run_id variant release source_file tool",
+    "outcomes": "source_file source_line timestamp task_id result",
+    "rejected_lines": "file line day reason",
+}

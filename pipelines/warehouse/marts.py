@@ -25,8 +25,9 @@ def add_up_days(work: Work) -> None:
 
 
 def find_gaps(work: Work) -> None:
-    for file in work.sql.names():
-        work.add("coverage_gaps", file, **settings(work))
+    for file in sorted(set(work.sql.names()) - {"setup", "coverage_gaps"}):
+        work.add("found_gaps", file, **settings(work))
+    work.make("coverage_gaps")
 
 
 def define_spend(work: Work) -> None:

@@ -194,7 +194,10 @@ STAGES = (
     Stage(
         "audits",
         "Refuse to publish figures that do not add up, or a table that breaks its grain.",
-        reads=["target_days", "loaded_lines", *(table for table in TABLES if table != "publication")],
+        reads=[
+            *("changed_days", "outcome_days", "target_days", "loaded_lines"),
+            *(table for table in TABLES if table != "publication"),
+        ],
         writes=[],
         run=audits.require_clean_audits,
     ),

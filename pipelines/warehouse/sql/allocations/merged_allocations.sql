@@ -19,7 +19,8 @@ cuts as (
     from (select merged_id, line_end as cut from lines union select charge_id, piece_end from pieces)
 )
 
-select provider, day, line_id, api_key_id, model, component, task_id, attempt, method, cause, to_usd(cuts.pico) as allocated_usd
+select provider, day, line_id, api_key_id, model, component, task_id, attempt, method, cause, to_usd(sum(cuts.pico)) as allocated_usd
 from cuts
 asof join lines on lines.merged_id = cuts.merged_id and cut <= line_end
 asof join pieces on pieces.charge_id = cuts.merged_id and cut <= piece_end
+group by all

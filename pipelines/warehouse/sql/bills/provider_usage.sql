@@ -1,2 +1,5 @@
 -- A row per bucket of time and thing that a provider counted on the changed days.
-from stored_usage order by day, provider, starts_at
+select * exclude (quantity, requests), sum(quantity) as quantity, sum(requests) as requests
+from stored_usage
+group by all
+order by day, provider, starts_at

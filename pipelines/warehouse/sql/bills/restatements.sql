@@ -1,2 +1,2 @@
 -- A row per time that a changed day's bill came back with another total.
-from stored_restatements where day in (from changed_days)
+select distinct * from stored_restatements where day in (from changed_days)

@@ -1,5 +1,5 @@
 -- A row per line that could not be read, and per file whose end could not.
-select min(source_file) as file, source_line as line, reason, day
+select distinct min(source_file) as file, source_line as line, reason, day
 from lines
 where kind = 'rejected'
 group by log_head, source_line, reason, day

@@ -1,0 +1,147 @@
+"""A mistake in the pipeline itself is an error, and never a wrong figure."""
+
+import shutil
+from dataclasses import replace
+from decimal import Decimal
+
+import duckdb
+import pytest
+from scenario import MILLION, NEXT_DAY, Scenario, all_tables
+
+from tieout.pipelines.warehouse import audits
+from tieout.pipelines.warehouse.stage import StageError
+from tieout.pipelines.warehouse.stages import STAGES, lineage
+from tieout.schemas.errors import TieoutError
+from tieout.schemas.warehouse import GRAINS, TABLES
+from tieout.schemas.wording import dollars
+
+NAMES = [stage.name for stage in STAGES]
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A warehouse with a row in every table."""
+    team = Scenario(tmp_path_factory.mktemp("published"))
+    team.bill("90.00", quantity=25 * MILLION)
+    team.count(25 * MILLION)
+    for number in range(20):
+        team.call("long", input_tokens=MILLION, release=f"v{number % 2}")
+    team.call("timed")
+    team.call("unbilled", day=NEXT_DAY, input_tokens=MILLION)
+    team.write({"task_id": "long", "tool": "search"}, {"task_id": "long", "result": "accepted"}, "not JSON")
+    team.run()
+    team.lines[min(team.lines)][0]["billed_usd"] = Decimal(100)
+    team.run()
+    team.tables = all_tables(team.folder)
+    assert all(team.tables.values())
+    return team
+
+
+@pytest.fixture
+def run_with(published, tmp_path, monkeypatch):
+    """Runs these stages on a copy that has one more call. They must fail, and leave the warehouse as it was."""
+    team = Scenario(tmp_path)
+    shutil.copytree(published.folder, tmp_path, dirs_exist_ok=True)
+    team.call("new", input_tokens=MILLION)
+
+    def run(stages, error, message):
+        monkeypatch.setattr("tieout.pipelines.warehouse.publish.STAGES", stages)
+        with pytest.raises(error, match=message):
+            team.run()
+        assert all_tables(tmp_path) == published.tables
+
+    return run
+
+
+def changed(name, **changes):
+    return [replace(stage, **changes) if stage.name == name else stage for stage in STAGES]
+
+
+def running(statement):
+    return lambda work: work.connection.execute(statement)
+
+
+def test_stages_out_of_order_are_an_error(run_with):
+    stages, place = list(STAGES), NAMES.index("request")
+    stages[place : place + 2] = stages[place + 1], stages[place]
+    run_with(stages, StageError, "reads open_\\w+, which no stage before it writes")
+
+
+def test_a_table_has_one_writer(run_with):
+    run_with(
+        changed("tag", writes=["tag_allocations", "claims"]), StageError, "claims and tag both write claims"
+    )
+
+
+@pytest.mark.parametrize("table", ["ledger", "matches", "candidates", "lines"])
+def test_a_stage_cannot_read_a_table_that_it_does_not_declare(run_with, table):
+    run_with(changed("tag", run=running(f"from {table}")), duckdb.CatalogException, f"{table} does not exist")
+
+
+def test_a_stages_other_tables_are_dropped(run_with):
+    stages = changed("tag", run=running("from match_stage.candidates"))
+    run_with(stages, duckdb.CatalogException, "candidates does not exist")
+
+
+def test_a_stage_cannot_change_anothers_table(run_with):
+    run_with(changed("tag", run=running("delete from claims")), duckdb.BinderException, "base table")
+    run_with(changed("tag", run=lambda work: work.forget("activity")), StageError, "writes activity")
+
+
+def test_a_select_that_leaves_a_column_out_is_an_error(run_with):
+    stages = changed("estimates", run=lambda work: work.add("estimates", "judged_claims"))
+    run_with(stages, duckdb.BinderException, 'column "task_id" not found')
+
+
+FAULTS = {
+    "adds_up": "update draft.ledger set billed_usd = billed_usd + 1e-12",
+    "lines_add_up": "update draft.allocations set line_id = 2 where task_id = 'long'",
+    "tasks_add_up": "delete from draft.task_costs where task_id = 'long'",
+    "lines_counted_once": "insert into draft.calls from draft.calls where task_id = 'new'",
+}
+
+
+def with_fault(*statements):
+    *stages, audit = STAGES
+    return [*stages, replace(audit, name="fault", run=running(";".join(statements))), audit]
+
+
+def test_every_audit_has_a_fault_and_every_table_a_grain():
+    assert set(FAULTS) == set(audits.SQL.names())
+    assert TABLES.keys() - GRAINS.keys() == {"calls", "call_groups", "activity", "publication"}
+
+
+@pytest.mark.parametrize("audit", FAULTS)
+def test_a_failed_audit_keeps_the_last_good_warehouse(run_with, audit):
+    run_with(with_fault(FAULTS[audit]), TieoutError, f"the audit {audit},")
+
+
+@pytest.mark.parametrize("table", ["call_groups", "activity"])
+def test_a_line_that_is_counted_twice_is_not_published(run_with, table):
+    run_with(with_fault(f"insert into draft.{table} from draft.{table}"), TieoutError, "lines_counted_once")
+
+
+def test_a_table_that_breaks_its_grain_is_not_published(run_with):
+    """Every table is named, so each of the audits failed."""
+    copies = (f"insert into draft.{table} from draft.{table}" for table in GRAINS)
+    run_with(with_fault(*copies), TieoutError, ".*".join(f"audit grain of {table}," for table in GRAINS))
+
+
+@pytest.mark.parametrize(
+    "column", ["allocations set method", "coverage_gaps set cause", "daily_reconciliation set status"]
+)
+def test_a_misspelt_method_cause_or_status_is_refused(run_with, column):
+    run_with(with_fault(f"update draft.{column} = 'misspelt'"), duckdb.ConversionException, "misspelt")
+
+
+def test_lineage_leads_from_the_store_to_task_costs():
+    sources = lineage()
+    assert sources["ledger"] == {"stored_bills"}
+    assert {"ledger", "calls"} <= sources["allocations"]
+    assert {"allocations", "estimates", "outcomes"} <= sources["task_costs"]
+    assert sources.keys() == TABLES.keys() - {"publication"}
+
+
+@pytest.mark.parametrize("usd", ["0", "-1234.5", "0.25", "0.246", "0.0123456", "0.000000000001", "-0.001"])
+def test_dollars_read_the_same_from_sql_and_python(published, usd):
+    assert published.rows(f"select usd_text({usd}::decimal(38, 12))") == [(dollars(Decimal(usd)),)]
