@@ -20,6 +20,7 @@ from tieout.pipelines.store.layout import locked, scratch_folder
 from tieout.pipelines.store.logs import store_changes
 from tieout.pipelines.store.manifest import (
     Manifest,
+    StoredFile,
     load_manifest,
     manifest_path,
     save_manifest,
@@ -92,15 +93,10 @@ def mend_logs(
     ):
         save_manifest(store, Manifest())
     manifest = load_manifest(store)
-    damaged = {
-        name: file
-        for (name, file), path in zip(
-            manifest.stored.items(), stored_paths(store, manifest.stored), strict=True
-        )
-        if is_suspect(path, since_ns) and not is_intact(path, file.checksum)
-    }
+    damaged = damaged_lines(store, manifest, since_ns)
     if not damaged:
         return []
+    damaged = damaged_lines(store, manifest, since_ns=0)  # mending copies lines out of other files
     # The ordinary read takes a log from its start when it seems to have been read with other settings.
     needs = {name: set(file.log_ids) for name, file in damaged.items() if not file.is_from_spans}
     for log_id in manifest.logs.keys() & set().union(*needs.values()):
@@ -122,6 +118,15 @@ def mend_logs(
     days = describe_days({file.day for file in damaged.values()})
     outcome = f"some of {lost_days} are lost" if lost else "were read again"
     return [f"Stored log lines of {days} were damaged, and {outcome}."]
+
+
+def damaged_lines(store: Path, manifest: Manifest, since_ns: int) -> dict[str, StoredFile]:
+    files = zip(manifest.stored.items(), stored_paths(store, manifest.stored), strict=True)
+    return {
+        name: file
+        for (name, file), path in files
+        if is_suspect(path, since_ns) and not is_intact(path, file.checksum)
+    }
 
 
 def damaged_bills(project: Project, store: Path, since_ns: int) -> dict[str, list[date]]:

@@ -112,15 +112,15 @@ def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
 
 
 def test_copies_of_a_call_count_once_whichever_days_and_nights_they_come_on(scenario, monkeypatch):
-    monkeypatch.setattr(logs, "SORTED_IDS", 20)
-    monkeypatch.setattr(manifest, "BATCH_LINES", 60)
+    monkeypatch.setattr(logs, "SORTED_IDS", 5)
+    monkeypatch.setattr(manifest, "BATCH_LINES", 1)
     dice = random.Random(2)
     first_day = {}
-    for night, size in enumerate([100, 30, 5]):
+    for night, size in enumerate([12, 2]):
         # Days that lie far apart, which are read together only if they are known to share an id.
-        new = [(f"req_{night}_{number}", dice.randrange(0, 600, 10)) for number in range(size)]
+        new = [(f"req_{night}_{number}", dice.randrange(0, 200, 10)) for number in range(size)]
         copied = [request_id for request_id, _ in new[:4]] + dice.sample(sorted(first_day), min(night, 1) * 4)
-        for request_id, offset in new + [(each, dice.randrange(0, 600, 10)) for each in copied]:
+        for request_id, offset in new + [(each, dice.randrange(0, 200, 10)) for each in copied]:
             scenario.write(call(request_id, offset))
             day = DAY + timedelta(days=offset)
             first_day[request_id] = min(day, first_day.get(request_id, day))

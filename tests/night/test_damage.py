@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import duckdb
 import pytest
@@ -207,14 +207,28 @@ def test_untouched_files_are_each_read_once_in_thirty_nights(project, monkeypatc
         def now(cls, zone):
             return cls.night
 
+    def pull(provider, days):
+        for day in days:
+            found[provider, day] += 1
+            ledgers[provider, day].write_bytes(whole[provider, day])
+
     monkeypatch.setattr(checksums, "datetime", Clock)
-    turns = dict.fromkeys(stored_files(project), 0)
-    since_ns = (project.data / "store" / "checked").stat().st_mtime_ns + 1
+    store, settings = project.data / "store", load_project(project.config)
+    ledgers = {
+        (path.parent.parent.name, date.fromisoformat(path.parent.name)): path
+        for path in store.glob("bills/*/*/ledger-*")
+    }
+    whole = {key: path.read_bytes() for key, path in ledgers.items()}
+    found = dict.fromkeys(ledgers, 0)
     for _ in range(30):
         Clock.night += timedelta(days=1)
-        for path in turns:
-            turns[path] += checksums.is_suspect(path, since_ns)
-    assert set(turns.values()) == {1}
+        for key, path in ledgers.items():
+            path.write_bytes(whole[key][::-1])
+        os.utime(store / "checked", (2**33, 2**33))  # so that no file seems touched since the last check
+        integrity.mend_store(settings, store, pull)
+    # A bill is checked whole on the turn of any of its files.
+    assert len(found) == 6
+    assert all(1 <= found[key] <= len(list(path.parent.iterdir())) for key, path in ledgers.items())
 
 
 def test_a_backup_restores_elsewhere_with_no_logs_and_no_network(project, tmp_path):
