@@ -159,9 +159,8 @@ class LineStore:
             suspects = self.connection.sql(
                 SQL.text("id_hashes"), params={"rounds": rounds, "round": number}
             ).pl()
-            if (
-                new == every
-            ):  # only an id that repeats can link days, and a sort finds those faster than a join
+            # With no earlier lines, only an id that repeats can link days. A sort finds those fastest.
+            if new == every:
                 hashes = suspects.to_series().sort()
                 suspects = hashes.filter(hashes == hashes.shift()).to_frame()
             self.view(every)
