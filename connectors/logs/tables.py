@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tieout.connectors.csv_rows import UnevenRow, column_name, read_header, read_rows
+from tieout.schemas.config.logs import LOG_FIELDS
 
 MAX_BYTES = 128 << 20
 RAGGED = "\0ragged"  # stands in for a row that does not fit the header; found.sql rejects it by name
@@ -32,9 +33,12 @@ def json_lines(text: str) -> Iterator[str]:
         if text.strip():
             raise OSError("it has no header. Name two columns or more in its first line")
         return
+    names = [column_name(name) for name in header.names]
+    if twice := [name for name in LOG_FIELDS if names.count(name) > 1]:
+        raise OSError(f"two of its columns are named {twice[0]}. Rename or remove one")
     yield "\n" * header.line
     # A column answers to its own name, and to ours for it.
-    places = {column_name(name): place for place, name in enumerate(header.names)}
+    places = {name: place for place, name in enumerate(names)}
     places |= {name: place for place, name in enumerate(header.names)}
     for row in read_rows(file, header):
         if row.cells:

@@ -39,10 +39,11 @@ def published(tmp_path_factory):
 
 @pytest.fixture
 def run_with(published, tmp_path, monkeypatch):
-    """Runs these stages on a copy that has one more call. They must fail, and leave the warehouse as it was."""
+    """Runs these stages on a copy that has more lines. They must fail, and leave the warehouse as it was."""
     team = Scenario(tmp_path)
     shutil.copytree(published.folder, tmp_path, dirs_exist_ok=True)
     team.call("new", input_tokens=MILLION)
+    team.write({"task_id": "new", "tool": "search"})
 
     def run(stages, error, message):
         monkeypatch.setattr("tieout.pipelines.warehouse.publish.STAGES", stages)
