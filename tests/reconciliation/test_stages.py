@@ -1,8 +1,10 @@
 """A mistake in the pipeline itself is an error, and never a wrong figure."""
 
+import re
 import shutil
 from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -146,3 +148,13 @@ def test_lineage_leads_from_the_store_to_task_costs():
 @pytest.mark.parametrize("usd", ["0", "-1234.5", "0.25", "0.246", "0.0123456", "0.000000000001", "-0.001"])
 def test_dollars_read_the_same_from_sql_and_python(published, usd):
     assert published.rows(f"select usd_text({usd}::decimal(38, 12))") == [(dollars(Decimal(usd)),)]
+
+
+def test_the_worked_example_is_true(scenario):
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    scenario.write(*re.search(r"```json\n(.*?)```", page, re.S)[1].splitlines())
+    scenario.bill("8.00", component="output", quantity=500_000)
+    assert scenario.cost_by_task() == {"T-1": Decimal("2.4"), "T-2": 4, None: Decimal("1.6")}
+    assert scenario.gaps().keys() == {"unlogged_usage", "rate_difference"}
+    for stage, table in re.findall(r"^\| (\w+) \| \**`(\w+)`", page, re.M):
+        assert table in STAGES[NAMES.index(stage)].writes
