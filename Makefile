@@ -1,6 +1,8 @@
 # Needs only Python 3.11 or later, and make.
 PYTHON ?= python3
 BIN := .venv/bin
+# A small run spends a fifth of its time in malloc, so the tests take a faster one if it is installed.
+JEMALLOC := $(firstword $(wildcard /usr/lib/*/libjemalloc.so.2))
 
 .PHONY: demo test lint bench docs
 
@@ -9,7 +11,7 @@ demo: .venv/installed
 
 # Bytecode is kept, because the tests start dozens of processes. Two of the workers begin by waiting for daemons.
 test: .venv/installed
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder
+	LD_PRELOAD=$(JEMALLOC) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -61,6 +61,7 @@ def private_environment(tmp_path_factory):
                 ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "AWS_", "TIEOUT_", "DAGSTER_", "TASK_")
             ):
                 patch.delenv(name)
+        patch.delenv("LD_PRELOAD", raising=False)  # the Makefile's malloc is for pytest alone
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield

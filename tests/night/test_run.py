@@ -4,6 +4,7 @@ import socket
 from datetime import UTC, date, datetime, timedelta
 
 import dagster as dg
+import duckdb
 import pytest
 from scenario import all_tables
 
@@ -32,9 +33,12 @@ def assert_tables_are_as_shown(project, instance):
                 (event.metadata["dagster/row_count"].value,)
             ]
             assert [
-                (column.name, column.type.replace(" ", "").upper(), column.constraints.nullable)
+                (column.name, duckdb.dtype(column.type), column.constraints.nullable)
                 for column in spec.metadata["dagster/column_schema"].columns
-            ] == project.rows(f"select column_name, column_type, \"null\" = 'YES' from (describe {name})")
+            ] == [
+                (column, duckdb.dtype(kind), null == "YES")
+                for column, kind, null, *_ in project.rows(f"describe {name}")
+            ]
 
 
 def test_definitions(recent):

@@ -68,14 +68,15 @@ def test_allocations_add_up_to_each_line_and_a_rerun_changes_nothing(scenario, s
     assert all_tables(scenario.folder) == tables
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_days_in_any_order_give_the_same_tables_as_one_run(tmp_path, seed):
+@pytest.mark.parametrize(("seed", "days_a_run"), [(0, 1), (1, 2)])
+def test_days_in_any_order_give_the_same_tables_as_one_run(tmp_path, seed, days_a_run):
     at_once, by_day = Scenario(tmp_path / "at once"), Scenario(tmp_path / "by day")
     at_once.configure(TAG)
     by_day.configure(TAG)
-    for day in random.Random(seed).sample(DAYS, len(DAYS)):
+    for count, day in enumerate(random.Random(seed).sample(DAYS, len(DAYS)), 1):
         fill_day(at_once, seed, day)
         fill_day(by_day, seed, day)
-        by_day.run()
+        if count % days_a_run == 0:
+            by_day.run()
     at_once.run()
     assert all_tables(by_day.folder) == all_tables(at_once.folder)
