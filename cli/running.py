@@ -9,12 +9,12 @@ from decimal import Decimal
 
 from rich.console import Console
 
+from tieout.pipelines.integrity import drop_damaged
 from tieout.pipelines.orchestration.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.jobs import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
 from tieout.pipelines.reports.queries import open_warehouse, query
-from tieout.pipelines.store.integrity import drop_damaged
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, dollars
 

@@ -63,13 +63,13 @@ def read_header(file: TextIO, marks: Collection[str] = ()) -> Header | None:
     return None
 
 
-def read_rows(file: TextIO, header: Header) -> Iterator[CsvRow]:
+def read_rows(file: TextIO, header: Header, blanks: Collection[str] = BLANKS) -> Iterator[CsvRow]:
     """Every row below the header. A stray quote raises, because no row after it can be trusted."""
     reader = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
     width, line = len(header.names), header.line + 1
     try:
         for texts in reader:
-            cells = [None if text in BLANKS else text for text in map(str.strip, texts)]
+            cells = [None if text in blanks else text for text in map(str.strip, texts)]
             fits = len(cells) >= width and not any(cells[width:])
             is_filled, next_line = any(cells), header.line + reader.line_num + 1
             yield CsvRow(

@@ -13,8 +13,8 @@ from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.days import days_from
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
+from tieout.pipelines.integrity import mend_store
 from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
-from tieout.pipelines.store.integrity import mend_store
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.log_scan import stamp
 from tieout.pipelines.store.logs import read_logs

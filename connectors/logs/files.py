@@ -54,9 +54,11 @@ class LogReader:
 
     def __init__(self, path: Path) -> None:
         self._open: Callable[[], BinaryIO] = partial(unpacked, path)
+        self._csv_lines: list[bytes] = []
         if {".csv", ".tsv"}.intersection(suffix.lower() for suffix in path.suffixes):
             with unpacked(path) as table:
-                self._open = partial(io.BytesIO, as_json_lines(table))
+                written, self._csv_lines = as_json_lines(table)
+            self._open = partial(io.BytesIO, written)
         self._start()
 
     def _start(self) -> None:
@@ -116,6 +118,8 @@ class LogReader:
         self.position = Position(
             before.size + len(content), before.newlines + newlines, self._hash.hexdigest()
         )
+        if self._csv_lines:
+            lines = split_lines(b"".join(self._csv_lines[before.newlines : self.position.newlines]))
         return before.newlines + 1, lines
 
 

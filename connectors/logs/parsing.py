@@ -58,7 +58,7 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
 
 
 def resolve_spans(connection: DuckDBPyConnection) -> None:
-    """Define `traced_lines`: the calls and tool calls in `spans`, a table or view of whole traces."""
+    """Define `span_calls`: the calls and tool calls in `spans`, a table or view of whole traces."""
     SQL.run(connection, "traces")
 
 
@@ -70,7 +70,7 @@ def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterab
         resolve_spans(connection)
         connection.execute(
             "create or replace temp view new_lines as "
-            "from traced_lines union all by name from spans where span_id is null"
+            "from span_calls union all by name from spans where span_id is null"
         )
 
 

@@ -15,7 +15,7 @@ from tieout.schemas.project import Project
 
 # Raise this when the log readers change what they store. Logs that still exist are then read again, and the
 # stored lines of the others are kept.
-READERS_VERSION = 1
+READERS_VERSION = 2
 # A file that has ended in mid-line for this long is no longer being written.
 ABANDONED_AFTER_SECONDS = 3600
 GROUP_BYTES = 256 << 20
@@ -157,7 +157,8 @@ class LogScan:
         else:
             log_id = self.manifest.next_log_id
             self.manifest.next_log_id += 1
-            logs[log_id] = Log(head, settings)
+            first_id = self.manifest.first_seen(outdated[-1]) if outdated else None
+            logs[log_id] = Log(head, settings, first_id=first_id)
             self._by_head[head].append(log_id)
         logs[log_id].corrects += [version for old in outdated for version in logs[old].corrects]
         return log_id

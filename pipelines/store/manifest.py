@@ -27,6 +27,7 @@ class Log:
     # Earlier versions of its file, whose other lines still count.
     corrects: list[int] = field(default_factory=list)
     has_yielded: bool = False  # some line of it is a call, an activity or an outcome
+    first_id: int | None = None  # the id that it had at first, if it has been read again under a new one
 
 
 @dataclass
@@ -45,7 +46,9 @@ class StoredFile:
     category: str  # work, outcome, span or rejected
     rows: int
     checksum: str
-    log_ids: tuple[int, ...]  # the logs that its lines came from
+    log_ids: tuple[
+        int, ...
+    ] = ()  # the logs that its lines came from. Empty if it was damaged before an upgrade
     is_from_spans: bool = False  # worked out from stored spans, and replaced when they change
 
 
@@ -84,6 +87,10 @@ class Manifest:
             size += lines[day]
         if batch:
             yield batch
+
+    def first_seen(self, log_id: int) -> int:
+        """A log's place in the order in which logs were found. Reading it again does not change that."""
+        return (log_id in self.logs and self.logs[log_id].first_id) or log_id
 
     def with_linked(self, days: Iterable[date]) -> set[date]:
         return linked(self.links, days)

@@ -12,14 +12,17 @@ import pyarrow.parquet as pq
 
 from tieout.pipelines.store.checksums import copies, is_intact, save_sealed, unseal
 from tieout.pipelines.store.layout import locked, write_atomically
+from tieout.pipelines.store.manifest import load_manifest, manifest_path
 from tieout.schemas.errors import TieoutError
 
 
 def to_format_2(store: Path) -> None:
     """The index of ids goes. The manifest gets new names, the readers' version and each stored file's logs."""
-    shutil.rmtree(store / "logs" / "ids", ignore_errors=True)
-    path = store / "logs" / "manifest.json"
+    path = manifest_path(store)
     old = json.loads(next(filter(None, map(unseal, copies(path))), b"{}"))
+    if not old and any([*store.glob("logs/manifest.*"), *store.glob("logs/*/*.parquet")]):
+        load_manifest(store)  # raises, which leaves this step for when the manifest is restored
+    shutil.rmtree(store / "logs" / "ids", ignore_errors=True)
     if "parts" not in old:
         return
     for log in old["logs"].values():
@@ -30,9 +33,6 @@ def to_format_2(store: Path) -> None:
         file["category"], file["is_from_spans"] = file.pop("shelf"), file.pop("is_traced")
         if is_intact(path.parent / name, file["checksum"]):
             file["log_ids"] = pq.ParquetFile(path.parent / name).read(["log_id"])[0].unique().to_pylist()
-        else:  # it may have held any log of its day
-            logs = [(key, log) for key, log in old["logs"].items() if file["day"] in log["days"]]
-            file["log_ids"] = [log_id for key, log in logs for log_id in (int(key), *log["corrects"])]
     kept = {name: old[name] for name in ("hasher", "next_log_id", "logs", "files", "links", "trace_links")}
     save_sealed(path, json.dumps(kept | {"stored": old["parts"]}).encode())
 

@@ -7,6 +7,7 @@ import pytest
 
 from tieout.connectors.bill_files.sheets import UnreadableFile, read_sheet
 from tieout.connectors.bill_files.tables import Layout, database, load
+from tieout.connectors.logs.files import LogReader
 from tieout.connectors.logs.tables import RAGGED, as_json_lines
 
 COLUMNS = ("generation_id", "api_key_name", "cost_total")
@@ -29,7 +30,8 @@ def as_export(path):
 
 
 def as_log(path):
-    lines = as_json_lines(io.BytesIO(path.read_bytes())).decode().split("\n")
+    with LogReader(path) as reader:
+        lines = [line.rstrip("\n") for _, block in reader.blocks() for line in block.to_pylist()]
     if RAGGED in lines:
         raise OSError(f"line {lines.index(RAGGED) + 1}: the line does not split")
     return [tuple(json.loads(line)[name] for name in COLUMNS) for line in lines if line]
@@ -84,8 +86,9 @@ def test_a_bad_cell_in_an_export_is_named_by_its_line_and_not_its_row(tmp_path):
 
 
 def test_a_log_becomes_the_very_lines_whose_checksum_the_first_release_stored():
-    sheet = 'Title\r\nTask ID;note\r\n7;"é\r\nb"\r\n;\r\n8; \r\n9\r\n\r\n'
-    assert as_json_lines(io.BytesIO(sheet.encode())) == (
+    sheet = 'Title\r\nTask ID;note\r\n7;"é\r\nb"\r\n;\r\n8; \r\n9\r\n\r\nNULL;--\r\n1;a;null\r\n'
+    assert as_json_lines(io.BytesIO(sheet.encode()))[0] == (
         b'\n\n{"task_id": "7", "note": "\\u00e9\\nb", "Task ID": "7"}\n\n\n'
         b'{"task_id": "8", "note": null, "Task ID": "8"}\n\0ragged\n\n'
+        b'{"task_id": "NULL", "note": "--", "Task ID": "NULL"}\n\0ragged\n'
     )

@@ -4,12 +4,16 @@ import gzip
 import json
 import os
 import random
+from dataclasses import replace
 
 import pyarrow as pa
 import pytest
+from scenario import query_warehouse
 
 from tieout.connectors.logs import files
 from tieout.pipelines.store import log_scan
+from tieout.pipelines.store.manifest import load_manifest, save_manifest
+from tieout.schemas.errors import TieoutError
 
 
 def line(minute, tokens, task="T"):
@@ -181,3 +185,38 @@ def test_any_life_counts_each_call_once(scenario, seed):
                     old.with_suffix(".gz").write_bytes(gzip.compress(content))
                     scenario.log.unlink()
         assert scenario.tokens_by_task() == {"T": (1 << written) - 1}
+
+
+def test_a_log_that_is_read_again_keeps_its_place_among_undated_outcomes(scenario):
+    scenario.write(line(0, 1))
+    scenario.write({"task_id": "T", "outcome": "rejected"}, file="a.jsonl")
+    scenario.run()
+    [stored] = scenario.folder.rglob("outcome-*")
+    scenario.write({"task_id": "T", "outcome": "accepted"}, file="b.jsonl")
+    scenario.run()
+    stored.write_bytes(b"")
+    scenario.run()
+    assert query_warehouse(scenario.folder, "select outcome from task_costs") == [("accepted",)]
+
+
+def test_a_damaged_file_whose_logs_are_unknown_is_lost_only_if_lines_are(scenario):
+    scenario.write(line(0, 1))
+    scenario.write(line(1, 2), file="away.jsonl")
+    scenario.write(
+        {"timestamp": "2026-12-01T10:00:00Z", "task_id": "T", "outcome": "failed"}, file="gone.jsonl"
+    )
+    scenario.run()
+    scenario.log.with_name("gone.jsonl").unlink()
+    [stored] = scenario.folder.rglob("work-*")
+    stored.write_bytes(b"")
+    store = stored.parents[2]
+    manifest, name = load_manifest(store), f"2026-12-01/{stored.name}"
+    manifest.stored[name] = replace(manifest.stored[name], log_ids=())  # as an upgrade leaves it
+    save_manifest(store, manifest)
+
+    away = scenario.log.with_name("away.jsonl").rename(scenario.folder / "away")
+    scenario.write(line(2, 4), line(3, 8))
+    with pytest.raises(TieoutError, match="no longer hold them all"):
+        scenario.run()
+    away.rename(scenario.log.with_name("away.jsonl"))
+    assert scenario.tokens_by_task() == {"T": 15}

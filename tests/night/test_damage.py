@@ -13,7 +13,8 @@ from fleet_project import FleetProject
 from processes import ROOT
 from scenario import DAY, all_tables, usd
 
-from tieout.pipelines.store import checksums, integrity
+from tieout.pipelines import integrity
+from tieout.pipelines.store import checksums
 from tieout.pipelines.store.versions import FORMAT_VERSION
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import load_project

@@ -16,6 +16,7 @@ from scenario import query_warehouse
 
 from tieout.pipelines.database import view_parquet
 from tieout.pipelines.refresh import refresh
+from tieout.pipelines.store.manifest import load_manifest
 from tieout.pipelines.store.versions import FORMAT_VERSION, open_store
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import load_project
@@ -102,3 +103,15 @@ def test_parquet_is_read_against_the_declared_columns(tmp_path):
         assert connection.execute("from stored order by all").fetchall() == [(1, None), (2, "a")]
         with pytest.raises(TieoutError, match="bad lacks the column number"):
             view_parquet(connection, "stored", [tmp_path / "new", tmp_path / "bad"], Later)
+
+
+def test_an_upgrade_waits_for_a_damaged_manifest_to_be_restored(tmp_path):
+    store = unpack(1, tmp_path)
+    backup = {path: path.read_bytes() for path in store.glob("logs/manifest.*")}
+    for path in backup:
+        path.write_bytes(b"")
+    with pytest.raises(TieoutError, match="Restore the data directory"):
+        run(tmp_path)
+    for path, content in backup.items():
+        path.write_bytes(content)
+    assert load_manifest(open_store(store.parent)).stored

@@ -17,7 +17,7 @@ with recursive steps as (
 
 select start, node, depth from steps;
 
-create or replace temp view traced_lines as
+create or replace temp view span_calls as
 with nested as (
     select
         inside.node as inner_node,

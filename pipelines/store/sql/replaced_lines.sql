@@ -17,7 +17,7 @@ involved as (
     where log_id in (select old_id from pairs union select new_id from pairs)
 ),
 
-spans as (
+periods as (
     select
         log_id,
         min(timestamp) as first_at,
@@ -38,8 +38,8 @@ sharing_a_line as (
 corrected as (
     select old_id as log_id, new.first_at, new.last_at
     from pairs
-    join spans as old on old.log_id = old_id
-    join spans as new on new.log_id = new_id
+    join periods as old on old.log_id = old_id
+    join periods as new on new.log_id = new_id
     where old_id in (from sharing_a_line) or case
         when old.first_at is null then old.tasks is null or old.tasks = new.tasks
         -- Writers that log a call's start when it ends make a rotated log overlap the last one a little.

@@ -47,7 +47,7 @@ hours as (
     group by all
 ),
 
-spans as (
+periods as (
     select
         finding_id,
         format(
@@ -78,4 +78,4 @@ select
     ) as evidence,
     'Find what else uses that key, and add its logs to [[logs]] or name its task in [[tags]].' as action
 from short
-left join spans using (finding_id)
+left join periods using (finding_id)

@@ -9,13 +9,13 @@ with seen as (
     union all select task_id, day from allocations where day in (from target_days)
 ),
 
-spans as (select task_id, min(day) as first_seen, max(day) as last_seen from seen group by task_id)
+periods as (select task_id, min(day) as first_seen, max(day) as last_seen from seen group by task_id)
 
 select
     task_id,
     least(first_seen, first_day) as since_day,
     if(task_costs.task_id is null, last_seen, 'infinity') as until_day,
     row_number() over (order by since_day) // $batch_tasks as batch
-from spans
+from periods
 left join task_costs using (task_id)
 where task_id is not null

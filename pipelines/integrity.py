@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
+import polars as pl
+
+from tieout.connectors.logs.files import Position
 from tieout.pipelines.store.bills import (
     LOST,
     BillRecord,
@@ -99,13 +102,18 @@ def mend_logs(
     damaged = damaged_lines(store, manifest, since_ns=0)  # mending copies lines out of other files
     # The ordinary read takes a log from its start when it seems to have been read with other settings.
     needs = {name: set(file.log_ids) for name, file in damaged.items() if not file.is_from_spans}
-    for log_id in manifest.logs.keys() & set().union(*needs.values()):
-        manifest.logs[log_id].read_with = ""
+    for log_id, log in manifest.logs.items():
+        if any(log_id in log_ids or not log_ids for log_ids in needs.values()):
+            log.read_with = ""
     for log_file in manifest.files.values():
         log_file.stamp = None
     before = set(store.glob("logs/*/*.parquet"))
     reread = store_changes(project, store, scratch, manifest, dropped=damaged).reread
-    lost = sorted(name for name, log_ids in needs.items() if log_ids - reread)
+    lost = sorted(
+        name
+        for name, log_ids in needs.items()
+        if (log_ids - reread if log_ids else has_fewer_lines(store, manifest, damaged[name]))
+    )
     lost_days = describe_days({damaged[name].day for name in lost})
     if lost and not may_lose:
         for path in set(store.glob("logs/*/*.parquet")) - before:
@@ -118,6 +126,27 @@ def mend_logs(
     days = describe_days({file.day for file in damaged.values()})
     outcome = f"some of {lost_days} are lost" if lost else "were read again"
     return [f"Stored log lines of {days} were damaged, and {outcome}."]
+
+
+def has_fewer_lines(store: Path, mended: Manifest, damaged: StoredFile) -> bool:
+    """For a file whose logs are not known: whether its day and category now lack any of the lines that they had."""
+    saved, place = load_manifest(store), (damaged.category, [damaged.day])
+    positions = {saved.first_seen(log_id): log.position for log_id, log in saved.logs.items()}
+    # Lines that were logged since must not make up for lost ones.
+    last_lines = {
+        log_id: position.newlines
+        for log_id, log in mended.logs.items()
+        if (position := positions.get(mended.first_seen(log_id), Position())) != log.position
+    }
+    had = sum(
+        saved.stored[name].rows for name in saved.stored_names(*place) if not saved.stored[name].is_from_spans
+    )
+    names = [name for name in mended.stored_names(*place) if not mended.stored[name].is_from_spans]
+    return had > sum(
+        line <= last_lines.get(log_id, line)
+        for path in stored_paths(store, names)
+        for log_id, line in pl.read_parquet(path, columns=["log_id", "source_line"]).iter_rows()
+    )
 
 
 def damaged_lines(store: Path, manifest: Manifest, since_ns: int) -> dict[str, StoredFile]:
