@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tieout.cli.output import print_heading, print_records, print_table, print_text
 from tieout.pipelines.reports.comparison import COMPARED
+from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.reports.queries import Rows
 from tieout.pipelines.reports.report import (
     COMPONENTS,
@@ -177,3 +178,18 @@ def print_forecast(forecast: Record) -> None:
         )
     print_text(f"Based on {forecast['basis']}. Unattributed spend and standing workloads come on top.")
     print_records(forecast["variants"], list(forecast["variants"][0]))
+
+
+def print_gates(gates: list[Gate]) -> None:
+    for gate in gates:
+        print_text(
+            f"{gate.status.upper() if gate.status == 'tripped' else gate.status}: {gate.name} ({gate.period})"
+        )
+        print_text(gate.reason, "  ")
+        if gate.offenders:
+            print_records(
+                gate.offenders,
+                [name for name in gate.offenders[0] if any(task[name] for task in gate.offenders)],
+            )
+        if hidden := gate.offender_count - len(gate.offenders):
+            print_text(f"\u2026 and {hidden:,} more. See them with --top.")

@@ -1,6 +1,7 @@
 """The commands that read the warehouse."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +13,7 @@ from tieout.cli import layouts
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last, Release, Top
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
+from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
 from tieout.pipelines.reports.report import FIELDS, build_report, records
 from tieout.pipelines.reports.selection import (
@@ -29,6 +31,7 @@ app = typer.Typer()
 
 SHOWN_GAPS = 15
 SHOWN_FINDINGS = 3  # of each kind
+GATE_COLUMNS = ("name", "status", "role", "period", "limit", "value", "offender_count")
 
 
 @app.command()
@@ -181,6 +184,50 @@ def parse_weight(text: str) -> tuple[str, Decimal]:
         if variant and 0 <= (weight := Decimal(number)) <= 10**12:
             return variant, round(weight, 12)
     raise ConfigError(f"--mix {text!r} is not a variant and its weight, such as refund=0.3.")
+
+
+@app.command()
+def check(
+    first: First = None,
+    last: Last = None,
+    release: Release = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The release or period from which a rise is measured.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail where a gate cannot be judged.")
+    ] = False,
+    top: Annotated[int, typer.Option(min=1, max=MOST_ROWS, help="How many offenders to name.")] = 20,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: ConfigPath = None,
+) -> None:
+    """Judge the config's budgets, and name the offenders. The status is 1 if any gate trips."""
+    form = choose_format(as_json, as_csv)
+    project = load_project(config)
+    budgets = project.config.budgets
+    if baseline and not any(setting.endswith("_rise") for budget in budgets for setting in budget.limits):
+        raise ConfigError("No budget uses --baseline. Set max_cost_per_accepted_rise or max_p95_rise in one.")
+    with open_warehouse(project) as warehouse:
+        gates = Judge(
+            warehouse,
+            datetime.now(UTC).date(),
+            select_tasks(warehouse, first, last, release),
+            release_or_period(warehouse, baseline) if baseline else None,
+            top,
+        ).gates(budgets)
+    statuses = {gate.status for gate in gates}
+    passed = statuses == {"passed"} if strict else "tripped" not in statuses
+    if form == "json":
+        print_json({"passed": passed, "gates": [vars(gate) for gate in gates]})
+    elif form == "csv":
+        rows = [[*(vars(gate)[name] for name in GATE_COLUMNS), gate.describe()] for gate in gates]
+        print_rows(Rows([*GATE_COLUMNS, "reason"], rows), form)
+    else:
+        layouts.print_gates(gates)
+    if not gates:
+        typer.echo(f"Nothing was checked: {project.config_path} has no [[budgets]].", err=True)
+    raise typer.Exit(0 if passed else 1)
 
 
 @app.command()
