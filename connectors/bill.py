@@ -48,3 +48,4 @@ class Connector(Protocol):
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
         """The day's `Usage` in one-minute buckets, or None where the provider has none."""
+        return None

@@ -30,8 +30,6 @@ class InDollars:
 
     def converted(self, bill: Bill) -> Bill | NoBill:
         currencies = sorted({line.get("original_currency") or "USD" for line in bill.lines} - {"USD"})
-        if not currencies:
-            return bill
         try:
             rates = {currency: self.rate(currency, f"{bill.day:%Y-%m}") for currency in currencies}
             lines = [in_dollars(line, rates) for line in bill.lines]

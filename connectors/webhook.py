@@ -2,6 +2,7 @@
 
 import html
 import os
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import requests
@@ -19,16 +20,13 @@ def webhook_url(variable: str) -> str:
     url = os.environ.get(variable, "").strip()
     if not url:
         raise Refused(f"The environment variable {variable} is not set. Put the webhook's address in it.")
-    try:
-        parts = urlsplit(
-            url.replace("\\", "/")
-        )  # a backslash ends the host for requests, but not for urlsplit
+    with suppress(ValueError):
+        # A backslash ends the host for requests, but not for urlsplit.
+        parts = urlsplit(url.replace("\\", "/"))
         if parts.hostname and (
             parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
         ):
             return url
-    except ValueError:
-        pass
     raise Refused(f"{variable} does not hold an https address. Copy the webhook's address again.")
 
 

@@ -1,13 +1,13 @@
 """A provider's console downloads as a source of bills."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from tieout.connectors.bill import Bill, NoBill, Reply
 from tieout.connectors.bill_files.downloads import Download, Entry, entries_on
-from tieout.connectors.bill_files.sheets import Sheet, UnreadableFile, find_files, read_sheet
+from tieout.connectors.bill_files.sheets import BillFiles, Sheet, read_sheet
 from tieout.connectors.days import end_of
 from tieout.connectors.redaction import to_json
 from tieout.connectors.rows import summed
@@ -25,30 +25,18 @@ class Console:
     uncharged_tiers: Sequence[str] = ()
 
 
-class ConsoleFiles:
+class ConsoleFiles(BillFiles):
     def __init__(self, console: Console, name: str, project: Project, now: datetime) -> None:
-        self.files = find_files(name, project)
+        super().__init__(name, project, now)
         self.console = console
-        self.today = now.date()
 
-    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        results: list[Bill | NoBill]
-        try:
-            sheets = (
-                read_sheet(path, label, self.console.time_columns) for label, path in self.files.items()
-            )
-            downloads = [self.console.read(sheet) for sheet in sheets]
-            results = [self.bill(day, [each for each in downloads if each.covers(day)]) for day in days]
-        except UnreadableFile as error:
-            # Any day might be in that file.
-            results = [NoBill(day, str(error), is_failure=True) for day in days]
-        yield from results
-
-    def pull_minutes(self, day: date) -> None:
-        return None
+    def bills(self, days: Sequence[date]) -> list[Bill | NoBill]:
+        sheets = (read_sheet(path, label, self.console.time_columns) for label, path in self.files.items())
+        downloads = [self.console.read(sheet) for sheet in sheets]
+        return [self.bill(day, [each for each in downloads if each.covers(day)]) for day in days]
 
     def bill(self, day: date, downloads: Sequence[Download]) -> Bill | NoBill:
-        if day > self.today:
+        if day > self.now.date():
             return NoBill(day, "The day has not begun.", is_failure=False)
         if not any(each.is_cost for each in downloads):
             return NoBill(day, "No cost file covers this day. Add a download that does.", is_failure=False)
@@ -60,7 +48,7 @@ class ConsoleFiles:
             day,
             lines=with_standard_tier(rows[: len(costs)]),
             usage=summed(rows[len(costs) :]),
-            is_final=day < self.today and until == end_of(day),
+            is_final=day < self.now.date() and until == end_of(day),
             covers_until=until if until < end_of(day) else None,
             uncharged_tiers=self.console.uncharged_tiers,
             replies=replies(costs + tokens),

@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.focus_exports import Export, current, export_name
 from tieout.connectors.bill_files.focus_rows import PREPAID, ledger_lines
-from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
+from tieout.connectors.bill_files.sheets import BillFiles
 from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
 from tieout.connectors.days import end_of, in_utc
 from tieout.connectors.redaction import to_json
@@ -46,21 +46,11 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     return Focus(name, project, now)
 
 
-class Focus:
-    def __init__(self, name: str, project: Project, now: datetime) -> None:
-        self.files = find_files(name, project)
-        self.provider = project.config.providers[name]
-        self.now = now
-
-    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+class Focus(BillFiles):
+    def bills(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         with database() as connection:
-            try:
-                exports = self.read(connection)
-                replaced = current(exports, self.files)
-            except UnreadableFile as error:
-                # Any day might be in that file.
-                yield from (NoBill(day, str(error), is_failure=True) for day in days)
-                return
+            exports = self.read(connection)
+            replaced = current(exports, self.files)
             covering = defaultdict(list)
             for export in (each for each in exports if each.export_id in replaced):
                 for day in export.days:
@@ -73,9 +63,6 @@ class Focus:
                     yield self.bill(day, charges, covering[day], replaced, is_last=day == max(booked))
                 else:
                     yield NoBill(day, "No export covers this day. Add one that does.", is_failure=False)
-
-    def pull_minutes(self, day: date) -> None:
-        return None
 
     def read(self, connection: DuckDBPyConnection) -> list[Export]:
         for label, path in self.files.items():

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors import amounts
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
-from tieout.connectors.bill_files.sheets import UnreadableFile, find_files
+from tieout.connectors.bill_files.sheets import BillFiles
 from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
 from tieout.connectors.days import in_utc
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
@@ -35,21 +35,12 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     return Activity(name, project, now)
 
 
-class Activity:
-    def __init__(self, name: str, project: Project, now: datetime) -> None:
-        self.files = find_files(name, project)
-        self.today = now.date()
-
-    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+class Activity(BillFiles):
+    def bills(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         with database() as connection:
-            try:
-                spans = self.read(connection)
-            except UnreadableFile as error:
-                # Any day might be in that file.
-                yield from (NoBill(day, str(error), is_failure=True) for day in days)
-                return
+            spans = self.read(connection)
             for day in days:
-                if day <= self.today and any(first <= day <= last for first, last in spans):
+                if day <= self.now.date() and any(first <= day <= last for first, last in spans):
                     yield self.bill(connection, day)
                 else:
                     yield NoBill(day, "No download covers this day. Add one that does.", is_failure=False)
@@ -85,7 +76,7 @@ class Activity:
             day,
             lines,
             usage(connection, day, "hour"),
-            is_final=day < self.today,
+            is_final=day < self.now.date(),
             replies=[Reply(each["file"], to_json(each)) for each in files],
             notes=byok_notes(sum((each["byok_usd"] for each in files), Decimal(0))),
         )

@@ -1,13 +1,16 @@
 """A bill in CSV as text cells under their column names, with errors that name the file and the line."""
 
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 from typing import TextIO
 
+from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.csv_rows import CsvRow, Header, UnevenRow, column_name, read_header, read_rows
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
@@ -61,14 +64,28 @@ def required(cells: Cells, column: str) -> str:
     return text
 
 
-def find_files(name: str, project: Project) -> dict[str, Path]:
-    """A provider's files, by their labels."""
-    patterns = project.config.providers[name].files
-    if files := {project.label(path): path for path in project.find_files(patterns)}:
-        return files
-    raise ConfigError(
-        f"providers.{name}.files: nothing matches {', '.join(patterns)}. Paths are relative to {project.root}."
-    )
+class BillFiles(Connector):
+    """A provider's `files`, by their labels."""
+
+    def __init__(self, name: str, project: Project, now: datetime) -> None:
+        self.provider = project.config.providers[name]
+        self.now = now
+        self.files = {project.label(path): path for path in project.find_files(self.provider.files)}
+        if not self.files:
+            raise ConfigError(
+                f"providers.{name}.files: nothing matches {', '.join(self.provider.files)}. "
+                f"Paths are relative to {project.root}."
+            )
+
+    @abstractmethod
+    def bills(self, days: Sequence[date]) -> Iterable[Bill | NoBill]:
+        """May raise `UnreadableFile`, but only before its first result."""
+
+    def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
+        try:
+            yield from self.bills(days)
+        except UnreadableFile as error:  # any day might be in that file
+            yield from (NoBill(day, str(error), is_failure=True) for day in days)
 
 
 @contextmanager

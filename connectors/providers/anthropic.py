@@ -12,7 +12,7 @@ from tieout.connectors.http import Client, Json, Query, Service, read_key
 from tieout.connectors.providers import anthropic_rows
 from tieout.connectors.providers.names import Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
-from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows, window_days_for
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -72,11 +72,7 @@ class Anthropic(ABC):
     def usage(self, days: Sequence[date], width: str) -> Report: ...
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        within_reach = [day for day in days if not self.out_of_reach(day)]
-        results = pull_in_windows(within_reach, self.read, window_days_for(within_reach))
-        for day in days:
-            reason = self.out_of_reach(day)
-            yield NoBill(day, reason, is_failure=False) if reason else next(results)
+        return pull_in_windows(days, self.read, self.out_of_reach)
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
         return minutes_if_offered(lambda: self.names.fill(with_stand_ins(self.usage([day], "1m").usage(day))))

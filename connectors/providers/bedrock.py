@@ -37,20 +37,17 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     return Bedrock(project.config.providers[name], now)
 
 
-class Bedrock:
+class Bedrock(Connector):
     def __init__(self, provider: Provider, now: datetime) -> None:
         self.explorer = CostExplorer(provider)
         self.provider = provider
         self.now = now
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        over = [day for day in days if day < self.now.date()]
-        yield from pull_in_windows(over, self.read, WINDOW_DAYS)
-        for day in days[len(over) :]:
-            yield NoBill(day, "The day is not over, and AWS bills 8 to 24 hours late.", is_failure=False)
+        return pull_in_windows(days, self.read, self.too_early, WINDOW_DAYS)
 
-    def pull_minutes(self, day: date) -> None:
-        return None
+    def too_early(self, day: date) -> str | None:
+        return "The day is not over, and AWS bills 8 to 24 hours late." if day >= self.now.date() else None
 
     def read(self, days: Sequence[date]) -> list[Bill | NoBill]:
         window = Window(self.explorer, self.provider, days)

@@ -14,7 +14,7 @@ from tieout.connectors.http import Client, Json, Service, read_key
 from tieout.connectors.providers import openai_rows
 from tieout.connectors.providers.names import Listing, Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
-from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows, window_days_for
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -29,6 +29,7 @@ FIRST_DAY_BY_KEY = date(2025, 12, 6)  # grouping earlier costs by key is an erro
 LAG = timedelta(minutes=15)
 REVISED_FOR = timedelta(days=7)  # our own rule: OpenAI publishes none
 PAGE_LIMITS = {"1d": 180, "1h": 168, "1m": 1440}
+TOO_EARLY = "OpenAI has no costs for this day yet."
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,10 @@ class OpenAI:
         self.names = Names(client, "after", projects, keys_of, needs_names)
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        begun = [day for day in days if start_of(day) < self.watermark]
-        yield from pull_in_windows(begun, self.read, window_days_for(begun))
-        yield from (too_early(day) for day in days if start_of(day) >= self.watermark)
+        return pull_in_windows(days, self.read, self.too_early)
+
+    def too_early(self, day: date) -> str | None:
+        return TOO_EARLY if start_of(day) >= self.watermark else None
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
         def read() -> list[Row]:
@@ -101,7 +103,10 @@ class OpenAI:
             if not self.learn_first_day(fault, days[0]):
                 raise
             return self.read(days)
-        return [self.bill(day, cost, usage) if day in cost.buckets else too_early(day) for day in days]
+        return [
+            self.bill(day, cost, usage) if day in cost.buckets else NoBill(day, TOO_EARLY, False)
+            for day in days
+        ]
 
     def learn_first_day(self, fault: Rejected, asked: date) -> bool:
         if "reporting_lookback_exceeded" not in str(fault):
@@ -167,7 +172,3 @@ def usage_on(day: date, reports: Sequence[Report]) -> list[Row]:
 def keys_of(project_id: str) -> Listing:
     query = {"limit": 100, "status": "all", "owner_project_access": "any"}
     return f"{ROOT}/projects/{quote(project_id, safe='')}/api_keys", query
-
-
-def too_early(day: date) -> NoBill:
-    return NoBill(day, "OpenAI has no costs for this day yet.", is_failure=False)

@@ -11,7 +11,7 @@ from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.http import Client, Service, read_key
 from tieout.connectors.providers.openrouter_queries import PATH, Queries, Spend, TooDense
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
-from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
+from tieout.connectors.providers.windows import WINDOW_DAYS, minutes_if_offered, pull_in_windows
 from tieout.connectors.rows import dimensions, during, ledger_row, summed
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
@@ -50,10 +50,10 @@ class OpenRouter:
         self.are_sessions_tasks = are_sessions_tasks
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        begun = [day for day in days if start_of(day) < self.until]
-        yield from pull_in_windows(begun, lambda window: [self.bill(day) for day in window])
-        for day in days[len(begun) :]:
-            yield NoBill(day, "OpenRouter has no data for this day yet.", is_failure=False)
+        return pull_in_windows(days, lambda window: list(map(self.bill, window)), self.too_early, WINDOW_DAYS)
+
+    def too_early(self, day: date) -> str | None:
+        return "OpenRouter has no data for this day yet." if start_of(day) >= self.until else None
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
         return minutes_if_offered(lambda: usage(self.queries(day).ask("model", "api_key_id", width="minute")))

@@ -66,13 +66,12 @@ def fetch_report(client: Client, path: str, query: Query, read_bucket: Callable[
     return Report(path, pages, dict(buckets))
 
 
-def with_stand_ins(rows: Iterable[Row], *, is_by_key: bool = True) -> list[Row]:
-    """The rows of a report that was grouped by scope, and perhaps by key."""
-    scoped = unset_as(rows, "scope", DEFAULT_SCOPE)
-    return unset_as(scoped, "api_key", NO_KEY) if is_by_key else scoped
+def with_stand_ins(rows: Iterable[Row]) -> list[Row]:
+    """The rows of a report that was grouped by scope and key."""
+    return unset_as(unset_as(rows, "scope", DEFAULT_SCOPE), "api_key", NO_KEY)
 
 
-def bill_lines(lines: Sequence[Row], usage: Sequence[Row], *, is_by_key: bool = True) -> Sequence[Row]:
+def bill_lines(lines: Sequence[Row], usage: Sequence[Row], *, is_by_key: bool) -> Sequence[Row]:
     """Lines with stand-ins, except where the usage shows that the cost report ignored a grouping."""
     for owner, stand_in in {"scope": DEFAULT_SCOPE, **({"api_key": NO_KEY} if is_by_key else {})}.items():
         users = {row[f"{owner}_id"] for row in usage}

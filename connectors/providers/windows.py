@@ -19,12 +19,17 @@ ReadWindow = Callable[[Sequence[date]], Sequence[Bill | NoBill]]
 
 
 def pull_in_windows(
-    days: Sequence[date], read: ReadWindow, window_days: int = WINDOW_DAYS
+    days: Sequence[date],
+    read: ReadWindow,
+    out_of_reach: Callable[[date], str | None],
+    window_days: int | None = None,
 ) -> Iterator[Bill | NoBill]:
-    """One result for each day, in order. `read` answers for all of a window, or raises a Fault."""
-    if not days:
-        return
-    watch = OutageWatch(read, control_day=days[-1])
+    """One result for each day, in order. `read` answers for all of a window, or raises a Fault.
+
+    A day is not asked for if `out_of_reach` gives a reason why the API would not serve it.
+    """
+    asked = [day for day in days if not out_of_reach(day)]
+    watch = OutageWatch(read, control_day=max(asked, default=date.min))
 
     def pull(days: Sequence[date], length: int, is_last_try: bool = False) -> Iterator[Bill | NoBill]:
         for window in windows(days, length):
@@ -38,12 +43,12 @@ def pull_in_windows(
                 else:
                     yield from pull(window, 1, is_last_try=True)
 
-    yield from pull(days, window_days)
-
-
-def window_days_for(days: Sequence[date]) -> int:
-    """Rate limits call for wide windows in a backfill. A night's are narrow, because wide reports lag more."""
-    return BACKFILL_WINDOW_DAYS if len(days) > BACKFILL_DAYS else WINDOW_DAYS
+    # Rate limits call for wide windows in a backfill. A night's are narrow, because wide reports lag more.
+    results = pull(
+        asked, window_days or (BACKFILL_WINDOW_DAYS if len(asked) > BACKFILL_DAYS else WINDOW_DAYS)
+    )
+    for day in days:
+        yield NoBill(day, reason, is_failure=False) if (reason := out_of_reach(day)) else next(results)
 
 
 def windows(days: Sequence[date], length: int) -> Iterator[list[date]]:
