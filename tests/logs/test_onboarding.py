@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from tieout.cli.main import app
 from tieout.connectors.logs.formats import FORMATS
-from tieout.pipelines.starter import offer_sources
+from tieout.pipelines.onboarding.starter import offer_sources
 from tieout.schemas.project import load_project
 
 from .lines import MARKER, one_call_in_each_format
