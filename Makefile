@@ -22,7 +22,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 
 docs: .venv/installed
-	$(BIN)/python -m tieout.schemas.dictionary > docs/data-dictionary.md
+	$(BIN)/python scripts/dictionary.py > docs/data-dictionary.md
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -28,7 +28,7 @@ TABLES: dict[str, type[Table]] = {
 METERED = "provider day scope_id scope_name api_key_id api_key_name model component"
 TERMS = "service_tier speed inference_geo"
 # The columns that tell a table's rows apart. `calls`, `call_groups` and `activity` have none, because two calls can be
-# alike in all that is logged: they are counted against the store instead.
+# alike in all that is logged: their rows are counted against the lines that were loaded instead.
 GRAINS = {
     "task_costs": "task_id",
     "task_releases": "task_id release",

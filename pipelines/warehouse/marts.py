@@ -51,12 +51,12 @@ def add_up_tasks(work: Work) -> None:
         work.connection.execute("set variable since_day = ?", [since_day])
         work.connection.execute("set variable until_day = ?", [until_day])
         work.make("tasks", batch=batch)
-        work.view("task_steps", "task_amounts", "task_outcomes", "priced_groups")
-        work.make("task_costs", steps="task_steps", amounts="task_amounts", outcomes="task_outcomes")
+        work.view("task_work", "task_amounts", "task_outcomes", "priced_groups")
+        work.make("task_costs", work="task_work", amounts="task_amounts", outcomes="task_outcomes")
         work.make("long_runs", "rerun_tasks")
         if work.has_rows("rerun_tasks"):
-            work.make("rerun_steps", "release_amounts", "release_steps", "release_outcomes")
-            by_release = {name: f"release_{name}" for name in ("steps", "amounts", "outcomes")}
+            work.make("rerun_work", "release_amounts", "release_work", "release_outcomes")
+            by_release = {name: f"release_{name}" for name in ("work", "amounts", "outcomes")}
             work.keep("release_costs", "task_costs", **by_release)
             work.make("task_releases")
 

@@ -17,7 +17,8 @@ from tieout.schemas.config import Config
 
 RULES = (
     *("pipelines/warehouse/**/*.py", "pipelines/warehouse/**/*.sql", "pipelines/sql/*.sql", "schemas/*.py"),
-    *("connectors/models.py", "connectors/prices.py"),
+    *("connectors/models.py", "connectors/prices.py", "pipelines/database.py"),
+    *("pipelines/store/manifest.py", "pipelines/store/sql/lines.sql"),
 )
 
 Fingerprints = dict[str, dict[str, str]]

@@ -1,13 +1,11 @@
 """The warehouse file: patched as a copy, audited, and swapped in whole."""
 
 import json
-import os
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import Thread
 
 import duckdb
 
@@ -55,13 +53,7 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
 def swap_in(draft: Path, warehouse: Path) -> None:
     draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
     warehouse.with_name(f"{warehouse.name}.wal").unlink(missing_ok=True)
-    # Whoever lets go of the old file last waits for its space to be freed, so a thread does.
-    old = warehouse.open("rb") if os.access(warehouse, os.R_OK) else None
-    try:
-        move_durably(draft, warehouse)
-    finally:
-        if old:
-            Thread(target=old.close).start()
+    move_durably(draft, warehouse)
 
 
 def built_from(warehouse: Path) -> Fingerprints:

@@ -51,7 +51,7 @@ class Work:
     def __post_init__(self) -> None:
         self.sql = SqlFolder(__file__, f"sql/{self.stage.name}")
 
-    def make(self, *names: str, **values: Any) -> None:
+    def make(self, /, *names: str, **values: Any) -> None:
         """Make each file's table, or add its rows to the published table of that name."""
         for name in names:
             if name in TABLES:

@@ -172,6 +172,7 @@ STAGES = (
         "Add up each task that the changed days touch.",
         reads=[
             *(
+                "stored_logs",
                 "forgotten_tasks",
                 "target_days",
                 "outcome_days",

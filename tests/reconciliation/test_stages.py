@@ -137,6 +137,12 @@ def test_a_misspelt_method_cause_or_status_is_refused(run_with, column):
     run_with(with_fault(f"update draft.{column} = 'misspelt'"), duckdb.ConversionException, "misspelt")
 
 
+def test_no_stages_sql_names_a_schema():
+    files = list(audits.SQL.path.parent.glob("*/*.sql"))
+    assert len(files) > len(STAGES)
+    assert [file.name for file in files if re.search(r"\b(draft|\w+_stage)\.\w", file.read_text())] == []
+
+
 def test_lineage_leads_from_the_store_to_task_costs():
     sources = lineage()
     assert sources["ledger"] == {"stored_bills"}

@@ -5,10 +5,10 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from dictionary import dictionary
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd
 
 from tieout.schemas.config.budgets import Budget
-from tieout.schemas.dictionary import dictionary
 
 DOCS = Path(__file__).parents[2] / "docs"
 QUERIES = dict(

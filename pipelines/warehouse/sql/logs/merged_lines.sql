@@ -21,11 +21,10 @@ combined as (
         min(timestamp) as timestamp,
         bool_or(is_subscription) as is_subscription,
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
-        arg_min(columns([
-            'task_id', 'role', 'run_id', 'variant', 'release', 'source_file', 'source_line', 'provider', 'model',
-            'scope_id', 'api_key_id', 'source_scopes', 'source_keys', 'service_tier', 'speed', 'inference_geo', 'tool',
-            'log_source'
-        ]), age),
+        arg_min(columns(* exclude (
+            kind, line_key, content, request_id, timestamp, day, is_subscription, attempt, tool_fees_usd, web_search_requests,
+            input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens
+        )), age),
         arg_max(
             columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']),
             (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)

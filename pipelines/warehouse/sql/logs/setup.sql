@@ -1,2 +1,2 @@
 -- What some units cost, in picodollars. None cost nothing, even with no price.
-create macro cost(units, usd) as if(coalesce(units, 0) = 0, 0, units::hugeint * usd);
+create macro cost(units, pico) as if(coalesce(units, 0) = 0, 0, units::hugeint * pico);

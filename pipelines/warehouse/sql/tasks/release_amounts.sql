@@ -20,7 +20,7 @@ with work as (
     semi join rerun_tasks using (task_id)
     union all by name
     select task_id, attempt, day, release, run_id, source_file, first_at, 'steps' as component, coalesce(model_calls, 1) as weight
-    from rerun_steps
+    from rerun_work
 ),
 
 weights as (

@@ -6,7 +6,7 @@ create macro in_batch_days(day) as
 create macro with_release(lines, moment) as table
 with named as (
     select task_id, release, run_id, source_file, coalesce(first_at, '-infinity') as since
-    from rerun_steps
+    from rerun_work
     where release is not null
 )
 select line.* replace (

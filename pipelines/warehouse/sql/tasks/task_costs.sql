@@ -1,5 +1,5 @@
--- A row per task, from its steps, amounts and outcomes. The tables are named by the caller, because `task_releases` is
--- the same select over each release's.
+-- A row per task, from `task_work`, `task_amounts` and `task_outcomes`. Those are named by the caller, because
+-- `task_releases` is the same select over each release's.
 with work as (
     select
         task_id,
@@ -12,13 +12,13 @@ with work as (
         count(distinct attempt) as attempts,
         max(attempt) as last_attempt,
         sum(columns(['model_calls', 'tool_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']))
-    from query_table($steps)
+    from query_table($work)
     group by task_id
 ),
 
 tools as (
     select task_id, arg_min(tool, (-calls, tool)) as top_tool, max(calls) as top_tool_calls
-    from (select task_id, tool, sum(tool_calls) as calls from query_table($steps) where tool is not null group by all)
+    from (select task_id, tool, sum(tool_calls) as calls from query_table($work) where tool is not null group by all)
     group by task_id
 ),
 

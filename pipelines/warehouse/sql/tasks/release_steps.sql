@@ -1,2 +1,0 @@
--- The rows of `rerun_steps`, each under its task and release.
-select * replace ({task_id: task_id, release: release} as task_id) from with_release('rerun_steps', first_at)
