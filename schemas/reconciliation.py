@@ -78,11 +78,10 @@ class Estimates(Table):
     component: str = required("As in `ledger`, or tool_fees for logged fees that no bill line covers.")
     task_id: str = optional("The task. Null where the calls name none.")
     attempt: int = required("The attempt.")
-    reason: str = required(
-        "missing_bill, past_watermark, collapsed_grouping, uncharged_tier, undated_calls, subscription, logged_fee, "
-        "or, where the cost is unknown, unpriced_model, unknown_usage or not_on_bill."
+    reason: str = required("Why: one of the codes in `task_doubts`, or logged_fee.")
+    estimated_usd: Usd = optional(
+        "List price, or the logged fee. Calls that a day's bill leaves out are at its billed rate. Null where unknown."
     )
-    estimated_usd: Usd = optional("List price, or the logged fee. Null where the cost is unknown.")
 
 
 class DailyReconciliation(ProviderDay):

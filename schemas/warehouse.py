@@ -1,11 +1,12 @@
 """The warehouse's tables, by name. Its definitions, its comments and the data dictionary all come from here."""
 
-from tieout.schemas import bills, logs, reconciliation, tasks
+from tieout.schemas import bills, doubts, logs, reconciliation, tasks
 from tieout.schemas.table import Table
 
 TABLES: dict[str, type[Table]] = {
     "task_costs": tasks.TaskCosts,
     "task_releases": tasks.TaskReleases,
+    "task_doubts": doubts.TaskDoubts,
     "long_runs": tasks.LongRuns,
     "daily_reconciliation": reconciliation.DailyReconciliation,
     "coverage_gaps": reconciliation.CoverageGaps,
@@ -32,6 +33,7 @@ TERMS = "service_tier speed inference_geo"
 GRAINS = {
     "task_costs": "task_id",
     "task_releases": "task_id release",
+    "task_doubts": "provider day task_id doubt",
     "long_runs": "task_id",
     "daily_reconciliation": "provider day",
     "coverage_gaps": "provider day cause model evidence action",

@@ -29,7 +29,7 @@ def place_requests(work: Work) -> None:
 
 
 def match_claims(work: Work) -> None:
-    work.make("idle_charges", "likely_keys", "charge_lookups", "claim_lookups")
+    work.make("idle_charges", "likely_keys", "overfull_models", "charge_lookups", "claim_lookups")
     for is_first_pass in (True, False):
         work.add("candidates", is_first_pass=is_first_pass)
         for (number,) in work.fetch("rounds", is_first_pass=is_first_pass):

@@ -19,6 +19,8 @@ create macro is_tool(component) as component in ('web_search', 'file_search', 'c
 create macro is_after_midnight(moment, tier) as coalesce(moment::time < time '00:10' or tier = 'batch', false);
 create macro is_before_midnight(moment, tier) as coalesce(moment::time >= time '23:50' or tier = 'batch', false);
 
+create macro clamp(value, low, high) as case when value < low then low when value > high then high else value end;
+
 -- Two sides agree unless both say, and differ.
 create macro agree(one, other) as coalesce(one = other, true);
 

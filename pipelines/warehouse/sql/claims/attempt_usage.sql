@@ -4,7 +4,7 @@ select
         provider: provider, day: day, model: model, service_tier: service_tier, speed: speed,
         inference_geo: inference_geo, above_tokens: above_tokens,
         api_key_id: api_key_id, scope_id: scope_id, source_keys: source_keys, source_scopes: source_scopes,
-        tagged_task: if(tag.task_id is null, null, task_id),
+        tagged_task: if(tag.task_id is null, null, task_id), has_task: task_id is not null,
         knows_cache_life: cache_write_1h_tokens is not null, has_fees: coalesce(tool_fees_usd > 0, false),
         is_subscription: is_subscription,
         is_past_watermark: is_past_watermark, may_bill_earlier: may_bill_earlier, may_bill_later: may_bill_later

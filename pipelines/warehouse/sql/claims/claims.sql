@@ -15,7 +15,7 @@ select
     -- A family is claims that differ only in how near midnight they are.
     dense_rank() over (order by
         provider, day, model, service_tier, speed, inference_geo, above_tokens, api_key_id, scope_id, source_keys,
-        source_scopes, tagged_task, knows_cache_life, is_subscription, is_past_watermark, component
+        source_scopes, tagged_task, has_task, knows_cache_life, is_subscription, is_past_watermark, component
     ) as family_id,
     described.*,
     usable(api_key_id, source_keys) as keys,

@@ -1,12 +1,12 @@
 -- A row per attempt, day, model and component whose cost is not billed money, and reason why.
 select
     provider, day, model, component, task_id, attempt,
-    if(rate is null, 'unpriced_model', reason) as reason,
-    sum(case reason
-        when 'not_on_bill' then null
-        when 'unpriced_model' then null
-        when 'logged_fee' then to_usd(if(unplaced = 1, attempt_units.units, round(attempt_units.units * unplaced)::hugeint))
-        else attempt_units.units * rate
+    if(estimated_value is null, 'unpriced_model', reason) as reason,
+    sum(case
+        when estimated_value is null then null
+        when estimated_share = 1 and rate is not null then attempt_units.units * rate
+        when reason = 'logged_fee' then to_usd(round(attempt_units.units * unplaced)::hugeint)
+        else round(estimated_value * (attempt_units.units / judged_claims.units), 10)::decimal(38, 12)
     end) as estimated_usd
 from attempt_units
 join judged_claims using (terms_id, component)

@@ -9,20 +9,51 @@ with under_tags as (
         or is_named(scopes, charge.scope_id, charge.scope_name)
         or (keys is null or bill_tag <> '') and charge.tagged_task = claim.tagged_task
     )
+),
+
+paid as (select claim_id, sum(pico) / 1e12 as paid_usd, steady_sum(taken) as paid_share from claim_amounts group by all),
+
+roundings as (select provider, day, max(rounding) as rounding from open_charges group by all),
+
+measured as (
+    select
+        claim.*,
+        is_under_tag is not null as is_under_tag,
+        is_collapsed,
+        coalesce(paid_usd, 0) as paid_usd,
+        clamp(paid_usd / nullif(paid_share * units, 0), 0, coalesce(4 * rate, 1)) as paid_rate,
+        coalesce(paid_rate / nullif(rate, 0), own.ratio, usual.ratio) as billed_ratio,
+        unplaced > 0.01 and coalesce(unplaced * list_value > rounding, true) as is_in_excess,
+        component = 'input' and (provider, day, claim.model_key) in (select (provider, day, model_key) from doubled_cache) as is_doubled
+    from matched_claims as claim
+    left join under_tags using (claim_id)
+    left join paid using (claim_id)
+    left join bill_days using (provider, day)
+    left join roundings using (provider, day)
+    left join billed_rates as own using (provider, day, model_key)
+    left join (select provider, day, ratio from billed_rates where model_key is null) as usual using (provider, day)
+    where filed_day(day) in (from target_days)
 )
 
 select
-    claim.*,
-    is_under_tag is not null as is_under_tag,
+    *,
     case
         when component = 'tool_fees' then if(unplaced > 1e-9, 'logged_fee', null)
         when off_bill is not null then off_bill
-        when unplaced < 1 or is_under_tag then null
-        when is_collapsed then 'collapsed_grouping'
-        when is_unmeasured then 'unpriced_model'
+        when is_under_tag then null
+        when unplaced = 1 and is_collapsed then 'collapsed_grouping'
+        when unplaced = 1 and is_unmeasured then 'unpriced_model'
         when min(unplaced) over (partition by terms_id) = 1 then 'not_on_bill'
-    end as reason
-from matched_claims as claim
-left join under_tags using (claim_id)
-left join bill_days using (provider, day)
-where filed_day(day) in (from target_days)
+        when is_in_excess and is_doubled is not true then 'exceeds_bill'
+    end as reason,
+    -- What a unit is estimated at, as a multiple of `rate`.
+    case
+        when reason = 'logged_fee' then unplaced
+        when reason in ('exceeds_bill', 'not_on_bill', 'another_account', 'partial_bill') then unplaced * coalesce(billed_ratio, 1)
+        else 1
+    end as estimated_share,
+    case
+        when rate is null and reason = 'exceeds_bill' then units * unplaced * paid_rate
+        when reason <> 'unpriced_model' then list_value * estimated_share
+    end as estimated_value
+from measured

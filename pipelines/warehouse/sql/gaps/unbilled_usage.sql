@@ -64,7 +64,8 @@ select
     case
         when is_uncharged then 'These are paid for by commitment, which is invoiced apart. Tasks carry them at list price.'
         when logged_units is null then 'Check for free usage or credits, and run the day again once the bill has caught up.'
-        else 'Look for calls logged twice with no request_id, or made on another account. Set `discount` if you have one.'
+        else 'Tasks carry these as estimates, at the billed rate. Give calls on another account a source of their own, with its '
+            || '`provider`. Log request_id, so that copies merge. Set `discount` if you have one.'
     end as action
 from compared
 left join lines using (provider, day, model_key)

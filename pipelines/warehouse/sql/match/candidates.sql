@@ -10,7 +10,7 @@ with open_families as (
 reachable as (
     select claim_id, day + shift as bill_day, false as is_period
     from claims, (values (-1), (0), (1)) as shifts(shift)
-    where shift = 0 or not $is_first_pass and if(shift < 0, may_bill_earlier, may_bill_later)
+    where shift = 0 or if(shift < 0, may_bill_earlier, may_bill_later)
     union
     -- A line for several days' usage is booked on the first.
     select claim_id, period.day, true
@@ -64,9 +64,11 @@ possible as (
             agree(charge.service_tier, coalesce(claim.service_tier, 'standard'))
             and agree(charge.speed, coalesce(claim.speed, 'standard'))
             and agree(charge.inference_geo, coalesce(claim.inference_geo, 'global'))
-            and agree(charge.context_window, if(is_long, 'long', 'short'))
+            -- A bill's short band can reach past a model's threshold, and a long call's own tokens show its price.
+            and (is_long or charge.context_window is distinct from 'long')
             and charge.component in (claim.component, 'tokens')
         ) as is_exact,
+        is_exact and (not is_long or charge.context_window is distinct from 'short') as is_likeliest,
         -- How many such charges the whole claim would fill. Null where there is no common measure.
         case
             when charge.units is not null and claim.component <> 'tool_fees' then claim.units / charge.units
@@ -91,7 +93,8 @@ possible as (
         ))
         and could_be(keys, has_unlisted_keys, charge.api_key_id, charge.api_key_name)
         and could_be(scopes, has_unlisted_scopes, charge.scope_id, charge.scope_name)
-        and (not is_tagged or names_key or names_scope or is_own_tag)
+        and (not is_tagged or names_key or names_scope or is_own_tag
+            or scopes is null and (claim.provider, claim.day, claim.model_key) not in (from overfull_models))
 )
 
 -- Calls that might belong on another tier's line claim after those that cannot. Calls near midnight claim after the
@@ -103,13 +106,13 @@ select
     is_exact,
     nullif(size, 0) as size,
     10 * case
-        when $is_first_pass then if(is_period, 3, 2 * (not is_confined)::int + (not is_exact)::int)
+        when $is_first_pass then if(is_period or shift <> 0, 3, 2 * (not is_confined)::int + (not is_likeliest)::int)
         when is_period then 16 + is_any_model::int
         when shift = 1 then 14
         when shift = -1 then 15
         when is_any_model then 13
         when is_tagged then 12  -- another task's key, among others that the call could have used
-        when not is_exact then 11
+        when not is_likeliest then 11
         when names_key and has_one_key then 4
         when names_scope and has_one_scope then 5
         when names_key then 6
@@ -119,7 +122,7 @@ select
         else 10
     end + 4 * is_untyped + if(
         shift = 0 and not is_period,
-        2 * bool_or(not is_exact and shift = 0) over (partition by claim_id)::int + is_near_midnight,
+        2 * bool_or(not is_likeliest and shift = 0) over (partition by claim_id)::int + is_near_midnight,
         0
     ) as round
 from possible

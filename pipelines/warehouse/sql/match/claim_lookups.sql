@@ -4,6 +4,6 @@ from claims
 union all
 select claim_id, false, unnest(
     if(keys is null or has_unlisted_keys, ['untagged'], ['key ' || name for name in keys || ['']])
-    || [coalesce('task ' || tagged_task, if(scopes is null, null, 'tagged'))]
+    || [coalesce('task ' || tagged_task, if(scopes is not null or has_task and (keys is null or has_unlisted_keys), 'tagged', null))]
 )
 from claims

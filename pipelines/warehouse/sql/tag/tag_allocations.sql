@@ -1,5 +1,5 @@
--- A row per tagged charge and attempt. The charge goes to its task whole. The task's calls that day, or else its steps,
--- say only which attempts it was for.
+-- A row per tagged charge and attempt. Its task gets all that other tasks' calls have not.
+-- The task's calls that day, or else its steps, say only which attempts it was for.
 with counted as (
     select provider, day, task_id, attempt, greatest(1, sum(attempt_units.units * coalesce(to_pico(rate), 1))) as weight
     from attempt_units
@@ -19,8 +19,9 @@ attempts as (
 ),
 
 weighed as (
-    select charge.*, attempt, coalesce(weight, 1) as weight
+    select charge.* replace (pico - coalesce(others_pico, 0) as pico), attempt, coalesce(weight, 1) as weight
     from open_charges as charge
+    left join (select charge_id, sum(pico) as others_pico from claim_amounts where not for_tag group by all) using (charge_id)
     left join attempts on (attempts.provider, attempts.day, task_id) = (charge.provider, charge.day, tagged_task)
     where tagged_task is not null and charge.day in (from target_days)
 )

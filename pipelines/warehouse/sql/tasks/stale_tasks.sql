@@ -6,6 +6,7 @@ with seen as (
     union all select task_id, day from call_groups where filed_day(day) in (from target_days)
     union all select task_id, day from activity where filed_day(day) in (from target_days)
     union all select task_id, day from tool_calls where filed_day(day) in (from target_days)
+    union all select task_id, day from task_doubts where day in (from target_days)
     union all select task_id, day from allocations where day in (from target_days)
 ),
 

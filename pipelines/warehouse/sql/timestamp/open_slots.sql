@@ -2,7 +2,7 @@
 with paid_by_tag as (
     select provider, tagged_task as task_id from claims where day = $day
     except
-    select provider, tagged_task from claims join claim_amounts using (claim_id, day) where day = $day
+    select provider, tagged_task from claims join claim_amounts using (claim_id, day) where not for_tag and day = $day
 ),
 
 claiming as (

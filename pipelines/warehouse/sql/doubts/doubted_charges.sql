@@ -1,0 +1,57 @@
+-- A row per charge and reason that its split among calls may be wrong, with the least and the most that they may have
+-- cost, as multiples of what they were given.
+with used as (
+    select
+        charge.*,
+        pico / 1e12 as billed_usd,
+        covered_pico / 1e12 as covered_usd,
+        least(coalesce(ratio, 1), 1 - discount) as usual_ratio,
+        logged_value * (1 - discount) as expected_usd,
+        logged_value / logged_share as logged_rate_usd,
+        covered_pico / pico >= 0.99 as is_covered,
+        rates, is_exceeded
+    from matched_charges as charge
+    join bill_days using (provider, day)
+    left join (select provider, day, ratio from billed_rates where model_key is null) using (provider, day)
+    join (
+        select charge_id, count(distinct rate) as rates, bool_or(is_in_excess) as is_exceeded
+        from claim_amounts
+        join judged_claims using (claim_id)
+        where not for_tag and component <> 'tool_fees'
+        group by all
+    ) using (charge_id)
+    where pico >= 0 and logged_share > 0
+),
+
+-- A stale list price moves all of a model's lines alike. So the logs meet a bill with no units only if they equal one
+-- key's line, or several lines that chance would not all have matched.
+unitless as (
+    select
+        *,
+        count(distinct api_key_id) over line as keys,
+        keys > 1 and count(distinct component) over model = 1 as may_be_chance,
+        steady_sum(covered_usd) over line as all_covered_usd,
+        steady_sum(billed_usd) over line as all_billed_usd,
+        min(billed_usd) over line as least_billed_usd
+    from used
+    where units is null
+    window model as (partition by provider, day, model_key), line as (partition by provider, day, model_key, component)
+)
+
+select
+    charge_id,
+    'inferred_units' as doubt,
+    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, if(is_exceeded, 1, 0.7)) as least_factor,
+    clamp(all_billed_usd / all_covered_usd, 1, 4) as most_factor
+from unitless
+where covered_usd > 0 and (not is_covered or is_exceeded or may_be_chance)
+union all
+-- Dearer than its units explain, so some were fast, regional or long: which, only a covered line at one rate settles.
+select charge_id, 'mixed_rates', clamp(1 / markup, 0.25, 1), clamp(greatest(markup, if(rates > 1, 1 / markup, 1)), 1, 4)
+from (select *, billed_usd / nullif(usual_ratio * logged_rate_usd, 0) as markup from used)
+where units is not null and is_exact and top_markup > 1 and abs(markup - 1) * billed_usd > 0.01 * billed_usd + rounding
+    and if(is_covered, rates > 1 and markup < 1, markup > 1 and not has_list_amount)
+union all
+select charge_id, 'rounded_bill', greatest(0, 1 - error), 1 + error
+from (select *, least(rounding / billed_usd, abs(expected_usd / covered_usd - 1)) as error from used where covered_usd > 0)
+where error > 0.001

@@ -1,0 +1,26 @@
+-- A row per claim and reason to doubt it, with the dollars in doubt, and how much less and more its calls may have cost.
+-- Calls that are not on a bill cost between list price and the billed rate. With no bill near, 30% off is allowed for.
+with estimated as (
+    select
+        claim_id,
+        reason as doubt,
+        estimated_value + paid_usd as doubted_usd,
+        -- What the bill was shared over may be copies, or a wrong list price, as well as real work.
+        if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, 0.7))) as low_usd,
+        list_value * greatest(1, billed_ratio) as high_usd
+    from judged_claims
+    where reason not in ('logged_fee', 'undated_calls') and estimated_value is not null
+)
+
+select claim_id, doubt, doubted_usd, doubted_usd - 0.995 * low_usd as less_usd, 1.005 * high_usd - doubted_usd as more_usd
+from estimated
+union all
+select claim_id, doubt, if(doubt = 'rounded_bill', 0, pico / 1e12), pico / 1e12 * (1 - least_factor), pico / 1e12 * (most_factor - 1)
+from claim_amounts
+join doubted_charges using (charge_id)
+where not for_tag
+union all
+-- An attempt's share of the input line is then unknown. Its cached tokens may be on lines that it did not claim.
+select claim_id, 'cache_double_count', paid_usd, paid_usd, list_value * greatest(1, billed_ratio) - paid_usd
+from judged_claims
+where is_doubled

@@ -1,0 +1,39 @@
+-- A row per task, provider, day and reason that its cost is in doubt.
+with doubts as (
+    select provider, day, task_id, doubt, greatest(0, columns('^(doubted|less|more)_usd$')) * (attempt_units.units / judged_claims.units) as '\0'
+    from doubted_claims
+    join judged_claims using (claim_id)
+    join attempt_units using (terms_id, component)
+    union all by name
+    select provider, day, task_id, reason as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
+    from estimates
+    where estimated_usd is null and filed_day(day) in (from target_days)
+    union all by name
+    select provider, day, task_id, reason as doubt, estimated_usd as doubted_usd, 0.3 * estimated_usd as less_usd, 0 as more_usd
+    from estimates
+    where reason = 'undated_calls' and filed_day(day) in (from target_days)
+    union all by name
+    select
+        provider, day, task_id, 'fitted_by_time' as doubt,
+        allocated_usd as doubted_usd, allocated_usd - low_usd as less_usd, high_usd - allocated_usd as more_usd
+    from timestamp_ranges
+    where day in (from target_days)
+    union all by name
+    -- Calls that name no key were put on a tagged one for want of room elsewhere. Unless they equal it, they may be on none.
+    select
+        charge.provider, charge.day, charge.tagged_task as task_id, 'shared_tag' as doubt,
+        0 as doubted_usd, 0 as less_usd, claim_amounts.pico / 1e12 as more_usd
+    from claim_amounts
+    join matched_charges as charge using (charge_id)
+    join judged_claims using (claim_id)
+    where charge.tagged_task is not null and not for_tag and logged_share < 0.99 and charge.day in (from target_days)
+        and not is_named(keys, charge.api_key_id, charge.api_key_name) and not is_named(scopes, charge.scope_id, charge.scope_name)
+)
+
+select
+    provider, day, task_id, doubt,
+    sum(round(columns(['doubted_usd', 'less_usd']), 9)::decimal(38, 12)) as '\0',
+    if(count(more_usd) = count(*), sum(round(more_usd, 9)::decimal(38, 12)), null) as more_usd
+from doubts
+where task_id is not null
+group by provider, day, task_id, doubt
