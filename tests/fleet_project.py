@@ -1,7 +1,7 @@
 """A project that reconciles a sandbox's fleet, through the real pipeline and over HTTP."""
 
 import os
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from unittest.mock import patch
 
@@ -9,6 +9,7 @@ import duckdb
 
 from tieout.pipelines.refresh import due_days, refresh
 from tieout.sandbox.focus import CLOUDS
+from tieout.sandbox.records import TRANSCRIPTS
 from tieout.schemas.project import load_project
 
 
@@ -59,3 +60,27 @@ class FleetProject:
         found = dict(self.rows("select task_id, reconciled_usd from task_costs"))
         errors = (abs((found.get(task) or 0) - true.get(task, 0)) for task in true.keys() | found.keys())
         return sum(errors, Decimal(0)) / sum(true.values())
+
+
+class MishapProject(FleetProject):
+    """Writes the logs, downloads and config of a fleet's `Records`. `provider` is more TOML for each provider."""
+
+    def __init__(self, folder, sandbox, records, provider=""):
+        self.folder = folder
+        self.sandbox = sandbox
+        self.config = folder / "tieout.toml"
+        records.write_downloads(folder / "bills")
+        calls = records.fleet.calls
+        # West of Greenwich, local times begin on the day before.
+        sections = [f"start = {min(call.started_at for call in calls).date() - timedelta(days=1)}"]
+        for name in sorted({call.provider for call in calls}):
+            files = 'files = ["bills/*"]' if name == "anthropic" and records.downloads else ""
+            sections.append(f'[providers.{name}]\nbase_url = "{sandbox.base_url}"\n{files}\n{provider}')
+        for source in records.write_logs(folder / "logs"):
+            format = "claude-code" if source == TRANSCRIPTS else "native"
+            sections.append(f'[[logs]]\npaths = ["logs/{source}/*"]\nformat = "{format}"')
+        for (name, key), task in records.tags.items():
+            sections.append(f'[[tags]]\nprovider = "{name}"\napi_key_id = "{key}"\ntask_id = "{task}"')
+        for model, price in records.output_prices.items():
+            sections.append(f'[[prices]]\nmodel = "{model}"\noutput = {price}')
+        self.config.write_text("\n".join(sections) + "\n")
