@@ -4,9 +4,9 @@
         [--mishaps NAME[+NAME] ...] [--pairs N] [--provider NAME] [--days N] [--size N]
         [--tasks-a-day N ...] [--logs NAME ...] [--swebench FOLDER]
 
-The fleet has a 15% discount that nobody is told of, and a fifth as much unlogged traffic on another key. The first table
-puts it through mishaps, alone and in pairs. In the second, its logs stamp the end of a call, 20 seconds fast, where
-providers count its start. The exit status is 1 if a row of the first table misses a target.
+The fleet has a 15% discount that nobody is told of, and a fifth as much unlogged traffic on another key. The first
+table puts it through mishaps, alone and in pairs. In the second, its logs stamp the end of a call, 20 seconds fast,
+where providers count its start. The exit status is 1 if a row of the first table misses a target.
 """
 
 import argparse
@@ -118,7 +118,10 @@ def reconcile(records, provider=""):
         rows = project.rows(
             "select task_id, certainty, total_usd::double, low_usd::double, high_usd::double from task_costs"
         )
-        causes = project.rows("select distinct cause::varchar from coverage_gaps order by all")
+        # Today has no bill yet, whatever happened to the fleet.
+        causes = project.rows(
+            f"select distinct cause::varchar from coverage_gaps where day is distinct from '{NOW.date()}' order by all"
+        )
     return {task: Shown(*rest) for task, *rest in rows}, [cause for (cause,) in causes]
 
 
@@ -211,7 +214,7 @@ def print_row(*labels, results):
 
 def print_shortcuts(given):
     print(
-        "| Tasks a day | Logs | tieout | List price | Pro rata | True cost in range | Width of ranges | Width to error |"
+        "| Tasks a day | Logs | tieout | List price | Pro rata | True cost in range | Width of ranges | To error |"
     )
     print("|---:|---|---:|---:|---:|---:|---:|---:|")
     for tasks in given.tasks_a_day:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -76,7 +75,7 @@ class Records:
             for source, line in each.lines.items():
                 sources[source].append(line)
         for source, lines in sources.items():
-            in_order = sorted(lines, key=itemgetter("timestamp"))
+            in_order = sorted(lines, key=lambda line: line["timestamp"].isoformat())
             text = "".join(json.dumps(line, default=lambda at: at.isoformat()) + "\n" for line in in_order)
             (folder / source).mkdir(exist_ok=True)
             (folder / source / "calls.jsonl").write_text(text, encoding="utf-8")
