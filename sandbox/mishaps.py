@@ -15,6 +15,7 @@ from tieout.sandbox.prices import Discount
 from tieout.sandbox.records import APP, TRANSCRIPTS, Record, Records, native_line, transcript_line
 
 TAGGED_KEY = "key_evals"
+EVERY_DOWNLOAD = ("costs", "list prices", "tokens")
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def midday_download(scene: Scene) -> set[str]:
     calls = [each for each in scene.calls if each.payer == "bill" and each.billed.started_at >= taken_at]
     for each in calls:
         each.payer = "later bill"
-    scene.records.downloads = {"costs", "list prices", "tokens"}
+    scene.records.downloads = set(EVERY_DOWNLOAD)
     return tasks_of(calls)
 
 
@@ -161,14 +162,20 @@ def stray_lines(scene: Scene) -> set[str]:
         failed = {"task_id": task, "provider": call.provider, "model": call.model, "error": "overloaded"}
         lines += [{"timestamp": at - timedelta(seconds=wait), **failed} for wait in (7, 3, 1)]
     scene.records.stray_lines += lines
+    if scene.provider == "anthropic" and not scene.records.downloads:
+        # They can take most from a bill by the day.
+        scene.records.downloads = set(EVERY_DOWNLOAD)
     return {str(line["task_id"]) for line in lines}
 
 
 def shared_key_timestamps(scene: Scene) -> set[str]:
-    """The log has no counts, and the unlogged traffic is on the fleet's own key."""
-    for each in scene.unlogged:
-        if each.call.api_key_id != TAGGED_KEY:
-            each.call = replace(each.call, api_key_id=FLEET_KEY)
+    """The log has no counts, and others make a call a minute, at random, on the fleet's own key."""
+    billed = [each.billed for each in scene.calls if each.payer == "bill"]
+    at, until = min(call.started_at for call in billed), max(call.started_at for call in billed)
+    while (at := at + timedelta(minutes=scene.random.expovariate(1))) < until:
+        like = scene.random.choice(billed)
+        call = replace(like, task_id=None, request_id=None, api_key_id=FLEET_KEY, started_at=at)
+        scene.records.calls.append(Record(call, {}))
     for each in scene.logged:
         kept = {name: value for name, value in each.lines[APP].items() if name in ("timestamp", *LABELS)}
         each.lines[APP] = kept | {"action": "llm_call"}
