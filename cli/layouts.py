@@ -111,6 +111,7 @@ def print_findings(findings: list[Record]) -> None:
         subject = finding["task_id"] or f"role {finding['role']}"
         print_text(f"{FINDINGS[finding['kind']]}: {subject}, {dollars(finding['impact_usd'])}")
         print_text(finding["evidence"], "  ")
+        print_text(f"To do: {finding['action']}", "  ")
         if rest := describe_rest(finding, findings):
             print_text(f"{rest} The `findings` view has them all.", "  ")
 

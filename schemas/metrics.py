@@ -43,9 +43,11 @@ class TaskMetrics(Spent, Distribution):
 
 
 class Findings(Table):
-    """One row per task or role that wasted money. One dollar can be in several findings."""
+    """One row per task or role that wasted money, and per row of `id_faults`. One dollar can be in several findings."""
 
-    kind: str = required("retry_storm, runaway_loop, no_cache_hits, hit_rate_fall or cost_jump.")
+    kind: str = required(
+        "retry_storm, runaway_loop, no_cache_hits, hit_rate_fall, cost_jump, or as in `id_faults`."
+    )
     task_id: str = optional("The task. Null for a finding about a role.")
     role: str = required("The role.")
     day: date = optional("The task's last day, or the last day of the role's week.")
@@ -112,6 +114,7 @@ MACROS = {
         is_table=True,
     ),
     "findings_between": Macro(f"{PERIOD}, of_release := null", "`findings`, for a period.", is_table=True),
+    "gaps_between": Macro(PERIOD, "A period's `coverage_gaps`, with its `id_faults`.", is_table=True),
     "bill_totals": Macro(
         PERIOD,
         "`daily_reconciliation` added up by provider, and for all where provider is null, with the share "

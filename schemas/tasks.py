@@ -13,9 +13,10 @@ class Task(Table):
     run_id: str = optional("The last run logged.")
     model: str = optional("The model that it spent most on, as model_key in `prices`.")
     outcome: str = required("accepted, rejected, failed, or open where none is logged.")
+    outcome_at: Instant = optional("When that outcome was given, UTC, if its line says.")
     is_standing: bool = required(
-        "A standing workload, left out of the distribution: its tagged spend spans 7 days or more with no "
-        "outcome, or 28 days or more with one."
+        "A standing workload, left out of the distribution: most of its cost is tagged, and is spread over 7 "
+        "days or more with no outcome, or 28 days or more with one."
     )
     is_complete: bool = required("False while any call has no known cost.")
     first_day: date = optional("First UTC day with any of its activity or spend.")
@@ -63,6 +64,19 @@ class TaskCosts(Spent, Task):
 
 class TaskReleases(TaskCosts):
     """One row per release of each task that ran under several. A task's rows add up to its total_usd."""
+
+
+class IdFaults(Table):
+    """One row per task whose id was used for several jobs, or was misspelt in an outcome."""
+
+    kind: str = required("reused_task_id or unmatched_outcome.")
+    task_id: str = required("The task.")
+    role: str = required("Its role.")
+    since_day: date = optional("The first day whose figures this bends.")
+    day: date = optional("The task's last day.")
+    impact_usd: Usd = required("The task's total_usd.")
+    evidence: str = required("What a person can check.")
+    action: str = required("What to do about it.")
 
 
 class LongRuns(Table):

@@ -11,7 +11,19 @@ from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.errors import ConfigError
 
 COMPARED = (
-    *("n", "accepted", "total_usd", "cost_per_accepted", "mean", "median", "p90", "p95", "p99", "max"),
+    *(
+        "n",
+        "accepted",
+        "open",
+        "total_usd",
+        "cost_per_accepted",
+        "mean",
+        "median",
+        "p90",
+        "p95",
+        "p99",
+        "max",
+    ),
     *("skew_ratio", "retry_share", "cache_hit_rate", "estimated", "incomplete"),
 )
 Z_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution

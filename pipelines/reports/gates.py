@@ -1,6 +1,6 @@
 """Budgets, judged against the warehouse. `tieout check`, the Dagster checks and the alerts all come from here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -9,6 +9,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.readings import Reading
 from tieout.pipelines.reports.report import Record, records
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.config.budgets import Budget
@@ -39,6 +40,8 @@ class Gate:
     limit: Decimal
     status: Status = "unknown"
     value: Decimal | float | None = None
+    low: Decimal | None = None  # the range of a cost, or of its rise
+    high: Decimal | None = None
     reason: str = ""
     offender_count: int = 0
     offenders: list[Record] = field(default_factory=list)
@@ -75,9 +78,10 @@ class Judge:
             return self.judge_bill(gate, chosen)
         if not (metrics := self.metrics(chosen, gate.role)):
             return self.judge_absence(gate)
-        if setting.endswith("_rise"):
-            return self.judge_rise(gate, metrics, self.baseline or days_before(chosen))
-        gate = judge_level(gate, metrics)
+        if setting == "min_cache_hit_rate":
+            rate = metrics["cache_hit_rate"]
+            return replace(gate, reason="No task has input tokens.") if rate is None else weigh(gate, rate)
+        gate = self.judge_cost(gate, budget, chosen)
         if setting == "max_task_usd" and gate.status == "tripped":
             return self.name_offenders(gate, chosen)
         return gate
@@ -117,60 +121,57 @@ class Judge:
             return add_reason(gate, f"That leaves out {plural(missing, 'provider-day')} with no bill.")
         return gate
 
-    def judge_rise(self, gate: Gate, after: Record, baseline: Selection | None) -> Gate:
-        if not baseline:
-            return replace(gate, reason="There is no baseline. Give the budget `days`, or pass --baseline.")
+    def read(self, metric: str, chosen: Selection, budget: Budget) -> Reading:
+        every = self.metrics(chosen, budget.role)
+        if not every:
+            return Reading()
+        if metric != "cost_per_accepted" or not every["open"]:
+            return Reading.of(every, metric)
+        waits = {"role": budget.role, "today": self.today, "verdict_days": budget.verdict_days}
+        [settled] = records(self.warehouse, "settled", chosen, **waits)
+        return Reading.of(settled, metric).with_waiting(every, every["n"] - settled["n"])
+
+    def judge_cost(self, gate: Gate, budget: Budget, chosen: Selection) -> Gate:
         metric, label = METRICS[gate.setting]
-        before = self.metrics(baseline, gate.role)
-        if not (before and before[metric]):
+        after = self.read(metric, chosen, budget)
+        if not gate.setting.endswith("_rise"):
+            reason = f"{label} is {dollars(after.value)}, against a limit of {dollars(gate.limit)}."
+            return judge_range(gate, after, reason if after.value is not None else after.absence, dollars)
+        if not (baseline := self.baseline or days_before(chosen)):
+            return replace(gate, reason="There is no baseline. Give the budget `days`, or pass --baseline.")
+        before = self.read(metric, baseline, budget)
+        if not before.value:
             return replace(gate, reason=f"The baseline ({baseline}) has no figure to compare with.")
-        if after[metric] is None:
-            return judge_none_accepted(gate, after, before[metric] * (1 + gate.limit))
-        rise = after[metric] / before[metric] - 1
-        reason = (
-            f"{label} went from {dollars(before[metric])} ({baseline}) to {dollars(after[metric])}: "
-            f"{rise:+,.1%}, against a limit of {gate.limit:+,.1%}."
-        )
-        gate = replace(
-            gate, status="tripped" if rise > gate.limit else "passed", value=float(rise), reason=reason
-        )
-        return doubt_if_incomplete(gate, after)
+        rise = after.rise_from(before)
+        reason = after.absence
+        if rise.value is not None:
+            reason = (
+                f"{label} went from {dollars(before.value)} ({baseline}) to {dollars(after.value)}: "
+                f"{rise.value:+,.1%}, against a limit of {gate.limit:+,.1%}."
+            )
+        return judge_range(gate, rise, reason, "{:+,.1%}".format)
 
 
-def judge_level(gate: Gate, metrics: Record) -> Gate:
-    metric, _ = METRICS[gate.setting]
-    if metric == "cache_hit_rate":
-        rate = metrics[metric]
-        return replace(gate, reason="No task has input tokens.") if rate is None else weigh(gate, rate)
-    if metrics[metric] is None:
-        return judge_none_accepted(gate, metrics, gate.limit)
-    return doubt_if_incomplete(weigh(gate, metrics[metric]), metrics)
+def judge_range(gate: Gate, reading: Reading, reason: str, show: Callable[[Decimal], str]) -> Gate:
+    """A gate trips only if all the range is over its limit, and passes only if none is."""
+    low, high = reading.low, reading.high
+    holds = high is not None and high <= gate.limit
+    status: Status = "tripped" if low > gate.limit else "passed" if holds else "unknown"
+    gate = replace(gate, status=status, value=reading.value, low=low, high=high, reason=reason)
+    if reading.value is not None and low != high:
+        span = f"{show(low)} or more" if high is None else f"from {show(low)} to {show(high)}"
+        gate = add_reason(gate, f"The true figure may be {span}.")
+    return add_reason(gate, " ".join(reading.notes)) if reading.notes else gate
 
 
-def judge_none_accepted(gate: Gate, metrics: Record, limit: Decimal) -> Gate:
-    """The next task to be accepted would carry all the spend so far."""
-    is_over = metrics["rejected"] + metrics["failed"] and metrics["total_usd"] > limit
-    reason = f"{dollars(metrics['total_usd'])} was spent, and no task was accepted."
-    return replace(gate, status="tripped" if is_over else "unknown", reason=reason)
-
-
-def weigh(gate: Gate, value: Decimal | float) -> Gate:
+def weigh(gate: Gate, share: float) -> Gate:
     metric, label = METRICS[gate.setting]
     is_floor = gate.setting.startswith("min_")
-    exact = Decimal(str(value))  # a float's binary value would miss a limit that it equals
+    exact = Decimal(str(share))  # a float's binary value would miss a limit that it equals
     is_past = exact < gate.limit if is_floor else exact > gate.limit
-    limit = dollars(gate.limit) if gate.setting.endswith("_usd") else percent(gate.limit)
-    reason = f"{label} is {figure(metric, value)}, against a {'floor' if is_floor else 'limit'} of {limit}."
-    return replace(gate, status="tripped" if is_past else "passed", value=value, reason=reason)
-
-
-def doubt_if_incomplete(gate: Gate, metrics: Record) -> Gate:
-    if gate.status != "passed" or not metrics["incomplete"]:
-        return gate
-    doubt = (
-        f"The true figure may be higher: {plural(metrics['incomplete'], 'task')} had a call of unknown cost."
-    )
-    return add_reason(replace(gate, status="unknown"), doubt)
+    bound = f"{'floor' if is_floor else 'limit'} of {percent(gate.limit)}"
+    reason = f"{label} is {figure(metric, share)}, against a {bound}."
+    return replace(gate, status="tripped" if is_past else "passed", value=share, reason=reason)
 
 
 def add_reason(gate: Gate, sentence: str) -> Gate:

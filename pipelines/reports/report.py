@@ -25,6 +25,8 @@ FINDINGS = {
     "no_cache_hits": "No cache hits",
     "hit_rate_fall": "Cache hit rate fell",
     "cost_jump": "Cost per accepted task jumped",
+    "reused_task_id": "Reused task id",
+    "unmatched_outcome": "Unmatched outcome",
 }
 THIN_NOTE = "* Fewer than 10 tasks are at or above this percentile."
 HIT_RATE_RULE = "cache reads over all input, reads and writes included"

@@ -1,6 +1,7 @@
 """The stages that add the split bills up by day and by task, and explain their gaps."""
 
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
@@ -59,6 +60,21 @@ def add_up_tasks(work: Work) -> None:
             by_release = {name: f"release_{name}" for name in ("work", "amounts", "outcomes")}
             work.keep("release_costs", "task_costs", **by_release)
             work.make("task_releases")
+
+
+def find_id_faults(work: Work) -> None:
+    """Over all history, since a change to one task can mend or break another's outcome."""
+    work.forget("id_faults")
+    work.add("id_faults", "reused_task_id")
+    work.make("stray_outcomes")
+    if work.has_rows("stray_outcomes"):
+        # DuckDB has no compatibility forms, and no case folding.
+        plain = (
+            {"task_id": task_id, "plain": normalize("NFKC", normalize("NFKC", task_id).casefold())}
+            for (task_id,) in work.fetch("unicode_ids")
+        )
+        work.load("plain_ids", {"task_id": pl.String, "plain": pl.String}, plain)
+        work.add("id_faults", "unmatched_outcome")
 
 
 def define_metrics(work: Work) -> None:

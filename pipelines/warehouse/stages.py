@@ -205,9 +205,19 @@ STAGES = (
         run=marts.add_up_tasks,
     ),
     Stage(
+        "ids",
+        "Find the task ids that were reused, or misspelt in an outcome.",
+        reads=["task_costs", "task_releases", "outcomes", "call_groups", "activity"],
+        writes=["id_faults"],
+        run=marts.find_id_faults,
+    ),
+    Stage(
         "metrics",
         "Define the views and macros that reports read.",
-        reads=["task_costs", "task_releases", "long_runs", "task_spend", "daily_reconciliation"],
+        reads=[
+            *("task_costs", "task_releases", "long_runs", "task_spend"),
+            *("daily_reconciliation", "coverage_gaps", "id_faults"),
+        ],
         writes=["task_metrics", "findings", "standing_spend"],
         run=marts.define_metrics,
     ),

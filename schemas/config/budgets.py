@@ -18,6 +18,7 @@ class Budget(Section):
 
     role: Text | None = None
     days: int | None = Field(default=None, ge=1, le=3660)  # up to today; None is all time
+    verdict_days: int | None = Field(default=None, ge=0, le=3660)  # how long an open task may wait for one
     max_task_usd: Dollars | None = None
     max_p95_usd: Dollars | None = None
     max_cost_per_accepted_usd: Dollars | None = None
@@ -28,7 +29,7 @@ class Budget(Section):
 
     @property
     def limits(self) -> dict[str, Decimal]:
-        return self.model_dump(exclude={"role", "days"}, exclude_none=True)
+        return self.model_dump(exclude={"role", "days", "verdict_days"}, exclude_none=True)
 
     def gate_name(self, setting: str) -> str:
         """Such as `coder: max_task_usd over 7 days`."""

@@ -4,5 +4,5 @@ from findings_between(first_day := $first, last_day := $last, of_release := $rel
 window same_kind as (partition by kind)
 qualify row_number() over (same_kind order by impact_usd desc, task_id, role) <= $top
 order by
-    list_position(['retry_storm', 'runaway_loop', 'no_cache_hits', 'hit_rate_fall', 'cost_jump'], kind),
+    list_position(['retry_storm', 'runaway_loop', 'no_cache_hits', 'hit_rate_fall', 'cost_jump'], kind), kind,
     impact_usd desc, task_id, role;

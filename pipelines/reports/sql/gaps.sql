@@ -1,7 +1,6 @@
 -- One row for each of the largest gaps; all of them if $top is null.
 select provider, day, cause, model, unattributed_usd, impact_usd, evidence, action
-from coverage_gaps
-where is_between(day, $first, $last)
-    and ($provider is null or provider = $provider) and ($cause is null or cause = $cause)
+from gaps_between(first_day := $first, last_day := $last)
+where ($provider is null or provider = $provider) and ($cause is null or cause = $cause)
 order by greatest(abs(unattributed_usd), abs(impact_usd)) desc, day desc, provider, cause, model, evidence
 limit $top;

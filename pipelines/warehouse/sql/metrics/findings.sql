@@ -1,4 +1,4 @@
--- A row per task or role that wasted money. docs/reports.md gives the thresholds in words.
+-- A row per task or role that wasted money, or whose id is at fault. docs/reports.md gives the thresholds in words.
 create macro findings_between(first_day := null, last_day := null, of_release := null) as table
 with chosen as not materialized (
     select * from select_tasks(first_day := first_day, last_day := last_day, of_release := of_release)
@@ -112,6 +112,11 @@ select
 from suspects
 join long_runs using (task_id)
 where prompts_usd - cached_usd >= 0.25
+union all by name
+select kind, task_id, role, day, impact_usd, evidence, action
+from id_faults
+where is_between(day, first_day, null) and is_between(since_day, null, last_day)
+    and (of_release is null or task_id in (select task_id from select_tasks(of_release := of_release)))
 union all by name
 select * from of_roles qualify row_number() over (partition by kind, role order by impact_usd desc, day desc) = 1;
 

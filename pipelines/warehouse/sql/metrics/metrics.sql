@@ -97,6 +97,13 @@ union all select 'release', * from metrics_by('release')
 union all select 'model', * from metrics_by('model')
 union all select 'week', * from metrics_by('week');
 
+create macro gaps_between(first_day := null, last_day := null) as table
+select * replace (cause::varchar as cause) from coverage_gaps where is_between(day, first_day, last_day)
+union all by name
+select kind as cause, day, 0::decimal(38, 12) as unattributed_usd, impact_usd, evidence, action
+from id_faults
+where is_between(day, first_day, null) and is_between(since_day, null, last_day);
+
 create macro bill_totals(first_day := null, last_day := null) as table
 select
     provider,

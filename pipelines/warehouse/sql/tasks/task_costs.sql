@@ -28,8 +28,6 @@ spend_by_model as (
         model_key,
         min(day) as first_day,
         max(day) as last_day,
-        min(day) filter (kind = 'tag') as first_tagged_day,
-        max(day) filter (kind = 'tag') as last_tagged_day,
         bool_or(usd is null) as has_unknown,
         sum(usd) filter (component is not null) as total_usd,
         sum(usd) filter (kind = 'request') as request_usd,
@@ -58,15 +56,26 @@ spend as (
         arg_max(model_key, (coalesce(total_usd, 0), model_key)) as model,
         min(first_day)::timestamp as first_billed_at,
         max(last_day)::timestamp as last_billed_at,
-        max(last_tagged_day) - min(first_tagged_day) + 1 as tagged_days,
         bool_or(has_unknown) as has_unknown,
         coalesce(sum(columns('_usd$')), 0)
     from spend_by_model
     group by task_id
 ),
 
+-- A service spends steadily. A task can leave a trickle behind, so the first and last 2% of the dollars set no span.
+steady as (
+    select task_id, max(day) filter (so_far - usd < 0.98 * whole) - min(day) filter (so_far > 0.02 * whole) + 1 as steady_days
+    from (
+        select *, sum(usd) over (task order by day) as so_far, sum(usd) over task as whole
+        from (select task_id, day, sum(usd) as usd from query_table($amounts) where kind = 'tag' group by all having sum(usd) > 0)
+        window task as (partition by task_id)
+    )
+    group by task_id
+    having 2 * max(usd) < sum(usd)
+),
+
 verdicts as (
-    select task_id, outcome, role, variant, release, run_id
+    select task_id, outcome, timestamp as outcome_at, role, variant, release, run_id
     from query_table($outcomes)
     qualify row_number() over (
         partition by task_id order by counts_at desc, last_log_id desc, source_line desc, outcome
@@ -81,7 +90,8 @@ select
     coalesce(work.run_id, verdicts.run_id) as run_id,
     model,
     coalesce(outcome, 'open') as outcome,
-    coalesce(tagged_days >= if(verdicts.outcome is null, 7, 28), false) as is_standing,
+    outcome_at,
+    coalesce(steady_days >= if(verdicts.outcome is null, 7, 28) and 2 * tag_usd > total_usd, false) as is_standing,
     least(work.first_at, first_billed_at)::date as first_day,
     coalesce(first_at, first_billed_at) as first_at,
     coalesce(last_at, last_billed_at) as last_at,
@@ -103,4 +113,5 @@ select
 from work
 full join spend using (task_id)
 left join tools using (task_id)
+left join steady using (task_id)
 left join verdicts using (task_id)

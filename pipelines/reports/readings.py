@@ -1,0 +1,57 @@
+"""A cost that a gate judges, with the range that it may truly be in."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Self
+
+from tieout.pipelines.reports.report import Record
+from tieout.schemas.wording import dollars, plural
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: Decimal | None = None
+    low: Decimal = Decimal(0)
+    high: Decimal | None = None  # None is no bound
+    notes: tuple[str, ...] = ()
+    absence: str = ""  # why there is no value
+
+    @classmethod
+    def of(cls, metrics: Record, metric: str) -> Self:
+        notes = []
+        if metrics["incomplete"]:
+            notes.append(f"{plural(metrics['incomplete'], 'task')} had a call of unknown cost.")
+        if metrics[metric] is not None:
+            return cls(
+                metrics[metric],
+                metrics[metric],
+                None if metrics["incomplete"] else metrics[metric],
+                tuple(notes),
+            )
+        # The next task to be accepted would carry all the spend so far.
+        low = metrics["total_usd"] if metrics["rejected"] + metrics["failed"] else Decimal(0)
+        return cls(low=low, absence=f"{dollars(metrics['total_usd'])} was spent, and no task was accepted.")
+
+    def with_waiting(self, every: Record, waiting: int) -> Self:
+        """Failures are often known sooner than successes, so the low end allows for all that wait being accepted."""
+        if not waiting:
+            return self
+        at_best = round(every["total_usd"] / (every["accepted"] + waiting), 12)
+        note = f"That leaves out {plural(waiting, 'task')} still waiting for a verdict."
+        high = None if self.high is None or every["incomplete"] else max(self.high, at_best)
+        return replace(self, low=min(self.low, at_best), high=high, notes=(*self.notes, note))
+
+    def rise_from(self, before: "Reading") -> "Reading":
+        """At least from the baseline's high end to this low end, and at most from its low end to this high end."""
+
+        def rise(new: Decimal | None, old: Decimal | None) -> Decimal | None:
+            return round(new / old - 1, 12) if new is not None and old else None
+
+        least = rise(self.low, before.high)
+        notes = (*self.notes, *(f"In the baseline: {note}" for note in before.notes))
+        return Reading(
+            rise(self.value, before.value),
+            Decimal(-1) if least is None else least,
+            rise(self.high, before.low),
+            notes,
+        )
