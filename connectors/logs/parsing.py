@@ -44,6 +44,7 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
         api_key_ids=source.api_key_ids,
         scope_ids=source.scope_ids,
         subscription=source.subscription,
+        timezone=source.timezone,
         maps_task="task_id" in source.fields,
     )
     columns = (attribute_columns if source.format == "otel" else member_columns)(connection, source)

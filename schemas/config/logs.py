@@ -1,6 +1,8 @@
 """`[[logs]]`."""
 
+import re
 from typing import Literal
+from zoneinfo import available_timezones
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -23,6 +25,8 @@ LOG_FIELDS = (
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"),
     *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result"),
 )
+OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
+NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
 
 
 class LogSource(Section):
@@ -34,7 +38,15 @@ class LogSource(Section):
     api_key_ids: Texts = []
     scope_ids: Texts = []
     subscription: bool = False
+    timezone: Text | None = None
     fields: dict[str, Text] = {}
+
+    @field_validator("timezone")
+    @classmethod
+    def name_a_zone(cls, zone: str) -> str:
+        if not OFFSET.fullmatch(zone) and zone not in available_timezones() - NOT_PLACES:
+            raise ValueError('give an IANA name such as "America/Los_Angeles", or an offset such as "-08:00"')
+        return zone
 
     @field_validator("fields")
     @classmethod

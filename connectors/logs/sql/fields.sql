@@ -3,6 +3,8 @@ set variable log_source = $source;
 set variable maps_task = $maps_task;
 set variable source_provider = $provider::varchar;
 set variable is_subscription = $subscription::boolean;
+set variable source_zone = $timezone::varchar;
+set variable source_offset = try_cast(ltrim(getvariable('source_zone'), '+') as interval);
 set variable source_keys = nullif(to_json($api_key_ids::varchar[])::varchar, '[]');
 set variable source_scopes = nullif(to_json($scope_ids::varchar[])::varchar, '[]');
 
@@ -35,10 +37,21 @@ create or replace temp macro from_epoch(count) as
         make_timestamp((count * pow(1000, 2 - floor((log10(count) - 8.5) / 3)))::bigint)
     end;
 
+-- A time with no offset, on the source's clock. Null for any other, and where the source names no zone.
+create or replace temp macro from_local(text) as
+    case when getvariable('source_zone') is not null and regexp_full_match(text, '\s*\d+\D\d+\D\d+([T ]+[\d:.]+)?\s*') then
+        if(
+            getvariable('source_offset') is null,
+            timezone(getvariable('source_zone'), try_cast(text as timestamp))::timestamp,
+            try_cast(text as timestamp) - getvariable('source_offset')::interval
+        )
+    end;
+
 create or replace temp macro instant(text) as
     case when text <> '' then coalesce(
         case when ends_with(text, 'Z') then try_cast(text as timestamp) end,
         try(from_epoch(try_cast(text as double))),
+        try(from_local(text)),
         try_cast(text as timestamptz)::timestamp,
         timestamp '-infinity'
     ) end;
