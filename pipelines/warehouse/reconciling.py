@@ -46,14 +46,17 @@ def place_by_usage(work: Work) -> None:
 
 def place_by_time(work: Work) -> None:
     for (day,) in work.fetch("step_days"):
-        work.make("logged_steps", "steps", day=day)
-        if not work.has_rows("steps"):
+        work.make("logged_steps", day=day)
+        if not work.has_rows("logged_steps"):
             continue
         view_parquet(work.connection, "stored_minutes", work.inputs.bill_files("minutes", {day}), Usage)
-        work.make("day_charges", "meters", "readings", "metered_channels", "billed_slots", "clock", day=day)
-        work.make("open_slots", "channels", "buckets", "step_terms", "timed_steps", day=day)
-        work.make("possible_channels", "key_verdicts", "step_channels", "step_slots", "links", day=day)
-        work.make("option_weights", "linked_usd", "model_options")
+        work.make("day_charges", "meters", "readings", "metered_channels", "billed_slots", day=day)
+        work.make("zone", "steps", day=day)
+        if not work.has_rows("steps"):
+            continue
+        work.make("clock", "open_slots", "channels", "buckets", "step_terms", "timed_steps", day=day)
+        work.make("possible_channels", "key_verdicts", "step_channels", "step_slots", day=day)
+        work.make("background", "links", "option_weights", "linked_usd", "model_options", day=day)
         work.keep("scales", "first_scales")
         work.make(*["scales"] * FITTING_ROUNDS, "fitted_costs")
         for table in ("timestamp_allocations", "timestamp_ranges", "step_results"):

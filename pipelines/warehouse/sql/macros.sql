@@ -30,9 +30,11 @@ create macro usable(own, of_source) as if(own is null, of_source::json::varchar[
 create macro is_named(names, id, name) as coalesce(list_contains(names, id) or list_contains(names, name), false);
 
 -- Whether work under these keys, or scopes, could be the bill's one. Console downloads give names where logs give ids,
--- so names that the bill does not list (see `unlisted_names`) rule out none that it knows only by name.
-create macro could_be(names, are_unlisted, id, name) as
-    names is null or id is null or is_named(names, id, name) or coalesce(are_unlisted and id = name, false);
+-- so names that the bill does not list (see `unlisted_names`) rule out none that it knows only by name, unless
+-- the source has `declared` others.
+create macro could_be(names, are_unlisted, id, name, declared := null) as
+    names is null or id is null or is_named(names, id, name)
+    or coalesce(are_unlisted and id = name and (declared is null or is_named(usable(null, declared), id, name)), false);
 
 -- What finds the tags that surely cover some work: the one key, or the one scope, that it names.
 create macro sole_lookups(keys, scopes) as

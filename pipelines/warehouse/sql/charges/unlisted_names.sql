@@ -1,7 +1,7 @@
--- A row per day's bill and list of keys, or of scopes, that nearby logs name and that bill does not. Keys count only
--- where the bill has no ids of keys at all. `could_be` says what follows.
+-- A row per day's bill and id of a key, or of a scope, that nearby log lines give and that bill does not. Keys count only
+-- where the bill has no ids of keys at all. A plain word is a name, which was idle that day. `could_be` says what follows.
 with logged as (
-    select distinct day, api_key_id, source_keys, scope_id, source_scopes
+    select distinct day, api_key_id, scope_id
     from (from call_groups union all by name from activity)
     where day in (from context_days)
 ),
@@ -10,7 +10,7 @@ named as (
     select distinct
         day + shift as day,
         unnest(['key', 'scope']) as kind,
-        unnest([usable(api_key_id, source_keys), usable(scope_id, source_scopes)]) as names
+        unnest([usable(api_key_id, null), usable(scope_id, null)]) as names
     from logged, (values (-1), (0), (1)) as shifts(shift)
 ),
 
@@ -26,6 +26,9 @@ days as (
     select provider, day, bool_and(agree(api_key_id, coalesce(api_key_name, ''))) as has_no_key_ids from charges group by all
 )
 
-select provider, day, kind, names from named join days using (day) where names is not null and (kind = 'scope' or has_no_key_ids)
+select provider, day, kind, names
+from named
+join days using (day)
+where regexp_matches(names[1], '[0-9_]') and (kind = 'scope' or has_no_key_ids)
 except
 select provider, day, kind, names from (select *, unnest(names) as name from named) join billed using (day, kind, name)

@@ -1,6 +1,6 @@
 -- A row per step with no token counts.
 select
-    line.* replace (billing_provider as provider, if(kind = 'call', tool_fees_usd, null) as tool_fees_usd),
+    line.* replace (billing_provider as provider),
     kind = 'call' as is_model_call
 from other_lines as line
 join call_prices as price on is_price_of(price, line) and above_tokens = 0

@@ -1,10 +1,11 @@
--- A row per attempt, day and tool. A fee on a model call goes to reconciliation instead: it may be the provider's own tool.
+-- A row per attempt, day and tool. A fee on a model call or an action goes to reconciliation instead: it may be for the
+-- provider's own tool.
 select
     day, task_id, attempt, role, run_id, variant, release, source_file, tool,
     count(*) as calls,
     sum(case
         when tool_fees_usd is null then coalesce(price_usd, 0)
-        when kind <> 'call' then tool_fees_usd
+        when kind not in ('call', 'activity') then tool_fees_usd
         else 0
     end) as tool_fees_usd,
     min(timestamp) as first_at,

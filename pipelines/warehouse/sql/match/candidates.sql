@@ -91,8 +91,8 @@ possible as (
             and agree(charge.speed, claim.speed)
             and agree(charge.inference_geo, claim.inference_geo)
         ))
-        and could_be(keys, has_unlisted_keys, charge.api_key_id, charge.api_key_name)
-        and could_be(scopes, has_unlisted_scopes, charge.scope_id, charge.scope_name)
+        and could_be(keys, has_unlisted_keys, charge.api_key_id, charge.api_key_name, declared := source_keys)
+        and could_be(scopes, has_unlisted_scopes, charge.scope_id, charge.scope_name, declared := source_scopes)
         and (not is_tagged or names_key or names_scope or is_own_tag
             or scopes is null and (claim.provider, claim.day, claim.model_key) not in (from overfull_models))
 )

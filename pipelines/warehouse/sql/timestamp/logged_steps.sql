@@ -48,6 +48,10 @@ select
         model_key: model_key,
         keys: usable(api_key_id, source_keys),
         scopes: usable(scope_id, source_scopes),
+        source_keys: source_keys,
+        source_scopes: source_scopes,
+        -- Such a fee could claim no tool's line, so it stands in for that line.
+        has_unrouted_fee: bool_or(step.provider is null and coalesce(tool_fees_usd > 0, false)) over (partition by step.task_id),
         is_lost: coalesce(own.calls, others.calls) is not null
     } as terms,
     coalesce(own.dearest_usd, others.dearest_usd) as dearest_usd,
@@ -62,4 +66,3 @@ left join peers as own on own.task_id = step.task_id and own.provider is not dis
 left join peers as others
     on others.is_file and others.source_file = step.source_file and task_steps <= 2 and others.calls >= task_steps
     and others.calls * 2 >= file_steps
-where second between -300 and 86400 + 300

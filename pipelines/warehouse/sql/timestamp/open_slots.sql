@@ -33,8 +33,8 @@ logged as (
     join (select channel_id, width from metered_channels) using (channel_id)
     cross join clock
     where day = $day and meter.left_usd < meter.billed_usd
-        and could_be(usable(call.api_key_id, null), true, meter.api_key_id, api_key_name)
-        and could_be(usable(call.scope_id, null), true, meter.scope_id, scope_name)
+        and could_be(usable(call.api_key_id, source_keys), true, meter.api_key_id, api_key_name, declared := source_keys)
+        and could_be(usable(call.scope_id, source_scopes), true, meter.scope_id, scope_name, declared := source_scopes)
     group by all
     having units > 0
 ),

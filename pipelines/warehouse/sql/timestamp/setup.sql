@@ -9,6 +9,7 @@ create macro kind_of(component, is_cached) as
     end;
 
 create macro seconds_into(day, moment) as epoch(moment - day::timestamp);
+create macro is_about_the_day(second) as second between -300 and 86400 + 300;
 
 -- A longer wait between steps is for something other than the model, and says nothing of the call.
 create macro busy_seconds(wait) as if(epoch(wait) <= 180, epoch(wait), null)::decimal(6, 3);
@@ -18,5 +19,5 @@ create macro reweighed(weight, others) as weight / (weight + greatest(others, 0)
 create table timestamp_allocations (charge_id bigint, task_id varchar, attempt bigint, method varchar, cause varchar, pico hugeint);
 create table step_results (
     provider varchar, day date, model varchar, task_id varchar, attempt bigint, source_file varchar,
-    is_lost boolean, is_placed boolean, steps bigint
+    is_lost boolean, is_placed boolean, hours_off double, steps bigint
 );

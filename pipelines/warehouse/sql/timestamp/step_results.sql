@@ -4,8 +4,8 @@ with found as (
     select
         *,
         step_id in (select step_id from step_slots) and not is_past_watermark
-            or timestamp::time < time '00:01' and (day - 1) in (select day from matched_charges)
-            or timestamp::time >= time '23:59' and (day + 1) in (select day from matched_charges) as has_slot
+            or second between -60 and 59.999 and (day - 1) in (select day from matched_charges)
+            or second between 86400 - 60 and 86400 + 60 and (day + 1) in (select day from matched_charges) as has_slot
     from (
         select steps.*, coalesce(timestamp >= covers_until, false) as is_past_watermark
         from steps
@@ -14,6 +14,6 @@ with found as (
     where day = $day
 )
 
-select provider, day, model, task_id, attempt, source_file, terms.is_lost, is_placed, count(*) as steps
+select provider, day, model, task_id, attempt, source_file, terms.is_lost, is_placed, hours_off, count(*) as steps
 from (select *, has_slot or not is_model_call and bool_or(has_slot) over (partition by task_id, attempt) as is_placed from found)
 group by all
