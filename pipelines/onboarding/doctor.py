@@ -11,6 +11,7 @@ from tieout.connectors.days import days_from
 from tieout.connectors.registry import connect
 from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
 from tieout.pipelines.onboarding.doctor_logs import check_sources
+from tieout.pipelines.onboarding.doctor_names import check_names
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, dollars, plural
@@ -20,11 +21,14 @@ TRIAL_DAY_AGE = timedelta(days=2)  # old enough for every provider to have repor
 
 def check_project(project: Project, now: datetime) -> Iterator[Checkup]:
     yield Checkup(str(project.config_path), list(check_config(project, now.date())))
+    bills: dict[str, list[Bill]] = {name: [] for name in project.config.providers}
     with ThreadPoolExecutor() as pool:
         yield from pool.map(
-            lambda name: Checkup(f"providers.{name}", list(check_provider(project, name, now))),
-            project.config.providers,
+            lambda name: Checkup(f"providers.{name}", list(check_provider(project, name, now, bills[name]))),
+            bills,
         )
+    if unmatched := list(check_names(project.config, bills)):
+        yield Checkup("keys, scopes and tags", unmatched)
     yield from check_sources(project, now.date())
 
 
@@ -51,8 +55,11 @@ def check_config(project: Project, today: date) -> Iterator[Finding]:
         yield warning("There is no [[logs]], so only tagged spend will reach a task.")
 
 
-def check_provider(project: Project, name: str, now: datetime) -> Iterator[Finding]:
-    """Files are read in full. An API is asked for one day, which proves the key's scope for each report."""
+def check_provider(project: Project, name: str, now: datetime, bills: list[Bill]) -> Iterator[Finding]:
+    """Files are read in full. An API is asked for one day, which proves the key's scope for each report.
+
+    What was read is added to `bills`.
+    """
     has_files = bool(project.config.providers[name].files)
     days = days_from(project.config.start, now.date()) if has_files else [now.date() - TRIAL_DAY_AGE]
     try:
@@ -61,7 +68,7 @@ def check_provider(project: Project, name: str, now: datetime) -> Iterator[Findi
         yield misconfigured(str(error).removeprefix(f"providers.{name}: "))
         return
 
-    bills = [result for result in results if isinstance(result, Bill)]
+    bills += [result for result in results if isinstance(result, Bill)]
     if bills:
         billed = sum((line["billed_usd"] for bill in bills for line in bill.lines), Decimal(0))
         source = "The files are readable" if has_files else "The key works"

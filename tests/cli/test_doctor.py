@@ -136,3 +136,22 @@ def test_bill_files_are_read_in_full(scenario, configure):
     (scenario.folder / "costs.csv").write_text(COSTS.replace("2.50", "lots"))
     [failure] = findings(scenario, "failed")
     assert "costs.csv" in failure
+
+
+def test_a_declared_key_scope_or_tag_that_matches_nothing_is_named(scenario):
+    (scenario.folder / "cost.csv").write_text(
+        "usage_date_utc,model,workspace,api_key,token_type,cost_usd,cost_type\n"
+        "2026-12-01,Claude Opus 5.5,Agents,prod,output,2.00,token\n"
+    )
+    tag = '[[tags]]\nprovider = "anthropic"\ntask_id = "T"\n'
+    scenario.configure(
+        f'{tag}api_key_id = "prod"\n{tag}pattern = "^evals-"',
+        provider='files = ["cost.csv"]',
+        source='api_key_ids = ["prod", "apikey_01"]\nscope_ids = ["Agents", "Agnets"]',
+    )
+    scenario.call("T-1", input_tokens=9)
+    assert [text for text in findings(scenario, "warning") if "matches" in text] == [
+        "logs[1].api_key_ids: nothing on the bills of 2026-12-01 matches apikey_01. They have prod.",
+        "logs[1].scope_ids: nothing on the bills of 2026-12-01 matches Agnets. They have Agents.",
+        "tags[2]: nothing on the bills of 2026-12-01 matches ^evals-.",
+    ]

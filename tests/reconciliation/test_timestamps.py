@@ -1,7 +1,10 @@
 """Logs with times but no tokens."""
 
+from datetime import timedelta
+from random import Random
+
 import pytest
-from scenario import DAY, MILLION, NEXT_DAY, SONNET, UNATTRIBUTED, at, usd
+from scenario import DAY, MILLION, NEXT_DAY, OPUS, SONNET, UNATTRIBUTED, at, usd
 
 
 def spend(scenario, by_minute, **fields):
@@ -162,3 +165,69 @@ def test_a_fee_on_a_call_with_no_counts_is_not_counted_twice(scenario):
     scenario.call("a", service_tier="batch", tool_fees_usd=1.25)
     scenario.run()
     assert scenario.rows("select reconciled_usd, tool_fees_usd from task_costs") == [(1, usd("0.25"))]
+
+
+@pytest.mark.parametrize("provider", [None, "unrouted"])
+def test_a_fee_on_an_action_is_not_counted_twice(scenario, provider):
+    if provider:
+        scenario.configure('[providers.openai]\nbase_url = "http://127.0.0.1:9"')
+    search = {"model": None, "component": "web_search"}
+    scenario.bill("1.00", quantity=100, **search)
+    scenario.count(100, **search)
+    step(scenario, "a", "09:30:00", action="search", tool_fees_usd=1.25)
+    scenario.run()
+    assert scenario.rows("select total_usd from task_costs") == [(usd("1.25"),)]
+
+
+def test_stray_lines_take_nothing_from_a_coarse_bill(scenario):
+    days = [DAY + timedelta(days=3 * number) for number in range(4)]
+    for day, dollars in zip(days, (3, 500, 3, 3), strict=True):
+        scenario.bill(dollars, day=day, api_key_id="theirs")
+    for day in (days[0], *days[2:]):
+        scenario.bill(4, day=day, api_key_id="ours", quantity=MILLION)
+        scenario.call("counted", day=day, api_key_id="ours", input_tokens=MILLION)
+    scenario.count(750_000, day=days[2], start="11:00", api_key_id="theirs")
+    step(scenario, "beside another key", "11:00:00", action="queued")
+    scenario.write(
+        *[
+            {"timestamp": at(f"11:0{n}", days[1]).isoformat(), "task_id": "failed", "model": OPUS}
+            for n in range(3)
+        ],
+        file="failed",
+    )
+    step(scenario, "in the same hour", "11:30:00", day=days[2], action="queued")
+    scenario.call("counted", day=days[3], clock="11:00")
+    assert scenario.cost_by_task() == {"counted": 12, UNATTRIBUTED: 509}
+    assert scenario.rows("select count(*) from task_costs where is_complete") == [(0,)]
+
+
+@pytest.mark.parametrize(("setting", "kind"), [("api_key_ids", "api_key"), ("scope_ids", "scope")])
+def test_what_a_source_declares_holds_on_a_day_when_it_is_idle(scenario, setting, kind):
+    scenario.configure(source=f'{setting} = ["prod_1"]')
+    for day, name, dollars in ((DAY, "prod_1", 10), (DAY, "staging", 8), (NEXT_DAY, "staging", 8)):
+        scenario.bill(
+            dollars, day=day, quantity=dollars * MILLION // 4, **{f"{kind}_id": name, f"{kind}_name": name}
+        )
+    step(scenario, "first", "09:00:00")
+    step(scenario, "second", "09:00:00", day=NEXT_DAY)
+    scenario.call("counted", day=NEXT_DAY, input_tokens=MILLION)
+    scenario.call("by id", day=NEXT_DAY, input_tokens=MILLION // 2, **{f"{kind}_id": "id_01"})
+    assert scenario.cost_by_task() == {"first": 10, UNATTRIBUTED: 16}
+
+
+def test_what_others_spend_on_the_same_key_stays_unattributed(scenario):
+    scenario.configure(source='api_key_ids = ["shared"]')
+    minutes = {f"{hour:02}:{minute:02}": 1 for hour in (8, 9, 10) for minute in range(60)}
+    spend(scenario, minutes | {"09:20": 3, "09:40": 3}, api_key_id="shared")
+    step(scenario, "a", "09:20:30")
+    step(scenario, "b", "09:40:30")
+    assert scenario.cost_by_task() == about({"a": 2, "b": 2, UNATTRIBUTED: 180})
+
+
+def test_a_clock_that_is_hours_off_is_recognized_and_named(scenario):
+    minutes = Random(1).sample(range(600, 1200, 3), 40)
+    spend(scenario, {f"{minute // 60:02}:{minute % 60:02}": 1 + minute % 7 for minute in minutes})
+    for minute in minutes:
+        step(scenario, str(minute), f"{minute // 60 - 8:02}:{minute % 60:02}:30")
+    assert scenario.cost_by_task() == about({str(minute): 1 + minute % 7 for minute in minutes})
+    assert "+8 hours" in scenario.evidence("unknown_usage")

@@ -63,8 +63,8 @@ capped as (
 select
     capped.*,
     usd * kept * least(1, left_usd / (steady_sum(usd * kept) over (partition by channel_id))) as fitted_usd,
-    -- A whole day's bucket has no pause to show what others spent.
-    is_capped or width = 86400 as may_be_others
+    -- The key is busy and the steps do not show in it, so their times may be wrong, and any of it may be theirs.
+    shared > 0.1 * usd and channel_id not in (select channel_id from step_channels where follows_steps) as is_unseen
 from capped
 join channels using (channel_id)
 where usd * kept > 0

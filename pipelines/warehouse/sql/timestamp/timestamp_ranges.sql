@@ -1,10 +1,14 @@
 -- A row per task and provider with dollars placed by time on the day. The range is a factor either way, which grows with
--- each doubt in `fitted_costs`. The weights make it hold nine true costs in ten, on simulated fleets.
+-- each doubt in `fitted_costs`. Errors in single slots partly cancel, so they add up as squares. The weights were chosen
+-- on simulated fleets, for the range to hold a little over nine true costs in ten.
 with doubts as (
     select
         provider, task_id,
-        steady_sum(columns(['usd', 'fitted_usd', 'slots_usd', 'left_usd', 'contested', 'contested_squares', 'squares', 'shared', 'shared_squares', 'rival'])),
-        steady_sum(if(may_be_others, 0, fitted_usd)) as surer_usd,
+        steady_sum(columns(['usd', 'slots_usd', 'left_usd', 'contested', 'shared', 'rival'])),
+        sqrt(steady_sum(columns(['squares', 'contested_squares', 'shared_squares']))),
+        -- A whole day's bucket has no pause to show what others spent.
+        steady_sum(if(is_capped or is_unseen or width = 86400, 0, fitted_usd)) as own_usd,
+        steady_sum(if(is_unseen, left_usd, 0)) as unseen_usd,
         steady_sum(usd * kept_at_most) as cap_usd
     from fitted_costs
     join channels using (channel_id)
@@ -14,9 +18,10 @@ with doubts as (
 ranged as (
     select
         *,
-        (0.5 * contested + 1.0 * sqrt(contested_squares) + 0.1 * sqrt(squares) + 1.5 * shared) / (usd + 1e-15) as spread,
-        surer_usd * exp(-spread) as low_usd,
-        least(usd * exp(spread) + rival, slots_usd + 0.1 * sqrt(squares), left_usd, cap_usd) as high_usd
+        2 * (contested / (usd + 1e-15)) ** 4
+            + (2 * contested_squares + 2.3 * shared + 3.4 * shared_squares + 0.02 * squares) / (usd + 1e-15) as spread,
+        own_usd * exp(-spread) as low_usd,
+        least(least(usd * exp(0.47 * spread) + 0.55 * rival, slots_usd + 0.1 * squares) + unseen_usd, left_usd, cap_usd) as high_usd
     from doubts
 )
 
