@@ -13,7 +13,7 @@ Cause = StrEnum(
     """
     missing_bill collapsed_grouping unlogged_usage untagged_calls no_usage_detail unbilled_usage overlapping_sources
     cache_double_count rate_difference account_charge unpriced_model unknown_usage undated_calls rejected_lines
-    restated rounding unexplained
+    restated time_zone rounding unexplained
     """,
 )
 
@@ -44,6 +44,20 @@ class Prices(Table):
     output_usd: Usd = optional("Dollars per output token.")
     web_search_usd: Usd = optional("Dollars per search.")
     top_markup: float = required("The most that speed, region and prompt size can multiply these prices by.")
+
+
+class Corrections(ProviderDay):
+    """One row per set of a day's logged calls that the provider's counts show to be other than they were logged."""
+
+    reason: str = required(
+        "Off the bill: subscription, another_account or partial_bill. At another time: time_zone or late_batch (for "
+        "batch calls alone). No work at all: copies, or the cached tokens inside input, doubled_reads or doubled_cache."
+    )
+    log_source: str = optional("The calls are those of this source. Null for any.")
+    payer: str = optional("They name this key or scope. Null for any.")
+    since_minute: int = required("They were logged from this minute of the day.")
+    until_minute: int = required("And before this one, up to 1440.")
+    shift_hours: int = required("The provider counted them this many hours after their timestamps.")
 
 
 class Allocations(ProviderDay):

@@ -13,6 +13,7 @@ from tieout.connectors.days import days_from, start_of
 from tieout.pipelines.store.bills import BillRecord, day_folder, load_records
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
+from tieout.pipelines.warehouse.routing import vouched_sources
 from tieout.schemas.config import Config
 
 RULES = (
@@ -55,8 +56,7 @@ class Inputs:
 class Plan:
     changed_days: set[date]  # loaded again from the store
     outcome_days: set[date]  # whose outcomes and rejected lines are loaded again
-    target_days: set[date]  # reconciled again
-    context_days: set[date]  # matched again, for the sake of the targets
+    rejected_days: set[date]  # whose rejected lines changed, which can change the cause of a gap
 
 
 def load_inputs(config: Config, store: Path) -> Inputs:
@@ -120,7 +120,10 @@ def settings(config: Config) -> dict[str, Any]:
         for name, provider in config.providers.items()
     }
     used = {"start", "tags", "prices", "tool_prices", "outcomes"}
-    return config.model_dump(mode="json", include=used) | {"providers": providers}
+    return config.model_dump(mode="json", include=used) | {
+        "providers": providers,
+        "vouched": vouched_sources(config),
+    }
 
 
 @cache
@@ -131,20 +134,18 @@ def rules_digest() -> str:
     return digest([metadata.version("genai-prices"), *(path.read_text(encoding="utf-8") for path in sources)])
 
 
-def make_plan(old: Fingerprints, new: Fingerprints, periods: Sequence[set[date]]) -> Plan:
-    def with_periods(days: set[date]) -> set[date]:
-        return days.union(*(period for period in periods if period & days))
-
+def make_plan(old: Fingerprints, new: Fingerprints) -> Plan:
     def differing(kind: str) -> set[date]:
         return {date.fromisoformat(day) for day, _ in old.get(kind, {}).items() ^ new[kind].items()}
 
-    # Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
-    # figures depend on the two days on either side.
-    changed = differing("days")
-    targets = with_periods(spread(changed) | differing("rejected"))
-    context = with_periods(spread(targets))
-    return Plan(changed, differing("outcomes") | differing("rejected"), targets, context)
+    return Plan(differing("days"), differing("outcomes") | differing("rejected"), differing("rejected"))
 
 
-def spread(days: set[date]) -> set[date]:
-    return days | {day + timedelta(days=step) for day in days - {UNDATED} for step in range(-2, 3)}
+def with_periods(days: set[date], periods: Sequence[set[date]]) -> set[date]:
+    return days.union(*(period for period in periods if period & days))
+
+
+def spread(days: set[date], reach: int) -> set[date]:
+    return days | {
+        day + timedelta(days=step) for day in days - {UNDATED} for step in range(-reach, reach + 1)
+    }

@@ -32,7 +32,7 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             return False
         draft = scratch / "draft.duckdb"
         old = copy_if_patchable(project.warehouse, draft, new) if is_sound else {}
-        plan = make_plan(old, new, inputs.periods)
+        plan = make_plan(old, new)
         with working_connection(scratch, draft) as connection, ThreadPoolExecutor(1) as pool:
             # A long history reaches the disk while the new days are worked out.
             syncing = pool.submit(sync, draft)

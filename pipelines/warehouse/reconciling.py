@@ -25,7 +25,12 @@ def cut_charges(work: Work) -> None:
 
 def place_requests(work: Work) -> None:
     work.make("requested_calls", "request_allocations", "merged_requests", "open_charges")
-    work.view("open_calls", "open_activity", "open_groups")
+    work.view("unnamed_calls", "open_activity", "unnamed_groups")
+
+
+def correct_calls(work: Work) -> None:
+    work.make("copies", "corrected_calls")
+    work.view("open_calls", "open_groups")
 
 
 def match_claims(work: Work) -> None:

@@ -64,6 +64,12 @@ def source_accounts(config: Config, source: LogSource) -> dict[str, str]:
     }
 
 
+def vouched_sources(config: Config) -> list[str]:
+    """The sources that the config puts on a bill: by its account, its keys or scopes, or `subscription = false`."""
+    settings = {"subscription", "provider", "api_key_ids", "scope_ids"}
+    return sorted({source.name for source in config.logs if settings & source.model_fields_set})
+
+
 def could_bill(config: Config, name: str, logged_provider: str | None, model: str | None) -> bool:
     """Whether such a call, from one source or another, might be on this provider's bill."""
     provider = route(config, logged_provider, model)

@@ -3,16 +3,16 @@
 A table that is in `schemas.warehouse.TABLES` is published. The others last only for the run.
 """
 
-from tieout.pipelines.warehouse import audits, marts, reconciling, staging
+from tieout.pipelines.warehouse import audits, corrections, marts, reconciling, staging
 from tieout.pipelines.warehouse.stage import Stage, writers
 from tieout.schemas.warehouse import TABLES
 
 STAGES = (
     Stage(
         "plan",
-        "List the days to load again, and those to reconcile again.",
+        "List the days whose bills or logs changed.",
         reads=[],
-        writes=["changed_days", "outcome_days", "target_days", "context_days"],
+        writes=["changed_days", "outcome_days", "rejected_days"],
         run=staging.load_plan,
     ),
     Stage(
@@ -42,10 +42,24 @@ STAGES = (
     Stage(
         "prices",
         "List the prices in use.",
-        reads=["changed_days", "context_days", "billed_purchases", "logged_prices"],
+        reads=["changed_days", "billed_purchases", "logged_prices"],
         writes=["prices", "model_keys"],
         run=staging.load_prices,
         replaces="changed_days",
+    ),
+    Stage(
+        "screen",
+        "Where a day's logs do not meet its bill, look for the calls that the bill is for.",
+        reads=["bill_days", "ledger", "provider_usage", "prices", "model_keys", "calls", "call_groups"],
+        writes=["corrections", "corrected_days"],
+        run=corrections.screen_logs,
+    ),
+    Stage(
+        "reach",
+        "List the days to reconcile again, and those around them that they depend on.",
+        reads=["corrections", "corrected_days"],
+        writes=["target_days", "context_days"],
+        run=corrections.list_reach,
     ),
     Stage(
         "charges",
@@ -63,9 +77,24 @@ STAGES = (
         ],
         writes=[
             *("request_allocations", "requested_calls", "merged_requests"),
-            *("open_charges", "open_calls", "open_activity", "open_groups"),
+            *("open_charges", "unnamed_calls", "open_activity", "unnamed_groups"),
         ],
         run=reconciling.place_requests,
+    ),
+    Stage(
+        "correct",
+        "Move, or take off the bill, the calls that `corrections` names.",
+        reads=[
+            "context_days",
+            "bill_days",
+            "corrections",
+            "unnamed_calls",
+            "unnamed_groups",
+            "call_groups",
+            "prices",
+        ],
+        writes=["open_calls", "open_groups", "corrected_calls", "copies"],
+        run=reconciling.correct_calls,
     ),
     Stage(
         "claims",
@@ -151,7 +180,7 @@ STAGES = (
                 "judged_claims",
                 "claim_amounts",
             ),
-            *("attempt_units", "doubled_cache", "estimates", "timestamp_ranges"),
+            *("attempt_units", "doubled_cache", "estimates", "timestamp_ranges", "copies"),
         ],
         writes=["task_doubts"],
         run=["doubted_charges", "doubted_claims", "task_doubts"],
@@ -160,7 +189,7 @@ STAGES = (
     Stage(
         "days",
         "Add up each provider's day.",
-        reads=["target_days", "bill_days", "allocations", "estimates"],
+        reads=["target_days", "bill_days", "allocations", "estimates", "corrections"],
         writes=["daily_reconciliation", "disputed_sellers"],
         run=marts.add_up_days,
     ),
@@ -172,7 +201,7 @@ STAGES = (
             *("provider_usage", "counts", "line_counts", "model_keys", "allocations", "estimates"),
             *("calls", "call_groups", "activity", "open_groups", "open_activity", "rejected_lines"),
             *("matched_charges", "untagged_charges", "leftovers", "judged_claims", "doubled_cache"),
-            "step_results",
+            *("step_results", "corrections", "corrected_calls", "copies"),
         ],
         writes=["coverage_gaps"],
         run=marts.find_gaps,

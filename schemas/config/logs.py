@@ -27,6 +27,8 @@ LOG_FIELDS = (
 )
 OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
 NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
+# Of tools that can run under a subscription, and do not log whether they did.
+TRANSCRIPT_FORMATS = ("claude-code", "codex")
 
 
 class LogSource(Section):

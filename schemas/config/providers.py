@@ -37,6 +37,10 @@ class Provider(Section):
     aws_profile: Text | None = None
     exchange_rates: dict[Currency, Rate | dict[Month, Rate]] = {}
 
+    @property
+    def sells_subscriptions(self) -> bool:
+        return self.type in ("anthropic", "openai")
+
     @model_validator(mode="after")
     def suit_the_type(self) -> Self:
         if self.type == "bedrock" and self.files:

@@ -57,6 +57,65 @@ create macro rate_of(price, component) as case component
     when 'tool_fees' then 0.000000000001
 end;
 
+-- Bill lines or usage rows, each with its model's key and its list price.
+create macro with_rates(metered) as table
+select
+    item.*,
+    price.model_key,
+    price.top_markup,
+    -- A search line may name no model, and a provider charges the same for a search with any.
+    coalesce(rate_of(price, component), if(component = 'web_search', search_usd, null))::double as rate
+from query_table(metered) as item
+join (select *, max(web_search_usd) over (partition by provider, day) as search_usd from prices) as price
+    on is_price_of(price, item) and if(context_window = 'long', up_to_tokens is null, above_tokens = 0);
+
+create macro minute_of(moment) as hour(moment) * 60 + minute(moment);
+create macro prompt_tokens(call) as call.input_tokens + call.cache_read_tokens + call.cache_write_tokens;
+
+-- What a correction knows a call's key or scope by, and the call itself.
+create macro payer_of(call) as coalesce(call.api_key_id, call.scope_id, call.source_keys, call.source_scopes);
+create macro call_id(call) as hash(call.source_file, call.source_line, call.timestamp, call.request_id, call.model);
+
+-- The calls that look like copies: of the same call in the same source, to the instant and the token, or of one with the
+-- same counts within minutes in a better source (`original_source`), where too many are alike for chance.
+create macro copies_among(logged) as table
+with sized as not materialized (
+    -- Sources differ on how much of a prompt was cached, but not on its size.
+    select *, call_id(call) as call_id, hash(provider, day, prompt_tokens(call), output_tokens) as size
+    from query_table(logged) as call
+    where prompt_tokens(call) + output_tokens > 0
+),
+
+alike as (
+    select
+        *,
+        row_number() over (partition by size, log_source order by timestamp, source_file, source_line) as place,
+        row_number() over (partition by size, log_source, task_id, model, timestamp, request_id order by source_file, source_line) > 1 as is_repeat
+    from sized
+    where size in (select size from sized group by size having count(*) > 1)
+),
+
+sources as (
+    -- A source that names its tasks outright is the better.
+    select provider, day, log_source, count(*) as calls, (count(task_id) < calls / 2, not ends_with(log_source, '(native)'), log_source) as rank
+    from sized
+    group by provider, day, log_source
+),
+
+twins as (
+    select copy.call_id, min(original.log_source) as original_source, copy.provider, copy.day, copy.log_source
+    from (from alike join sources using (provider, day, log_source)) as copy
+    join (from alike join sources using (provider, day, log_source)) as original using (size, place)
+    where original.rank < copy.rank and abs(epoch(copy.timestamp - original.timestamp)) < 600
+    group by copy.call_id, copy.provider, copy.day, copy.log_source
+    qualify 100 * count(*) over (partition by copy.provider, copy.day, copy.log_source) >= min(least(copy.calls, original.calls))
+)
+
+select call_id, alike.provider, alike.day, alike.log_source, original_source, task_id, list_usd
+from alike
+left join twins using (call_id)
+where is_repeat or original_source is not null;
+
 -- What the first `units` of many pay. It never falls as they grow, and ends on the whole amount. Only the odd
 -- picodollars are divided, and in floating point, because dividing 128-bit integers is slow.
 create macro paid_for(units, total_units, unit_pico, odd_pico) as

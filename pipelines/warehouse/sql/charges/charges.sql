@@ -24,7 +24,7 @@ weighed as (
         by_key.list_value as counted_value,
         counts_writes,
         greatest(1, coalesce(by_key.list_value * 1e10, by_key.units * 1e6))::hugeint as weight
-    from with_rates('ledger') as line
+    from (from with_rates('ledger') where day in (from context_days)) as line
     left join by_key using (provider, day, line_id)
 ),
 

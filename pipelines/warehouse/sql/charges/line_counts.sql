@@ -5,7 +5,7 @@ with matches as (
         line.provider, line.day, line.line_id,
         count.* exclude (provider, day),
         abs(coalesce(line.quantity::double, line.billed_usd / nullif(line.rate, 0), line.billed_usd::double)) + 1e-9 as weight
-    from with_rates('ledger') as line
+    from (from with_rates('ledger') where day in (from context_days)) as line
     join bill_days using (provider, day)
     join counts as count
         on (count.provider, count.day) = (line.provider, line.day)

@@ -6,7 +6,7 @@ select
         api_key_id: api_key_id, scope_id: scope_id, source_keys: source_keys, source_scopes: source_scopes,
         tagged_task: if(tag.task_id is null, null, task_id), has_task: task_id is not null,
         knows_cache_life: cache_write_1h_tokens is not null, has_fees: coalesce(tool_fees_usd > 0, false),
-        is_subscription: is_subscription,
+        off_bill: if(is_subscription, 'subscription', off_bill), price_day: price_day,
         is_past_watermark: is_past_watermark, may_bill_earlier: may_bill_earlier, may_bill_later: may_bill_later
     } as terms,
     task_id,

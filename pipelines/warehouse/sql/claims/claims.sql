@@ -15,9 +15,9 @@ select
     -- A family is claims that differ only in how near midnight they are.
     dense_rank() over (order by
         provider, day, model, service_tier, speed, inference_geo, above_tokens, api_key_id, scope_id, source_keys,
-        source_scopes, tagged_task, has_task, knows_cache_life, is_subscription, is_past_watermark, component
+        source_scopes, tagged_task, has_task, knows_cache_life, described.off_bill, price_day, is_past_watermark, component
     ) as family_id,
-    described.*,
+    described.* exclude (off_bill),
     usable(api_key_id, source_keys) as keys,
     usable(scope_id, source_scopes) as scopes,
     (provider, day, 'key', keys) in (from unlisted_names) as has_unlisted_keys,
@@ -25,7 +25,7 @@ select
     units * rate::double as list_value,
     units * plain_rate::double as plain_value,  -- as a bill that hides cache writes would count it
     case
-        when is_subscription then 'subscription'
+        when described.off_bill is not null then described.off_bill
         when day is null then 'undated_calls'
         when billed_usd is null then 'missing_bill'
         when is_past_watermark then 'past_watermark'

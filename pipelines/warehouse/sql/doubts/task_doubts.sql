@@ -19,6 +19,10 @@ with doubts as (
     from timestamp_ranges
     where day in (from target_days)
     union all by name
+    select provider, day, task_id, 'possible_copies' as doubt, list_usd as doubted_usd, list_usd as less_usd, 0 as more_usd
+    from copies
+    where not is_dropped and original_source is not null and list_usd is not null and day in (from target_days)
+    union all by name
     -- Calls that name no key were put on a tagged one for want of room elsewhere. Unless they equal it, they may be on none.
     select
         charge.provider, charge.day, charge.tagged_task as task_id, 'shared_tag' as doubt,

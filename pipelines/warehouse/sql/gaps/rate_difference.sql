@@ -4,7 +4,10 @@ with valued as (
         provider, day, model_key, model, charge.pico, rounding, discount,
         -- Logs know the most about a line that they cover: which of its calls were fast, regional or long.
         case
-            when logged_share >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0 then logged_value / logged_share
+            when logged_share >= 1 - 1e-9 and is_exact and units is not null and logged_value > 0
+                -- Prompts that count their cache twice look longer, and so dearer, than they were.
+                and (provider, day, model_key) not in (select (provider, day, model_key) from doubled_cache)
+                then logged_value / logged_share
             when has_list_amount then list_value
             when not hides_writes then priced_units
         end as list_usd

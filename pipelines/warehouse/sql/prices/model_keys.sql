@@ -1,2 +1,2 @@
 -- A row per spelling of a model on a day, with the key that logs and bills are matched on.
-select distinct provider, day, model, model_key from prices where filed_day(day) in (from context_days)
+select distinct provider, day, model, model_key from prices

@@ -1,0 +1,144 @@
+"""The stage that finds `corrections`, day by day, and the one that works out which days they reach."""
+
+from collections import defaultdict
+from datetime import date
+from itertools import permutations
+
+import polars as pl
+
+from tieout.connectors.days import DAY
+from tieout.pipelines.store.manifest import UNDATED
+from tieout.pipelines.warehouse.plan import spread, with_periods
+from tieout.pipelines.warehouse.routing import vouched_sources
+from tieout.pipelines.warehouse.screening import (
+    Account,
+    Correction,
+    Explanation,
+    Stream,
+    bears_out,
+    explain,
+    find_cut,
+    first_hour,
+)
+from tieout.pipelines.warehouse.stage import Work
+from tieout.pipelines.warehouse.tallies import CountedDay, Tally
+from tieout.schemas.config.logs import TRANSCRIPT_FORMATS
+from tieout.schemas.reconciliation import Corrections
+from tieout.schemas.table import dtypes
+
+DayOf = tuple[str, date]  # a provider's
+
+
+def screen_logs(work: Work) -> None:
+    """A day's explanation rests on the two days either side and on the day before's, so later days are tried again."""
+    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 2 * DAY
+    old = set(work.rows("corrections"))
+    found: dict[DayOf, list[Correction]] = defaultdict(list)
+    for provider, day, *fields in sorted((row for row in old if row[1] < since), key=str):
+        found[provider, day].append(Correction(*fields))
+    for provider, account in load_accounts(work, since - 2 * DAY).items():
+        for day in sorted(day for day in account.daily if day >= since):
+            found[provider, day] = screen_day(work, provider, account, day, found[provider, day - DAY])
+
+    new = {(*key, *each) for key, corrections in found.items() for each in corrections}
+    columns = dtypes(Corrections)
+    work.load("found", columns, (dict(zip(columns, row, strict=True)) for row in new))
+    work.forget("corrections")
+    work.make("corrections")
+    work.load("corrected_days", {"day": pl.Date}, ({"day": row[1]} for row in new ^ old))
+
+
+def screen_day(
+    work: Work, provider: str, account: Account, day: date, day_before: list[Correction]
+) -> list[Correction]:
+    moved = next((each for each in day_before if each.shift_hours), None)
+    transcripts = account.subscriptions(day)
+    around = [day + step * DAY for step in range(-2, 3)]
+    explanation = None
+    if moved or transcripts or not all(map(account.is_in_order, around[1:-1])):
+        for other in set(around) - account.loaded_days:
+            load_hours(work, provider, account, other)
+        explanation = explain(account, day, moved)
+
+    if day not in account.counted:
+        # A bill for part of a day bears nothing out, so transcripts go as they did the day before.
+        bill = work.inputs.bills.get((provider, day))
+        on_bill = account.sources[day - DAY] - {
+            each.log_source for each in day_before if each.reason == "subscription"
+        }
+        off = [each for each in transcripts if each.log_source not in on_bill]
+        return [*(off if bill and bill.billed_usd else []), *filter(None, [explanation and explanation.move])]
+
+    # A shift that only this day's bill bears out may as well be a bill that stops early.
+    is_settled = explanation and (
+        explanation.move in (None, moved)
+        or any(account.fits(day + step * DAY, explanation) for step in (-1, 1))
+    )
+    if account.is_exceeded(day) and not is_settled and not account.is_in_order(day):
+        rows = work.fetch("logged_minutes", provider=provider, day=day)
+        for drops in dict.fromkeys([(), transcripts]):
+            minutes: dict[int, Tally] = defaultdict(lambda: defaultdict(float))
+            for source, minute, model, kind, usd in rows:
+                if Correction("subscription", source) not in drops:
+                    minutes[minute][model, kind] += usd
+            if cut := find_cut(account.counted[day], minutes):
+                return [*drops, *cut]
+    unseen = (
+        each
+        for each in transcripts
+        if not bears_out(account.counted[day], account.own(day, each.log_source), {})
+    )
+    move, drops = explanation or Explanation(None, tuple(unseen))
+    return [*drops, *filter(None, [move])]
+
+
+def load_accounts(work: Work, since: date) -> dict[str, Account]:
+    """Each provider's counts and logs, by the day."""
+    config = work.inputs.config
+    accounts = {name: Account() for name in config.providers}
+    for (one, own), (other, rival) in permutations(config.providers.items(), 2):
+        if own.type == rival.type:
+            accounts[one].rivals.append(accounts[other].counted)
+
+    work.make("token_values", since=since)
+    for provider, day, key, hour, model, kind, usd in work.fetch("counted", since=since):
+        counted = accounts[provider].counted.setdefault(day, CountedDay())
+        if model and usd is None:
+            counted.opaque_models.add(model)
+        elif model:
+            counted.by_key[key][model, kind] += usd
+            if hour is not None:
+                counted.by_hour[hour][model, kind] += usd
+
+    vouched = vouched_sources(config)
+    for provider, day, source, model, kind, usd, near_midnight_usd in work.fetch("logged_days", since=since):
+        account = accounts[provider]
+        account.daily[day][model, kind] += usd
+        account.near_midnight_usd[day] += near_midnight_usd
+        account.sources[day].add(source)
+        is_transcript = source.endswith(tuple(f" ({name})" for name in TRANSCRIPT_FORMATS))
+        if is_transcript and config.providers[provider].sells_subscriptions and source not in vouched:
+            account.unproven.add(source)
+    return accounts
+
+
+def load_hours(work: Work, provider: str, account: Account, day: date) -> None:
+    account.loaded_days.add(day)
+    if not account.sources[day]:
+        return
+    may_have_copies = len(account.sources[day]) > 1 or account.is_exceeded(day)
+    rows = work.fetch("logged_hours", provider=provider, day=day, may_have_copies=may_have_copies)
+    for *stream, hour, model, kind, usd in rows:
+        account.hourly[Stream(*stream)][first_hour(day) + hour][model, kind] = usd
+
+
+def list_reach(work: Work) -> None:
+    """Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
+    figures depend on the two days on either side, and on a third where calls are moved."""
+    days = 3 if any(row[-1] for row in work.rows("corrections")) else 2
+    corrected = {day for (day,) in work.rows("corrected_days")}
+    reached = spread(work.plan.changed_days, days) | spread(corrected, 3) | work.plan.rejected_days
+    targets = with_periods(reached, work.inputs.periods)
+    context = with_periods(spread(targets, days), work.inputs.periods)
+    for name, own in (("target_days", targets), ("context_days", context)):
+        work.load(name, {"day": pl.Date}, ({"day": day} for day in own))

@@ -1,0 +1,2 @@
+-- A row per correction, of every day.
+from found
