@@ -41,6 +41,7 @@ class Scenario:
         self.lines = defaultdict(list)
         self.counts = defaultdict(list)
         self.terms = defaultdict(dict)
+        self.other_bills = {}  # a line on DAY, by provider
         self.configure()
 
     def configure(self, extra="", *, source="", provider=""):
@@ -78,6 +79,8 @@ class Scenario:
             day: save_pull(store, "anthropic", Bill(day, lines, self.counts[day], **self.terms[day]), "", now)
             for day, lines in self.lines.items()
         }
+        for provider, line in self.other_bills.items():
+            save_pull(store, provider, Bill(DAY, [line]), "", now)
         return refresh(project, {}, now, lambda _: None)
 
     def rows(self, query):

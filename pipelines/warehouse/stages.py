@@ -176,6 +176,7 @@ STAGES = (
                 "target_days",
                 "bill_days",
                 "billed_rates",
+                "matched_claims",
                 "matched_charges",
                 "judged_claims",
                 "claim_amounts",

@@ -46,8 +46,8 @@ def no_usage_detail(scenario):
 
 def unbilled_usage(scenario):
     scenario.bill("2.00", model=SONNET, quantity=MILLION)
-    scenario.call("twice", model=SONNET, input_tokens=MILLION)
-    scenario.call("twice", model=SONNET, input_tokens=MILLION)
+    scenario.call("either", model=SONNET, input_tokens=MILLION)
+    scenario.call("or", model=SONNET, input_tokens=MILLION)
     return 0, 2, "1,000,000 units of claude-sonnet-5-5"
 
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tieout.schemas.errors import TieoutError
 from tieout.schemas.warehouse import GRAINS, TABLES
 from tieout.schemas.wording import dollars
 
+LATER = NEXT_DAY + timedelta(days=1)
 NAMES = [stage.name for stage in STAGES]
 
 
@@ -29,13 +31,17 @@ def published(tmp_path_factory):
     for number in range(20):
         team.call("long", input_tokens=MILLION, release=f"v{number % 2}")
     team.call("timed")
+    team.bill("4.00", quantity=MILLION, day=LATER)
+    team.call("morning", day=LATER, input_tokens=MILLION)
+    team.call("evening", day=LATER, clock="20:00", input_tokens=2 * MILLION)
+    team.write({"task_id": "LONG", "result": "accepted"})
     team.call("unbilled", day=NEXT_DAY, input_tokens=MILLION)
     team.write({"task_id": "long", "tool": "search"}, {"task_id": "long", "result": "accepted"}, "not JSON")
     team.run()
     team.lines[min(team.lines)][0]["billed_usd"] = Decimal(100)
     team.run()
     team.tables = all_tables(team.folder)
-    assert all(team.tables.values())
+    assert [name for name, rows in team.tables.items() if not rows] == []
     return team
 
 

@@ -99,7 +99,7 @@ def test_a_call_that_names_a_tagged_key_is_covered_before_the_tasks_keyless_call
         scenario.bill("4.00", api_key_id=key, quantity=MILLION)
     scenario.call("guest", api_key_id="key_evals", input_tokens=MILLION)
     scenario.call("evals", input_tokens=MILLION)
-    assert scenario.cost_by_task() == {"evals": 8}
+    assert scenario.cost_by_task() == {"guest": 4, "evals": 4}
     assert scenario.gaps() == {}
 
 

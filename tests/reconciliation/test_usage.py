@@ -129,14 +129,14 @@ def test_model_names_match_across_spellings(scenario):
     assert scenario.cost_by_task() == {"dated": usd("0.50"), "prefixed": usd("0.50")}
 
 
-def test_logs_above_the_bill_share_the_bill_and_add_nothing(scenario):
-    scenario.bill("4.00", quantity=MILLION)
-    scenario.call("noon", input_tokens=MILLION)
-    scenario.call("midnight", input_tokens=MILLION, clock="23:59")
+def test_logs_above_the_bill_share_it_and_keep_their_worth(scenario):
+    scenario.bill("3.00", quantity=MILLION)
+    scenario.call("noon", input_tokens=2 * MILLION)
+    scenario.call("midnight", input_tokens=2 * MILLION, clock="23:59")
     scenario.run()
-    assert scenario.rows("select task_id, total_usd from task_costs order by all") == [
-        ("midnight", 2),
-        ("noon", 2),
+    assert scenario.rows("select task_id, reconciled_usd, total_usd from task_costs order by all") == [
+        ("midnight", 1.5, 6),
+        ("noon", 1.5, 6),
     ]
 
 

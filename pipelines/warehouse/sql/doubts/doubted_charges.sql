@@ -14,13 +14,14 @@ with used as (
     join bill_days using (provider, day)
     left join (select provider, day, ratio from billed_rates where model_key is null) using (provider, day)
     join (
-        select charge_id, count(distinct rate) as rates, bool_or(is_in_excess) as is_exceeded
+        select charge_id, count(distinct rate) as rates, bool_or(unplaced > 0.01 and unplaced * claim.list_value > rounding) as is_exceeded
         from claim_amounts
-        join judged_claims using (claim_id)
+        join matched_claims as claim using (claim_id)
+        join (select charge_id, rounding from matched_charges) using (charge_id)
         where not for_tag and component <> 'tool_fees'
         group by all
     ) using (charge_id)
-    where pico >= 0 and logged_share > 0
+    where day in (from target_days) and pico >= 0 and logged_share > 0
 ),
 
 -- A stale list price moves all of a model's lines alike. So the logs meet a bill with no units only if they equal one

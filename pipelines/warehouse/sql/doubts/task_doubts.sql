@@ -1,8 +1,8 @@
 -- A row per task, provider, day and reason that its cost is in doubt.
 with doubts as (
-    select provider, day, task_id, doubt, greatest(0, columns('^(doubted|less|more)_usd$')) * (attempt_units.units / judged_claims.units) as '\0'
+    select provider, doubted_claims.day, task_id, doubt, greatest(0, columns('^(doubted|less|more)_usd$')) * (attempt_units.units / matched_claims.units) as '\0'
     from doubted_claims
-    join judged_claims using (claim_id)
+    join matched_claims using (claim_id)
     join attempt_units using (terms_id, component)
     union all by name
     select provider, day, task_id, reason as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
@@ -29,7 +29,7 @@ with doubts as (
         0 as doubted_usd, 0 as less_usd, claim_amounts.pico / 1e12 as more_usd
     from claim_amounts
     join matched_charges as charge using (charge_id)
-    join judged_claims using (claim_id)
+    join matched_claims using (claim_id)
     where charge.tagged_task is not null and not for_tag and logged_share < 0.99 and charge.day in (from target_days)
         and not is_named(keys, charge.api_key_id, charge.api_key_name) and not is_named(scopes, charge.scope_id, charge.scope_name)
 )

@@ -11,7 +11,8 @@ with under_tags as (
     )
 ),
 
-paid as (select claim_id, sum(pico) / 1e12 as paid_usd, steady_sum(taken) as paid_share from claim_amounts group by all),
+-- The rate that the claim's own day billed it at.
+paid as (select claim_id, day, sum(pico) / 1e12 / nullif(steady_sum(taken), 0) as whole_usd from claim_amounts group by all),
 
 roundings as (select provider, day, max(rounding) as rounding from open_charges group by all),
 
@@ -20,14 +21,14 @@ measured as (
         claim.*,
         is_under_tag is not null as is_under_tag,
         is_collapsed,
-        coalesce(paid_usd, 0) as paid_usd,
-        clamp(paid_usd / nullif(paid_share * units, 0), 0, coalesce(4 * rate, 1)) as paid_rate,
+        clamp(whole_usd / units, 0, coalesce(4 * rate, 1)) as paid_rate,
         coalesce(paid_rate / nullif(rate, 0), own.ratio, usual.ratio) as billed_ratio,
+        (1 - unplaced) * coalesce(units * paid_rate, list_value * billed_ratio, 0) as paid_usd,
         unplaced > 0.01 and coalesce(unplaced * list_value > rounding, true) as is_in_excess,
         component = 'input' and (provider, day, claim.model_key) in (select (provider, day, model_key) from doubled_cache) as is_doubled
     from matched_claims as claim
     left join under_tags using (claim_id)
-    left join paid using (claim_id)
+    left join paid using (claim_id, day)
     left join bill_days using (provider, day)
     left join roundings using (provider, day)
     left join billed_rates as own using (provider, day, model_key)

@@ -1,5 +1,5 @@
--- A row per whole day's bill, key, hour, model and kind of token, with what the provider counted. With no usage report
--- that is the bill's own units, or its dollars over the list price. `usd` is null where those do not tell kinds apart.
+-- A row per whole day's bill, key, hour, model and kind of token, with what the provider counted. Where no usage report
+-- counts it, that is the bill's own units, or its dollars over the list price. `usd` is null where those do not tell kinds apart.
 with whole_days as (
     from bill_days
     anti join (from ledger where last_day is not null) as period
@@ -10,7 +10,8 @@ with whole_days as (
 reported as (
     select *, if(ends_at <= starts_at + interval 1 hour, hour(starts_at), null) as hour, quantity::double as tokens
     from provider_usage
-    where day >= $since and is_token(component) and model is not null
+    join model_keys using (provider, day, model)
+    where day >= $since and is_token(component)
 ),
 
 billed as (
@@ -20,7 +21,7 @@ billed as (
     from (from with_rates('ledger') where day >= $since) as line
     join whole_days using (provider, day)
     where (is_token(component) or component = 'tokens') and line.billed_usd >= 0
-        and (provider, day) not in (select (provider, day) from reported)
+        and (provider, day, model_key, component) not in (select provider, day, model_key, unnest([component, 'tokens']) from reported)
 ),
 
 counts as (
