@@ -12,16 +12,14 @@ from string import Template
 
 from tieout.pipelines.onboarding.log_preview import FORMATS, Preview, best_format, sample_files
 from tieout.schemas.config import Config
-from tieout.schemas.config.logs import LogSource
+from tieout.schemas.config.logs import TRANSCRIPT_FORMATS, LogSource
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
 # What a folder is searched for. A trailing * takes in rotated and compressed files.
 LOG_NAMES = ("*.jsonl*", "*.ndjson*", "*.json", "*.json.*", "*.log", "*.log.*")
-SUBSCRIPTION_HINT = (
-    "## Use under a subscription is on no API bill, and its logs do not say so.\n# subscription = true\n"
-)
+SUBSCRIPTION_HINT = "## Transcripts do not say who paid. Set true for a subscription, or false for an API key.\n# subscription = true\n"
 ADMIN_KEYS = {"anthropic": "ANTHROPIC_ADMIN_KEY", "openai": "OPENAI_ADMIN_KEY"}
 
 
@@ -101,7 +99,7 @@ def as_toml(sources: Sequence[LogSource]) -> str:
         by_format.setdefault(source.format, {}).update(dict.fromkeys(source.paths))
     return "\n".join(
         f'[[logs]]\npaths = [{", ".join(map(toml_string, paths))}]\nformat = "{name}"\n'
-        + (SUBSCRIPTION_HINT if name in ("claude-code", "codex") else "")
+        + (SUBSCRIPTION_HINT if name in TRANSCRIPT_FORMATS else "")
         for name, paths in by_format.items()
     )
 
