@@ -21,7 +21,7 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.queries import Rows, open_warehouse
-from tieout.pipelines.reports.report import Record, describe_bill, records
+from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, records
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import load_project
@@ -92,9 +92,16 @@ def print_lines(lines: list[Record], field: str, title: str) -> None:
         name: str = line["name"] or "(none)"
         return f"(unattributed: {name})" if line["kind"] == "unattributed" else name
 
-    rows = [(line["month"], label(line), line["usd"]) for line in lines]
+    rows: list[tuple[object, ...]] = [(line["month"], label(line), line["usd"]) for line in lines]
     total = sum((line["usd"] for line in lines), Decimal(0))
-    print_table(Rows(("month", field, "usd"), [*rows, ("Total", "", total)]), title)
+    rows.append(("Total", "", total))
+    columns = ["month", field, "usd"]
+    if any(line.get("approximate_usd") for line in lines):
+        columns += ["approximate_usd", "doubts"]
+        marks = [(line["approximate_usd"], line["doubts"]) for line in lines]
+        marks.append((sum(usd for usd, _ in marks), []))
+        rows = [row + mark for row, mark in zip(rows, marks, strict=True)]
+    print_table(Rows(columns, rows), title)
 
 
 def caveats(result: Record) -> list[str]:
@@ -105,6 +112,11 @@ def caveats(result: Record) -> list[str]:
     if result["estimated_usd"]:
         notes.append(
             f"Calls worth {dollars(result['estimated_usd'])} at list price are on no bill, and are not charged."
+        )
+    if doubted := [line for line in result["lines"] if line.get("approximate_usd")]:
+        notes.append(
+            f"{dollars(sum(line['approximate_usd'] for line in doubted))} of the charges is on tasks whose cost is "
+            f"not exact. {describe_reasons(doubted)} `tieout task` gives each one's range."
         )
     if months := ", ".join(result["not_compared"]):
         notes.append(

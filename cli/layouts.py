@@ -11,14 +11,18 @@ from tieout.pipelines.reports.report import (
     FINDINGS,
     HIT_RATE_RULE,
     PERCENTILES,
+    RANGED,
     THIN_NOTE,
     Record,
     describe_bill,
+    describe_reasons,
     describe_rest,
     describe_tasks,
     marked,
+    span,
 )
-from tieout.schemas.wording import dollars, figure, percent, plural
+from tieout.schemas.doubts import DOUBTS
+from tieout.schemas.wording import between, dollars, figure, percent, plural
 
 SPREAD = ("mean", *PERCENTILES, "max", "skew_ratio")
 GROUP = (
@@ -31,6 +35,7 @@ GROUP = (
     "retry_share",
     "cache_hit_rate",
 )
+MARKS = ("certainty", "range", "doubts")
 TAIL = ("task_id", "run_id", "total_usd", "attempts", "steps", "prompt_tokens", "cache_hit_rate", "top_tool")
 
 
@@ -42,14 +47,20 @@ def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
         print_tail(report["tail"])
         for field in fields:
             groups = [with_marks(group) | {field: group["name"]} for group in report[f"by_{field}"]]
-            print_records(groups, (field, *GROUP), f"By {field}")
+            print_costs(groups, (field, *GROUP), f"By {field}", ("approximate", "incomplete", "range"))
     if report["standing"]:
         columns = ("task_id", "first_day", "last_day", "reconciled_usd", "estimated_usd", "total_usd")
-        print_records(
-            report["standing"], columns, "Standing workloads, by day of spend (not counted as tasks)"
-        )
+        print_costs(report["standing"], columns, "Standing workloads, by day of spend (not counted as tasks)")
     print_findings(report["findings"])
     print_causes(report["gaps"])
+
+
+def print_costs(
+    costs: list[Record], columns: Sequence[str], title: str = "", marks: Sequence[str] = MARKS
+) -> None:
+    """A table of tasks or groups. Unless all are exact, it gains the columns that say how far off they may be."""
+    ranged = [cost | {"range": span(cost)} for cost in costs]
+    print_records(ranged, [*columns, *(marks if any(cost["range"] for cost in ranged) else ())], title)
 
 
 def with_marks(metrics: Record) -> Record:
@@ -73,10 +84,18 @@ def print_bills(report: Record, title: str) -> None:
 
 def print_headline(metrics: Record) -> None:
     cost = metrics["cost_per_accepted"]
-    print_heading(f"Cost per accepted task: {'none was accepted' if cost is None else dollars(cost)}")
+    headline = "none was accepted" if cost is None else dollars(cost)
+    if doubt := span(metrics, "cost_per_accepted"):
+        headline += f" ({doubt})"
+    print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))
+    for code in metrics["doubts"]:
+        print_text(f"{code}: {DOUBTS[code]}.", "  ")
     if metrics["n"]:
-        print_records([with_marks(metrics)], SPREAD)
+        rows = [with_marks(metrics) | {"": ""}]
+        for end in ("low", "high") if metrics["doubts"] else ():
+            rows.append({"": end} | {name: metrics.get(f"{name}_{end}") for name in SPREAD})
+        print_records(rows, ("", *SPREAD) if metrics["doubts"] else SPREAD)
         if metrics["thin_percentiles"]:
             print_text(THIN_NOTE)
 
@@ -98,10 +117,8 @@ def print_components(metrics: Record) -> None:
 
 def print_tail(tail: list[Record]) -> None:
     columns = [name for name in TAIL if any(task[name] is not None for task in tail)]
-    if not all(task["is_complete"] for task in tail):
-        columns.append("is_complete")
     if tail:
-        print_records(tail, columns, "The dearest tasks")
+        print_costs(tail, columns, "The dearest tasks")
 
 
 def print_findings(findings: list[Record]) -> None:
@@ -109,7 +126,8 @@ def print_findings(findings: list[Record]) -> None:
         print_heading("Findings")
     for finding in findings:
         subject = finding["task_id"] or f"role {finding['role']}"
-        print_text(f"{FINDINGS[finding['kind']]}: {subject}, {dollars(finding['impact_usd'])}")
+        mark = "" if finding["certainty"] in ("exact", None) else f" (its cost is {finding['certainty']})"
+        print_text(f"{FINDINGS[finding['kind']]}: {subject}, {dollars(finding['impact_usd'])}{mark}")
         print_text(finding["evidence"], "  ")
         print_text(f"To do: {finding['action']}", "  ")
         if rest := describe_rest(finding, findings):
@@ -149,6 +167,14 @@ def print_comparison(comparison: Record) -> None:
     print_table(Rows(("", a["name"], b["name"], "change"), rows), f"From {a['name']} to {b['name']}")
     if any(side["n"] and side["thin_percentiles"] for side in (a, b)):
         print_text(THIN_NOTE)
+    if a["doubts"] or b["doubts"]:
+        ranges = [
+            (name, span(a, name) or "exact", span(b, name) or "exact", describe_change(comparison, name))
+            for name in RANGED
+            if change[name] is not None
+        ]
+        print_table(Rows(("", a["name"], b["name"], "change"), ranges), "What the true figures may be")
+        print_text(describe_reasons([a, b]))
     if change["mean"] is None:
         print_text("One side has no tasks, so there is nothing more to compare.")
         return
@@ -158,8 +184,25 @@ def print_comparison(comparison: Record) -> None:
     print_text(f"From the mix of roles and variants: {dollars(comparison['mean_change_from_mix_usd'])}")
     print_text(f"From the cost of like tasks: {dollars(comparison['mean_change_like_for_like_usd'])}")
     if comparison["movers"]:
-        columns = ("task_id", "role", "before_usd", "after_usd", "change_usd", "before_is", "is_complete")
-        print_records(comparison["movers"], columns, "The tasks that moved most")
+        columns = ["task_id", "role", "before_usd", "after_usd", "change_usd", "before_is"]
+        movers = [
+            task
+            | {
+                "before_range": task["before_doubts"]
+                and between(task["before_low_usd"], task["before_high_usd"])
+            }
+            for task in comparison["movers"]
+        ]
+        if any(task["before_range"] for task in movers):
+            columns.append("before_range")
+        print_costs(movers, columns, "The tasks that moved most")
+
+
+def describe_change(comparison: Record, name: str) -> str:
+    low, high = comparison["change_low"][name], comparison["change_high"][name]
+    if low is None:
+        return "unknown" if high is None else f"{dollars(high)} or less"
+    return between(low, high)
 
 
 def growth(before: float | None, change: float | None) -> str:
@@ -170,9 +213,11 @@ def print_forecast(forecast: Record) -> None:
     print_heading(f"{plural(forecast['tasks'], 'task')} would cost about {dollars(forecast['total_usd'])}")
     if forecast["low_usd"] is not None:
         print_text(
-            f"A rough 90% range is {dollars(forecast['low_usd'])} to {dollars(forecast['high_usd'])}, "
+            f"A rough 90% range is {between(forecast['low_usd'], forecast['high_usd'])}, "
             "if prices and agents stay as they were."
         )
+    if forecast["doubts"]:
+        print_text(f"Some of the past costs are not exact. {describe_reasons([forecast])}")
     if forecast["accepted"]:
         print_text(
             f"About {forecast['accepted']:,.0f} would be accepted, at {dollars(forecast['cost_per_accepted'])} each."
@@ -188,9 +233,9 @@ def print_gates(gates: list[Gate]) -> None:
         )
         print_text(gate.reason, "  ")
         if gate.offenders:
-            print_records(
-                gate.offenders,
-                [name for name in gate.offenders[0] if any(task[name] for task in gate.offenders)],
+            columns = ("task_id", "run_id", "role", "total_usd")
+            print_costs(
+                gate.offenders, [name for name in columns if any(task[name] for task in gate.offenders)]
             )
         if hidden := gate.offender_count - len(gate.offenders):
             print_text(f"\u2026 and {hidden:,} more. See them with --top.")

@@ -15,7 +15,7 @@ from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
-from tieout.pipelines.reports.report import FIELDS, build_report, records
+from tieout.pipelines.reports.report import FIELDS, build_report, ends, records
 from tieout.pipelines.reports.selection import (
     PERIOD_FORMS,
     Selection,
@@ -59,7 +59,8 @@ def report(
             write_page(warehouse, selection, top, html)
         if form == "csv":
             groups = [
-                {"field": field, **group, "thin_percentiles": " ".join(group["thin_percentiles"])}
+                {"field": field, **group}
+                | {name: " ".join(group[name]) for name in ("thin_percentiles", "doubts")}
                 for field in ["all", *fields]
                 for group in records(warehouse, "metrics", selection, field=field)
             ]
@@ -142,6 +143,16 @@ def compare(
             ("task_usd", task["task_id"], task["before_usd"], task["after_usd"], task["change_usd"])
             for task in result["movers"]
         ]
+        for end in ("low", "high"):
+            rows += [
+                (f"{name}_{end}", None, *(ends(result[side], name)[end == "high"] for side in "ab"), by)
+                for name, by in result[f"change_{end}"].items()
+            ]
+            rows += [
+                (f"task_{end}_usd", task["task_id"], task[f"before_{end}_usd"], task[f"{end}_usd"], None)
+                for task in result["movers"]
+                if task["doubts"] or task["before_doubts"]
+            ]
         print_rows(Rows(("metric", "task_id", "a", "b", "change"), rows), form)
     else:
         layouts.print_comparison(result)
@@ -221,8 +232,11 @@ def check(
     if form == "json":
         print_json({"passed": passed, "gates": [vars(gate) for gate in gates]})
     elif form == "csv":
-        rows = [[*(vars(gate)[name] for name in GATE_COLUMNS), gate.describe()] for gate in gates]
-        print_rows(Rows([*GATE_COLUMNS, "reason"], rows), form)
+        rows = [
+            [*(vars(gate)[name] for name in GATE_COLUMNS), gate.describe(), gate.low, gate.high]
+            for gate in gates
+        ]
+        print_rows(Rows([*GATE_COLUMNS, "reason", "low", "high"], rows), form)
     else:
         layouts.print_gates(gates)
     if not gates:

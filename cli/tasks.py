@@ -19,24 +19,14 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.task_detail import TaskDetail, task_detail
+from tieout.schemas.doubts import DOUBTS
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
-from tieout.schemas.wording import dollars, plural
+from tieout.schemas.wording import between, dollars, plural
 
 app = typer.Typer()
 
 SHOWN_ROWS = 20
-REASONS = {
-    "missing_bill": "there is no bill for that provider and day",
-    "past_watermark": "the calls came after the last moment that the bill covers",
-    "collapsed_grouping": "the bill is one total, with no detail to match",
-    "uncharged_tier": "the bill counts this tier but does not charge for it",
-    "undated_calls": "the calls have no timestamp",
-    "subscription": "the calls were made under a subscription",
-    "unpriced_model": "the cost is unknown until [[prices]] has the model",
-    "unknown_usage": "the cost is unknown, because no token counts were logged",
-    "not_on_bill": "the cost is unknown, because the bill has no line for these calls",
-}
 
 
 @app.command("task")
@@ -56,13 +46,28 @@ def task_command(
         detail = task_detail(warehouse, task_id, most_calls=0 if form == "csv" else most_rows)
     if form == "json":
         print_json(
-            detail.summary | {"by_attempt": detail.attempts, "costs": detail.costs, "calls": detail.calls}
+            detail.summary
+            | {
+                "by_attempt": detail.attempts,
+                "costs": detail.costs,
+                "calls": detail.calls,
+                "by_doubt": detail.doubts,
+            }
         )
     elif form == "csv":
         print_rows(detail.costs, form)
+        if detail.summary["certainty"] != "exact":
+            typer.echo(" ".join(describe_certainty(detail.summary)), err=True)
     else:
         print_summary(detail.summary)
         print_details(detail, most_rows)
+
+
+def describe_certainty(task: dict[str, Any]) -> list[str]:
+    if task["certainty"] == "exact":
+        return ["The cost is exact."]
+    reasons = (f"{code}: {DOUBTS[code]}." for code in task["doubts"])
+    return [f"The cost is {task['certainty']}: {between(task['low_usd'], task['high_usd'])}.", *reasons]
 
 
 def print_summary(task: dict[str, Any]) -> None:
@@ -73,6 +78,10 @@ def print_summary(task: dict[str, Any]) -> None:
         plural(task[f"{noun.replace(' ', '_')}s"], noun) for noun in ("attempt", "model call", "tool call")
     ]
     print_text(", ".join(labels + counts))
+    verdict, *reasons = describe_certainty(task)
+    print_text(verdict)
+    for reason in reasons:
+        print_text(reason, "  ")
     if task["retry_usd"]:
         print_text(f"{dollars(task['retry_usd'])} went on attempts before the last.")
     if not task["is_complete"]:
@@ -83,7 +92,7 @@ def print_summary(task: dict[str, Any]) -> None:
         "tag": "billed, to a key, project or session that is this task's",
         "usage": "billed, shared by logged tokens",
         "timestamp": f"billed, shared by time alone: {spread}",
-        "estimated": "not billed: at list price",
+        "estimated": "on no bill: estimated",
         "tool_fees": "third parties' fees",
     }
     parts = [(name, task[f"{name}_usd"], meaning) for name, meaning in meanings.items()]
@@ -124,9 +133,9 @@ def print_details(detail: TaskDetail, most_rows: int | None) -> None:
             print_records(shown, known, title)
             if total > len(shown):
                 print_text(f"And {total - len(shown):,} more: see --all.")
-        if records is estimated:
-            for reason in sorted(REASONS.keys() & {cost["reason"] for cost in estimated}):
-                print_text(f"{reason}: {REASONS[reason]}.", "  ")
+        if records is estimated and not detail.summary["doubts"]:  # or the summary has said why
+            for reason in sorted(DOUBTS.keys() & {cost["reason"] for cost in estimated}):
+                print_text(f"{reason}: {DOUBTS[reason]}.", "  ")
 
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})

@@ -1,9 +1,5 @@
 """Why a task's cost may not be what it shows."""
 
-from datetime import date
-
-from tieout.schemas.table import Table, Usd, optional, required
-
 DOUBTS = {
     # Estimated: these are also the reasons in `estimates`.
     "missing_bill": "there is no bill for that provider and day",
@@ -28,15 +24,3 @@ DOUBTS = {
     "possible_copies": "some calls look like copies of others",
     "cache_double_count": "logged input seems to include the cached tokens",
 }
-
-
-class TaskDoubts(Table):
-    """One row per task, provider, day and reason that its cost is in doubt. Small ones leave a task exact."""
-
-    provider: str = optional("The provider.")
-    day: date = optional("UTC day. Null for undated calls.")
-    task_id: str = required("The task.")
-    doubt: str = required("The reason, as a code.")
-    doubted_usd: Usd = required("The part of total_usd that is estimated, fitted, inferred or in dispute.")
-    less_usd: Usd = required("How much less the work may have cost.")
-    more_usd: Usd = optional("How much more. Null where there is no bound.")

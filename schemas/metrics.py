@@ -1,14 +1,10 @@
 """The views and macros that are stored in the warehouse. Their SQL is in pipelines/warehouse/sql."""
 
 from datetime import date
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-import polars as pl
-
-from tieout.schemas.table import Table, Usd, optional, required
+from tieout.schemas.table import Names, Table, Usd, optional, required
 from tieout.schemas.tasks import Spent
-
-Names = Annotated[pl.List, pl.String()]
 
 
 class Distribution(Table):
@@ -19,6 +15,8 @@ class Distribution(Table):
     rejected: int = required("Tasks that were rejected.")
     failed: int = required("Tasks that failed for good: their latest outcome is failed.")
     open: int = required("Tasks with no outcome yet.")
+    exact: int = required("Tasks whose cost is exact.")
+    approximate: int = required("Tasks whose cost is approximate. With exact and incomplete, they make n.")
     incomplete: int = required("Tasks with a call of unknown cost. While there are any, dollars are a floor.")
     estimated: int = required("Tasks with any dollars at list price.")
     mean: Usd = optional("Mean of the tasks' total_usd.")
@@ -36,6 +34,22 @@ class Distribution(Table):
     median_seconds: float = optional("Median of the tasks' duration_seconds.")
     p95_seconds: float = optional("Their 95th percentile.")
     max_seconds: float = optional("The longest.")
+    mean_low: Usd = optional("mean, were each task at its low_usd.")
+    mean_high: Usd = optional("mean, were each at its high_usd. Null where there is no bound.")
+    median_low: Usd = optional("median, were each task at its low_usd.")
+    median_high: Usd = optional("median, were each at its high_usd. Null where there is no bound.")
+    p90_low: Usd = optional("p90, were each task at its low_usd.")
+    p90_high: Usd = optional("p90, were each at its high_usd. Null where there is no bound.")
+    p95_low: Usd = optional("p95, were each task at its low_usd.")
+    p95_high: Usd = optional("p95, were each at its high_usd. Null where there is no bound.")
+    p99_low: Usd = optional("p99, were each task at its low_usd.")
+    p99_high: Usd = optional("p99, were each at its high_usd. Null where there is no bound.")
+    max_low: Usd = optional("max, were each task at its low_usd.")
+    max_high: Usd = optional("max, were each at its high_usd. Null where there is no bound.")
+    cost_per_accepted_low: Usd = optional("cost_per_accepted, were each task at its low_usd.")
+    cost_per_accepted_high: Usd = optional(
+        "cost_per_accepted, were each at its high_usd. Null where there is no bound."
+    )
 
 
 class TaskMetrics(Spent, Distribution):
@@ -122,6 +136,10 @@ MACROS = {
         is_table=True,
     ),
     "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),
+    "certainty_of": Macro(
+        "total_usd, doubted_usd, less_usd, more_usd, is_complete",
+        "A struct of certainty, low_usd and high_usd, from a cost and the sums of its `task_doubts`.",
+    ),
     "hit_rate": Macro("uncached, reads, writes", "Cache reads over all input, reads and writes included."),
     "negated_percentiles": Macro("amount", "An aggregate: the median, p90, p95 and p99 as a list, negated."),
     "is_between": Macro("day, first_day, last_day", "Whether a day is in a period. A null end is open."),

@@ -11,6 +11,7 @@ import polars as pl
 
 Usd = Annotated[pl.Decimal, 38, 12]
 Quantity = Annotated[pl.Decimal, 38, 12]
+Names = Annotated[pl.List, pl.String()]
 Instant = datetime  # UTC, stored without a zone
 
 Row = Mapping[str, Any]
@@ -22,6 +23,7 @@ SQL_TYPES = {
     pl.Float64: "double",
     pl.Date: "date",
     pl.Datetime: "timestamp",
+    pl.List: "varchar[]",
     pl.Decimal: "decimal(38, 12)",
 }
 

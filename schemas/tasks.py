@@ -1,8 +1,11 @@
 """What each task cost."""
 
 from datetime import date
+from enum import StrEnum
 
-from tieout.schemas.table import Instant, Table, Usd, optional, required
+from tieout.schemas.table import Instant, Names, Table, Usd, one_of, optional, required
+
+Certainty = StrEnum("Certainty", "exact approximate unknown")
 
 
 class Task(Table):
@@ -19,6 +22,11 @@ class Task(Table):
         "days or more with no outcome, or 28 days or more with one."
     )
     is_complete: bool = required("False while any call has no known cost.")
+    certainty: str = one_of(
+        Certainty,
+        "exact: billed dollars, on lines that bear the logs out. approximate: over 1% of total_usd is in doubt. "
+        "unknown: some call has no cost, so total_usd is a floor.",
+    )
     first_day: date = optional("First UTC day with any of its activity or spend.")
     first_at: Instant = optional("First activity, UTC.")
     last_at: Instant = optional("Last activity, UTC.")
@@ -34,6 +42,9 @@ class Spent(Table):
     """What a task, or a group of tasks, used."""
 
     total_usd: Usd = required("reconciled_usd + estimated_usd + tool_fees_usd.")
+    low_usd: Usd = required("The low end of a range that holds the true cost. total_usd, if that is exact.")
+    high_usd: Usd = optional("The high end. Null where there is no bound.")
+    doubts: Names = required("Why it is not exact: the sorted codes from `task_doubts`. Empty if it is.")
     reconciled_usd: Usd = required("Billed dollars, from `allocations`.")
     estimated_usd: Usd = required("List price of the calls that no bill covers, or covers yet.")
     tool_fees_usd: Usd = required("Third parties' tool fees, which are on no provider's bill.")
@@ -64,6 +75,18 @@ class TaskCosts(Spent, Task):
 
 class TaskReleases(TaskCosts):
     """One row per release of each task that ran under several. A task's rows add up to its total_usd."""
+
+
+class TaskDoubts(Table):
+    """One row per task, provider, day and reason that its cost is in doubt. Small ones leave a task exact."""
+
+    provider: str = optional("The provider.")
+    day: date = optional("UTC day. Null for undated calls.")
+    task_id: str = required("The task.")
+    doubt: str = required("The reason, as a code.")
+    doubted_usd: Usd = required("The part of total_usd that is estimated, fitted, inferred or in dispute.")
+    less_usd: Usd = required("How much less the work may have cost.")
+    more_usd: Usd = optional("How much more. Null where there is no bound.")
 
 
 class IdFaults(Table):

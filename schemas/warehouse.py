@@ -1,12 +1,12 @@
 """The warehouse's tables, by name. Its definitions, its comments and the data dictionary all come from here."""
 
-from tieout.schemas import bills, doubts, logs, reconciliation, tasks
+from tieout.schemas import bills, logs, reconciliation, tasks
 from tieout.schemas.table import Table
 
 TABLES: dict[str, type[Table]] = {
     "task_costs": tasks.TaskCosts,
     "task_releases": tasks.TaskReleases,
-    "task_doubts": doubts.TaskDoubts,
+    "task_doubts": tasks.TaskDoubts,
     "long_runs": tasks.LongRuns,
     "id_faults": tasks.IdFaults,
     "daily_reconciliation": reconciliation.DailyReconciliation,

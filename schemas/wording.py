@@ -46,6 +46,10 @@ def dollars(usd: Decimal | None) -> str:
     return f"{'-' * (usd < 0)}${size:,.{min(places, 12)}f}"
 
 
+def between(low: Decimal, high: Decimal | None) -> str:
+    return f"{dollars(low)} or more" if high is None else f"{dollars(low)} to {dollars(high)}"
+
+
 def percent(share: float | Decimal) -> str:
     """Only all is 100%, and only none is 0%."""
     text = f"{share:.1%}"
@@ -70,6 +74,8 @@ def figure(name: str, value: Any) -> str:
     match value:
         case None:
             return "-"
+        case list():
+            return printable(", ".join(map(str, value)))
         case bool():
             return "yes" if value else "no"
         case float() | Decimal() if name.endswith(("_share", "_rate")):

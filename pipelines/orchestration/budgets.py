@@ -34,9 +34,8 @@ def check_budgets(
     """A tripped gate is an error, and one that cannot be judged a warning. Log text goes where it is not Markdown."""
     for gate in gates:
         if (key := dg.AssetCheckKey(WAREHOUSE, check_name(gate.name))) in selected:
-            figures = {"limit": float(gate.limit)} | (
-                {} if gate.value is None else {"value": float(gate.value)}
-            )
+            known = {"limit": gate.limit, "value": gate.value, "low": gate.low, "high": gate.high}
+            figures = {name: float(figure) for name, figure in known.items() if figure is not None}
             yield dg.AssetCheckEvaluation(
                 asset_key=key.asset_key,
                 check_name=key.name,

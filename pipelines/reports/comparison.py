@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from decimal import Decimal
 from math import sqrt
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.report import Record, overall, records
+from tieout.pipelines.reports.report import RANGED, Record, ends, overall, records
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.errors import ConfigError
 
@@ -24,26 +25,30 @@ COMPARED = (
         "p99",
         "max",
     ),
-    *("skew_ratio", "retry_share", "cache_hit_rate", "estimated", "incomplete"),
+    *("skew_ratio", "retry_share", "cache_hit_rate", "estimated", "approximate", "incomplete"),
 )
 Z_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
 
 
 def compare(warehouse: DuckDBPyConnection, a: Selection, b: Selection, top: int) -> Record:
     before, after = overall(warehouse, a), overall(warehouse, b)
-    change = {
-        name: None if None in (before[name], after[name]) else after[name] - before[name] for name in COMPARED
-    }
+    change = {name: minus(after[name], before[name]) for name in COMPARED}
     baseline = {f"a_{name}": value for name, value in vars(a).items()}
     [(mix,)] = (row.values() for row in records(warehouse, "mix", b, **baseline))
     return {
         "a": {"name": str(a), **before},
         "b": {"name": str(b), **after},
         "change": change,
+        "change_low": {name: minus(ends(after, name)[0], ends(before, name)[1]) for name in RANGED},
+        "change_high": {name: minus(ends(after, name)[1], ends(before, name)[0]) for name in RANGED},
         "mean_change_from_mix_usd": mix,
         "mean_change_like_for_like_usd": None if mix is None else change["mean"] - mix,
         "movers": records(warehouse, "movers", b, top=top, **baseline),
     }
+
+
+def minus(after: Any, before: Any) -> Any:
+    return None if None in (before, after) else after - before
 
 
 def forecast(
@@ -63,12 +68,15 @@ def forecast(
     accepted = sum(variant["accepted"] for variant in variants)
     variances = [variant.pop("variance") for variant in variants]
     margin = None if None in variances else Decimal(f"{Z_90 * sqrt(sum(variances)):.6f}")
+    low = sum(variant["low_usd"] for variant in variants)
+    highs = [variant["high_usd"] for variant in variants]
     return {
         "basis": str(basis),
         "tasks": tasks,
         "total_usd": total,
-        "low_usd": None if margin is None else max(total - margin, Decimal(0)),
-        "high_usd": None if margin is None else total + margin,
+        "low_usd": None if margin is None else max(low - margin, Decimal(0)),
+        "high_usd": None if margin is None or None in highs else sum(highs) + margin,
+        "doubts": sorted({code for variant in variants for code in seen[variant["variant"]]["doubts"]}),
         "accepted": accepted,
         "cost_per_accepted": round(total / Decimal(accepted), 6) if accepted else None,
         "variants": variants,
@@ -85,6 +93,9 @@ def project(past: Record, tasks: Decimal) -> Record:
         "total_usd": round(tasks * past["total_usd"] / past["n"], 6),
         "past_tasks": past["n"],
         "past_incomplete": past["incomplete"],
+        "past_approximate": past["approximate"],
+        "low_usd": round(tasks * past["low_usd"] / past["n"], 6),
+        "high_usd": past["high_usd"] and round(tasks * past["high_usd"] / past["n"], 6),
         "variance": None
         if past["stdev"] is None
         else past["stdev"] ** 2 * float(tasks + tasks**2 / past["n"]),

@@ -9,8 +9,8 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
-from tieout.pipelines.reports.readings import Reading
-from tieout.pipelines.reports.report import Record, records
+from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list_price
+from tieout.pipelines.reports.report import Record, records, span
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.wording import dollars, figure, percent, plural, printable
@@ -47,12 +47,17 @@ class Gate:
     offenders: list[Record] = field(default_factory=list)
 
     def describe(self) -> str:
-        named = [
-            f"{task['task_id']} ({dollars(task['total_usd'])})" for task in self.offenders[:NAMED_OFFENDERS]
-        ]
-        if named and (others := self.offender_count - len(named)):
-            named.append(f"and {others:,} more")
-        return printable(f"{self.reason} {', '.join(named)}".strip())
+        return printable(f"{self.reason} {name_tasks(self.offenders, self.offender_count)}".strip())
+
+
+def name_tasks(tasks: list[Record], count: int) -> str:
+    named = [
+        f"{task['task_id']} ({', or '.join(filter(None, [dollars(task['total_usd']), span(task)]))})"
+        for task in tasks[:NAMED_OFFENDERS]
+    ]
+    if named and (others := count - len(named)):
+        named.append(f"and {others:,} more")
+    return ", ".join(named)
 
 
 @dataclass
@@ -81,8 +86,10 @@ class Judge:
         if setting == "min_cache_hit_rate":
             rate = metrics["cache_hit_rate"]
             return replace(gate, reason="No task has input tokens.") if rate is None else weigh(gate, rate)
+        if setting.endswith("_rise"):
+            return self.judge_rise(gate, budget, chosen)
         gate = self.judge_cost(gate, budget, chosen)
-        if setting == "max_task_usd" and gate.status == "tripped":
+        if setting == "max_task_usd" and gate.status != "passed":
             return self.name_offenders(gate, chosen)
         return gate
 
@@ -102,8 +109,14 @@ class Judge:
         return replace(gate, reason="There are no tasks in this period.")
 
     def name_offenders(self, gate: Gate, chosen: Selection) -> Gate:
-        tasks = records(self.warehouse, "over_budget", chosen, role=gate.role, limit=gate.limit, top=self.top)
+        may_be = gate.status == "unknown"
+        top = NAMED_OFFENDERS if may_be else self.top
+        tasks = records(
+            self.warehouse, "over_budget", chosen, role=gate.role, limit=gate.limit, top=top, may_be=may_be
+        )
         count = max(task.pop("tasks") for task in tasks)
+        if may_be:
+            return add_reason(gate, f"{plural(count, 'task')} may be over it: {name_tasks(tasks, count)}.")
         reason = f"{plural(count, 'task')} cost more than {dollars(gate.limit)}:"
         return replace(gate, reason=reason, offender_count=count, offenders=tasks)
 
@@ -121,25 +134,34 @@ class Judge:
             return add_reason(gate, f"That leaves out {plural(missing, 'provider-day')} with no bill.")
         return gate
 
-    def read(self, metric: str, chosen: Selection, budget: Budget) -> Reading:
+    def read(
+        self, metric: str, chosen: Selection, budget: Budget, view: Callable[[Record], Record] = dict
+    ) -> Reading:
         every = self.metrics(chosen, budget.role)
         if not every:
             return Reading()
         if metric != "cost_per_accepted" or not every["open"]:
-            return Reading.of(every, metric)
+            return Reading.of(view(every), metric)
         waits = {"role": budget.role, "today": self.today, "verdict_days": budget.verdict_days}
         [settled] = records(self.warehouse, "settled", chosen, **waits)
-        return Reading.of(settled, metric).with_waiting(every, every["n"] - settled["n"])
+        return Reading.of(view(settled), metric).with_waiting(view(every), every["n"] - settled["n"])
 
     def judge_cost(self, gate: Gate, budget: Budget, chosen: Selection) -> Gate:
         metric, label = METRICS[gate.setting]
-        after = self.read(metric, chosen, budget)
-        if not gate.setting.endswith("_rise"):
-            reason = f"{label} is {dollars(after.value)}, against a limit of {dollars(gate.limit)}."
-            return judge_range(gate, after, reason if after.value is not None else after.absence, dollars)
+        cost = self.read(metric, chosen, budget)
+        reason = f"{label} is {dollars(cost.value)}, against a limit of {dollars(gate.limit)}."
+        return judge_range(gate, cost, cost.absence or reason, dollars)
+
+    def judge_rise(self, gate: Gate, budget: Budget, chosen: Selection) -> Gate:
+        metric, label = METRICS[gate.setting]
         if not (baseline := self.baseline or days_before(chosen)):
             return replace(gate, reason="There is no baseline. Give the budget `days`, or pass --baseline.")
-        before = self.read(metric, baseline, budget)
+        # Where both sides are at list price, whatever discount is unknown is on both, and cancels.
+        is_alike = all(is_at_list_price(self.metrics(side, gate.role)) for side in (baseline, chosen))
+        before, after = (
+            self.read(metric, side, budget, at_face_value if is_alike else dict)
+            for side in (baseline, chosen)
+        )
         if not before.value:
             return replace(gate, reason=f"The baseline ({baseline}) has no figure to compare with.")
         rise = after.rise_from(before)
@@ -159,8 +181,8 @@ def judge_range(gate: Gate, reading: Reading, reason: str, show: Callable[[Decim
     status: Status = "tripped" if low > gate.limit else "passed" if holds else "unknown"
     gate = replace(gate, status=status, value=reading.value, low=low, high=high, reason=reason)
     if reading.value is not None and low != high:
-        span = f"{show(low)} or more" if high is None else f"from {show(low)} to {show(high)}"
-        gate = add_reason(gate, f"The true figure may be {span}.")
+        upper = "or more" if high is None else f"to {show(high)}"
+        gate = add_reason(gate, f"The true figure may be {show(low)} {upper}.")
     return add_reason(gate, " ".join(reading.notes)) if reading.notes else gate
 
 

@@ -4,8 +4,18 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Self
 
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.report import RANGED, Record, ends
 from tieout.schemas.wording import dollars, plural
+
+
+def is_at_list_price(metrics: Record | None) -> bool:
+    return bool(metrics and not metrics["reconciled_usd"] and metrics["high_usd"] is not None)
+
+
+def at_face_value(metrics: Record) -> Record:
+    """The same metrics, with no range."""
+    points = {f"{name}_{end}": metrics[name] for name in RANGED for end in ("low", "high")}
+    return metrics | points | dict.fromkeys(("low_usd", "high_usd"), metrics["total_usd"])
 
 
 @dataclass(frozen=True)
@@ -22,24 +32,25 @@ class Reading:
         if metrics["incomplete"]:
             notes.append(f"{plural(metrics['incomplete'], 'task')} had a call of unknown cost.")
         if metrics[metric] is not None:
-            return cls(
-                metrics[metric],
-                metrics[metric],
-                None if metrics["incomplete"] else metrics[metric],
-                tuple(notes),
-            )
+            low, high = ends(metrics, metric)
+            if low != high and metrics["doubts"]:
+                notes.append(f"In doubt: {', '.join(metrics['doubts'])}.")
+            return cls(metrics[metric], low, high, tuple(notes))
         # The next task to be accepted would carry all the spend so far.
-        low = metrics["total_usd"] if metrics["rejected"] + metrics["failed"] else Decimal(0)
+        low = metrics["low_usd"] if metrics["rejected"] + metrics["failed"] else Decimal(0)
         return cls(low=low, absence=f"{dollars(metrics['total_usd'])} was spent, and no task was accepted.")
 
     def with_waiting(self, every: Record, waiting: int) -> Self:
         """Failures are often known sooner than successes, so the low end allows for all that wait being accepted."""
         if not waiting:
             return self
-        at_best = round(every["total_usd"] / (every["accepted"] + waiting), 12)
+        accepted = every["accepted"] + waiting
+        low = min(self.low, round(every["low_usd"] / accepted, 12))
+        high = None
+        if self.high is not None and every["high_usd"] is not None:
+            high = max(self.high, round(every["high_usd"] / accepted, 12))
         note = f"That leaves out {plural(waiting, 'task')} still waiting for a verdict."
-        high = None if self.high is None or every["incomplete"] else max(self.high, at_best)
-        return replace(self, low=min(self.low, at_best), high=high, notes=(*self.notes, note))
+        return replace(self, low=low, high=high, notes=(*self.notes, note))
 
     def rise_from(self, before: "Reading") -> "Reading":
         """At least from the baseline's high end to this low end, and at most from its low end to this high end."""

@@ -7,7 +7,8 @@ from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.selection import Selection
-from tieout.schemas.wording import dollars, percent, plural
+from tieout.schemas.doubts import DOUBTS
+from tieout.schemas.wording import between, dollars, percent, plural
 
 FIELDS = ("role", "variant", "release", "model", "week")
 PERCENTILES = ("median", "p90", "p95", "p99")
@@ -19,6 +20,7 @@ COMPONENTS = {
     "tools_usd": "Tools",
     "other_usd": "Other, or not itemized",
 }
+RANGED = ("total_usd", "cost_per_accepted", "mean", *PERCENTILES, "max")
 FINDINGS = {
     "retry_storm": "Retry storm",
     "runaway_loop": "Runaway loop",
@@ -71,6 +73,23 @@ def marked(metrics: Mapping[str, Any], name: str) -> str:
     )
 
 
+def ends(figures: Record, name: str = "total_usd") -> tuple[Any, Any]:
+    """The low and high ends of a task's cost, or of a group's metric."""
+    low, high = ("low_usd", "high_usd") if name == "total_usd" else (f"{name}_low", f"{name}_high")
+    return figures[low], figures[high]
+
+
+def span(figures: Record, name: str = "total_usd") -> str:
+    """The range in words. Empty where the figure is exact, or there is none."""
+    low, high = ends(figures, name)
+    return "" if low is None or (low == high and not figures["doubts"]) else between(low, high)
+
+
+def describe_reasons(figures: Iterable[Record]) -> str:
+    codes = sorted({code for each in figures for code in each["doubts"]})
+    return " ".join(f"{code}: {DOUBTS[code]}." for code in codes)
+
+
 def describe_bill(report: Record) -> str:
     if report["billed_usd"] is None:
         return "There is no bill for this period, so no figure here is billed money."
@@ -108,12 +127,11 @@ def describe_tasks(metrics: Record) -> str:
 
 
 def describe_doubt(metrics: Record) -> str:
-    if not (metrics["estimated"] or metrics["incomplete"]):
-        return "None is estimated or incomplete."
-    return (
-        f"Tasks with an estimate: {metrics['estimated']:,}. "
-        f"Incomplete, with a call of unknown cost: {metrics['incomplete']:,}."
-    )
+    if metrics["exact"] == metrics["n"]:
+        return "Every task's cost is exact."
+    kinds = {"exact": "exact", "approximate": "approximate", "incomplete": "with a call of unknown cost"}
+    counts = ", ".join(f"{metrics[name]:,} {label}" for name, label in kinds.items() if metrics[name])
+    return f"The true total may be {span(metrics)} (tasks: {counts})."
 
 
 def describe_rest(finding: Record, shown: list[Record]) -> str:

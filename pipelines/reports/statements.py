@@ -126,7 +126,7 @@ class Books:
         """Make the tables `booked`, from these statements, and `unbooked`. Returns the latter's cents by month."""
         files = [glob.escape(str(self.folder / f"{month}.parquet")) for month in statements]
         booked = (
-            self.warehouse.read_parquet(files, hive_partitioning=False)
+            self.warehouse.read_parquet(files, hive_partitioning=False, union_by_name=True)
             if files
             else self.warehouse.sql("select '' as month, 0 as usd limit 0")
         )
@@ -138,7 +138,7 @@ class Books:
 
     def lines(self, entries: str, cents: Mapping[str, int], field: str) -> list[Record]:
         return [
-            {"month": month, **line}
+            {"month": month, **as_recorded(line)}
             for month, total in cents.items()
             for line in query(
                 self.warehouse, "statement/lines", entries=entries, month=month, cents=total, field=field
@@ -161,6 +161,12 @@ class Books:
     def lost_days(self, month: str) -> str:
         """A closed month's bill that has left the warehouse is unknown, and no refund."""
         return self.missing_days(month, list(self.closed[month].billed_usd))
+
+
+def as_recorded(line: Record) -> Record:
+    """A statement that recorded no certainty reads as it did when it was closed."""
+    unrecorded = ("approximate_usd", "doubts") if line["approximate_usd"] is None else ()
+    return {name: value for name, value in line.items() if name not in unrecorded}
 
 
 def checksum(closing: Closing, entries: Path) -> str:

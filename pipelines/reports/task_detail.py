@@ -15,6 +15,7 @@ class TaskDetail:
     costs: Rows
     attempts: Rows
     calls: Rows
+    doubts: Rows
 
 
 def task_detail(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | None) -> TaskDetail:
@@ -30,4 +31,4 @@ def task_detail(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | N
         raise ConfigError(
             f"There is no task {task_id!r}. {hint} A task appears once `tieout run` has read some of its work."
         )
-    return TaskDetail(summary, rows("costs"), rows("attempts"), rows("calls"))
+    return TaskDetail(summary, rows("costs"), rows("attempts"), rows("calls"), rows("doubts"))

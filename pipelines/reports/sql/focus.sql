@@ -11,6 +11,7 @@ with tagged as (
     select
         task_id,
         role,
+        certainty, low_usd, high_usd, doubts,
         -- Merging drops the keys that are null.
         json_merge_patch('{}', json_object(
             'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome,
@@ -84,7 +85,11 @@ select
     shares.api_key_id as x_ApiKeyId,
     method as x_AllocationMethod,
     cause as x_UnattributedCause,
-    status as x_BillStatus
+    status as x_BillStatus,
+    certainty::varchar as x_TaskCertainty,
+    low_usd as x_TaskLowCost,
+    high_usd as x_TaskHighCost,
+    nullif(array_to_string(doubts, ' '), '') as x_TaskDoubts
 from shares
 join ledger using (provider, day, line_id)
 join (select provider, day, status from daily_reconciliation) using (provider, day)

@@ -22,7 +22,9 @@ paired as (
             when same_role.usd is not null then 'role median'
             else 'median'
         end as before_is,
-        b.is_complete and coalesce(a.is_complete, true) as is_complete
+        b.is_complete and coalesce(a.is_complete, true) as is_complete,
+        b.certainty, b.low_usd, b.high_usd, b.doubts,
+        a.certainty as before_certainty, a.low_usd as before_low_usd, a.high_usd as before_high_usd, a.doubts as before_doubts
     from b
     left join a using (task_id)
     left join (from medians where breadth = 0) as peers on (peers.role, peers.variant) is not distinct from (b.role, b.variant)

@@ -168,6 +168,8 @@ where least(attempt_end, charge_end) > greatest(attempt_start, charge_start);
 
 -- The warehouse's own macros, under their own names.
 create macro usd_text(usd) as draft.usd_text(usd);
+create macro certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete) as
+    draft.certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete);
 create macro hit_rate(uncached, reads, writes) as draft.hit_rate(uncached, reads, writes);
 
 create macro counted(count) as format('{:,}', round(count)::hugeint);

@@ -6,6 +6,17 @@ create macro usd_per(usd, n) as (
     * 0.000000000001::decimal(12, 12)
 )::decimal(38, 12);
 
+-- A null `more_usd` is no bound. Doubts that overlap can add up to more than the cost, which is still not below zero.
+create macro certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete) as case
+    when is_complete and more_usd is not null and 100 * greatest(doubted_usd, less_usd, more_usd) <= abs(total_usd)
+        then {certainty: 'exact', low_usd: total_usd, high_usd: total_usd}
+    else {
+        certainty: case when is_complete then 'approximate' else 'unknown' end,
+        low_usd: least(total_usd, greatest(total_usd - less_usd, 0)),
+        high_usd: case when is_complete and more_usd is not null then total_usd + greatest(more_usd, 0) end
+    }
+end;
+
 create macro hit_rate(uncached, reads, writes) as reads / nullif(uncached + reads + writes, 0);
 
 -- The values at sorted[floor(p * n)] for p = 0.5, 0.9, 0.95 and 0.99, negated. quantile_disc takes

@@ -13,8 +13,11 @@ with named as (
             when 'task_id' then task_id
         end) as name,
         sum(usd) as exact_usd,
-        floor(100 * exact_usd) as whole_cents
-    from query_table($entries)
+        floor(100 * exact_usd) as whole_cents,
+        sum(usd * (not is_exact)::int) as approximate_usd,
+        list_sort(list_distinct(flatten(list(distinct doubts)))) as doubts
+    -- A statement that version 0.1.0 closed did not record how certain its tasks were.
+    from (from query_table($entries) union all by name select true as is_exact, [''] as doubts where false)
     where month = $month
     group by kind, name
     having sum(usd) <> 0
@@ -28,6 +31,6 @@ ranked as (
     from named
 )
 
-select kind, name, (whole_cents + (place <= spare_cents)::int)::decimal(18, 0) * 0.01 as usd, exact_usd
+select kind, name, (whole_cents + (place <= spare_cents)::int)::decimal(18, 0) * 0.01 as usd, exact_usd, approximate_usd, doubts
 from ranked
 order by kind, exact_usd desc, name;

@@ -19,14 +19,23 @@ from placed
 left join task_costs using (task_id);
 
 create or replace temp table unbooked as
-select * exclude (usd), sum(usd) as usd
-from (
-    from charges
-    union all by name
-    select * replace (-usd as usd) from booked where list_contains($months::varchar[], month)
+with changes as (
+    select * exclude (usd), sum(usd) as usd
+    from (
+        from charges
+        union all by name
+        select columns(lambda name: name not in ('usd', 'is_exact', 'doubts')), -usd as usd
+        from booked
+        where list_contains($months::varchar[], month)
+    )
+    group by all
+    having sum(usd) <> 0
 )
-group by all
-having sum(usd) <> 0;
+
+-- How certain a task is can change while its charge does not, which is no adjustment.
+select changes.*, coalesce(certainty = 'exact', true) as is_exact, coalesce(doubts, []) as doubts
+from changes
+left join task_costs using (task_id);
 
 select
     month,

@@ -31,15 +31,24 @@ with totals as (
         count(*) filter (outcome = 'rejected') as rejected,
         count(*) filter (outcome = 'failed') as failed,
         count(*) filter (outcome = 'open') as open,
+        count(*) filter (certainty = 'exact') as exact,
+        count(*) filter (certainty = 'approximate') as approximate,
         count(*) filter (not is_complete) as incomplete,
         count(*) filter (estimated_usd <> 0) as estimated,
         negated_percentiles(total_usd) as costs,
         max(total_usd) as max,
+        -- Tasks often err together, so a group's range is its figure with all of them at one end, and then at the other.
+        negated_percentiles(low_usd) as lows,
+        negated_percentiles(coalesce(high_usd, 1000000000000000)) as highs,
+        max(low_usd) as max_low,
+        case when count(high_usd) = n then max(high_usd) end as max_high,
+        case when count(high_usd) = n then coalesce(sum(high_usd), 0) end as all_high_usd,
+        coalesce(list_sort(list_distinct(flatten(list(distinct doubts) filter (len(doubts) > 0)))), []) as doubts,
         stddev_samp(total_usd::double) as stdev,
         negated_percentiles(duration_seconds) as durations,
         max(duration_seconds) as max_seconds,
         coalesce(sum(total_usd) filter (outcome = 'failed'), 0) as failed_usd,
-        coalesce(sum(columns('^(total|reconciled|estimated|tool_fees|retry|input|cache_read|cache_write|output|tools|other)_usd$')), 0),
+        coalesce(sum(columns('^(total|low|reconciled|estimated|tool_fees|retry|input|cache_read|cache_write|output|tools|other)_usd$')), 0),
         sum(columns('_tokens$'))::bigint
     from query_table(tasks)
     group by name
@@ -66,7 +75,15 @@ select
     input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
     -durations[1] as median_seconds,
     -durations[3] as p95_seconds,
-    max_seconds
+    max_seconds,
+    exact, approximate, low_usd, all_high_usd as high_usd, doubts,
+    usd_per(low_usd, n) as mean_low, usd_per(all_high_usd, n) as mean_high,
+    -lows[1] as median_low, nullif(-highs[1], 1000000000000000) as median_high,
+    -lows[2] as p90_low, nullif(-highs[2], 1000000000000000) as p90_high,
+    -lows[3] as p95_low, nullif(-highs[3], 1000000000000000) as p95_high,
+    -lows[4] as p99_low, nullif(-highs[4], 1000000000000000) as p99_high,
+    max_low, max_high,
+    usd_per(low_usd, accepted) as cost_per_accepted_low, usd_per(all_high_usd, accepted) as cost_per_accepted_high
 from totals;
 
 create macro metrics_by(field, first_day := null, last_day := null, of_release := null) as table

@@ -38,7 +38,7 @@ choices as (
 ),
 
 amounts as (
-    select *, row_number() over (order by task_id, attempt, day, model, component, kind, usd) as amount_id
+    select *, row_number() over (order by task_id, attempt, day, model, component, kind, doubt, usd) as amount_id
     from task_amounts
     semi join rerun_tasks using (task_id)
 ),
@@ -52,12 +52,13 @@ nearest as (
         order by
             abs(filed_day(amounts.day) - filed_day(choices.day)),
             (replace(amounts.component, '_1h', '') = choices.component) is not true,
-            (amounts.kind in ('timestamp', 'low', 'high') or amounts.usd is null) <> (choices.component = 'steps')
+            coalesce(doubt in ('fitted_by_time', 'unknown_usage'), amounts.kind in ('timestamp', 'low', 'high') or amounts.usd is null)
+                <> (choices.component = 'steps')
     ) = 1
 )
 
 select
-    {task_id: task_id, release: release} as task_id, attempt, day, model, component, kind,
+    {task_id: task_id, release: release} as task_id, attempt, day, model, component, kind, doubt,
     to_usd(share(to_pico(usd), weight, sum(weight) over (amount order by release), sum(weight) over amount)) as usd
 from (select amount_id, release, sum(weight) as weight from nearest group by all)
 join amounts using (amount_id)

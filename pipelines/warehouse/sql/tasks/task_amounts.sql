@@ -1,4 +1,4 @@
--- A row per amount that the batch's tasks cost, and per end of a range.
+-- A row per amount that the batch's tasks cost, per end of a range, and per size of a doubt.
 select task_id, attempt, day, model, component, kind, usd
 from task_spend
 semi join tasks using (task_id)
@@ -8,3 +8,7 @@ select task_id, day, unnest(['low', 'high']) as kind, unnest([low_usd, high_usd]
 from timestamp_ranges
 semi join tasks using (task_id)
 where in_batch_days(day)
+union all by name
+select task_id, day, doubt, unnest(['doubted', 'less', 'more']) as kind, unnest([doubted_usd, less_usd, more_usd]) as usd
+from task_doubts
+semi join tasks using (task_id)

@@ -47,6 +47,7 @@ spend_by_model as (
     from query_table($amounts)
     left join (select task_id, last_attempt from work where attempts > 1) using (task_id)
     left join (select model, min(model_key) as model_key from prices group by model) using (model)
+    where doubt is null
     group by task_id, model_key
 ),
 
@@ -59,6 +60,19 @@ spend as (
         bool_or(has_unknown) as has_unknown,
         coalesce(sum(columns('_usd$')), 0)
     from spend_by_model
+    group by task_id
+),
+
+doubted as (
+    select
+        task_id,
+        list_sort(list(distinct doubt) filter (usd is distinct from 0)) as reasons,
+        sum(usd) filter (kind = 'doubted') as in_doubt,
+        sum(usd) filter (kind = 'less') as less,
+        sum(usd) filter (kind = 'more') as more,
+        bool_or(usd is null) as is_unbounded
+    from query_table($amounts)
+    where doubt is not null
     group by task_id
 ),
 
@@ -109,9 +123,17 @@ select
     coalesce(columns('_usd$'), 0),
     coalesce(total_usd - estimated_usd - tool_fees_usd, 0) as reconciled_usd,
     coalesce(total_usd - input_usd - cache_read_usd - cache_write_usd - output_usd - tools_usd, 0) as other_usd,
-    not coalesce(has_unknown, false) as is_complete
+    not coalesce(has_unknown, false) as is_complete,
+    certainty_of(
+        coalesce(total_usd, 0), coalesce(in_doubt, 0), coalesce(less, 0), if(is_unbounded, null, coalesce(more, 0)), is_complete
+    ) as judged,
+    judged['certainty'] as certainty,
+    judged['low_usd'] as low_usd,
+    judged['high_usd'] as high_usd,
+    if(certainty = 'exact', [], coalesce(reasons, [])) as doubts
 from work
 full join spend using (task_id)
 left join tools using (task_id)
+left join doubted using (task_id)
 left join steady using (task_id)
 left join verdicts using (task_id)
