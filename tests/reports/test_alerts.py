@@ -74,14 +74,14 @@ def test_gates_are_dagster_checks(team):
         dg.AssetCheckSeverity.ERROR,
         5,
     )
-    assert "dear ($5.00)" in dear.metadata["reason"].value
+    assert "dear ($5.00, " in dear.metadata["reason"].value
     assert (cheap.check_name, cheap.passed) == ("a_b_max_task_usd", True)
     assert (unbilled.passed, unbilled.severity) == (False, dg.AssetCheckSeverity.WARN)
 
 
 def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     configure(team, f"{ALERTS}[[budgets]]\nmax_task_usd = 3\nmax_cost_per_accepted_usd = 4.5")
-    team.task("first", 5)
+    team.task("first", 7)
     hook.statuses = [404]
     undelivered = team.tieout("run")
     assert (undelivered.status, hook.messages) == (0, [])
@@ -92,16 +92,16 @@ def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     night(team)
     night(team)
     [message] = hook.messages
-    assert "first ($5.00)" in message and "Cost per accepted task is $5.00" in message
+    assert "first ($7.00, " in message and "Cost per accepted task is $7.00" in message
 
-    team.task(LOUD_NAME, 4)  # which also brings the cost per accepted task down to its limit
+    team.task(LOUD_NAME, 5)  # which also brings the cost per accepted task within reach of its limit
     night(team)
-    team.task("wasted", 1, "failed")
+    team.task("wasted", 2, "failed")
     night(team)
     _, second, third = hook.messages
     assert "first" not in second and "Cost per accepted" not in second
-    assert "&lt;!channel&gt; @\u200bhere &lt;https://a.example|b&gt;\\n&amp; ($4.00)" in second
-    assert "Cost per accepted task is $5.00" in third and "max_task_usd" not in third
+    assert "&lt;!channel&gt; @\u200bhere &lt;https://a.example|b&gt;\\n&amp; ($5.00, " in second
+    assert "Cost per accepted task is $7.00" in third and "max_task_usd" not in third
     assert not any(b"s3cr3t" in path.read_bytes() for path in team.folder.rglob("*") if path.is_file())
 
 

@@ -21,6 +21,9 @@ ANSWERS = {
     "How much goes on work that is not accepted, week by week?": [(date(2026, 11, 30), 20, 0, 26)],
     "Which tasks wasted money?": [("retry_storm", "T-2", "coder", 18)],
     "Which tasks' costs are not billed money yet, and why?": [("T-3", "missing_bill", 4)],
+    "Which tasks' costs are not exact, and how far off may they be?": [
+        ("T-3", "approximate", 4, ["missing_bill"], usd("2.03"))
+    ],
     "Does each month add up?": [("2026-12", "anthropic", 30, 22, 8, 1)],
     "What was each role billed, by the day of the charge?": [(DAY, "coder", 22), (DAY, "(unattributed)", 8)],
     "Which bill lines is one task's cost made of?": [(DAY, OPUS, "input", "usage", 2, 30)],

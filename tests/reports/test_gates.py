@@ -15,7 +15,10 @@ def fleet(new_team):
     team.task("lost", 3, "rejected", role="doomed")
     team.call("warm", role="reader", input_tokens=300_000, cache_read_tokens=700_000, output_tokens=0)
     team.call("unpriced", role="lab", model="mystery", input_tokens=5)
-    team.bill("4.00", quantity=MILLION)  # $1.20 of it is logged
+    team.bill("13.40", quantity=3_350_000)  # $1.20 of it is logged
+    for day, amount in ((DAY, 5), (NEXT_DAY, 6)):
+        team.bill(amount, day=day, model="flat", component="output", quantity=amount * MILLION)
+    team.configure(source='provider = "anthropic"')
     team.run()
     return team
 
@@ -42,9 +45,9 @@ def check(team, budget, *arguments):
         ("role = 'reader'; min_cache_hit_rate = 0.71", [], "tripped", "0.7"),
         ("role = 'coder'; min_cache_hit_rate = 0.5", [], "unknown", None),
         ("role = 'codr'; max_task_usd = 100", [], "tripped", None),
-        ("max_unattributed_share = 0.7", [], "passed", "0.7"),
-        ("max_unattributed_share = 0.69", [], "tripped", "0.7"),
-        ("max_unattributed_share = 0", ["--from", NEXT_DAY], "unknown", None),
+        ("max_unattributed_share = 0.5", [], "passed", "0.5"),
+        ("max_unattributed_share = 0.49", [], "tripped", "0.5"),
+        ("max_unattributed_share = 0", ["--from", "2030-01-01"], "unknown", None),
         ("max_task_usd = 0", ["--from", "2030-01-01"], "unknown", None),
         ("max_p95_rise = 3", ["--release", "v2", "--baseline", "v1"], "passed", 3),
         ("max_cost_per_accepted_rise = 3", ["--release", "v2", "--baseline", "v1"], "tripped", 5),

@@ -57,7 +57,7 @@ def opened(browser, team, *arguments):
 def test_the_page_answers_its_questions_in_order(browser, fortnight):
     with opened(browser, fortnight) as page:
         assert page.locator("h2").all_inner_texts() == QUESTIONS
-        assert page.locator(".tile strong").all_inner_texts() == ["$5.00", "$3.00", "$14.00*", "$4.00"]
+        assert page.locator(".tile strong").all_inner_texts() == ["$5.00", "≈ $3.00", "$14.00*", "$4.00"]
         assert "coder: an accepted task went from $1.00 to $3.00" in page.inner_text("#roles")
         assert "Unlogged usage\n$4.00" in page.inner_text("#unexplained")
 
@@ -101,4 +101,4 @@ def test_a_long_trend_is_in_the_weeks_that_the_change_is_measured_on(browser, te
     team.run()
     with opened(browser, team) as page:
         assert page.eval_on_selector("[data-role]", "chart => chart.data[0].y") == [1, 2, 3, 4, 5, 6]
-        assert "from $5.00 to $6.00" in page.inner_text("#roles")
+        assert "from ≈ $5.00 to ≈ $6.00" in page.inner_text("#roles")

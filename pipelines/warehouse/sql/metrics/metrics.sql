@@ -39,7 +39,7 @@ with totals as (
         max(total_usd) as max,
         -- Tasks often err together, so a group's range is its figure with all of them at one end, and then at the other.
         negated_percentiles(low_usd) as lows,
-        negated_percentiles(coalesce(high_usd, 1000000000000000)) as highs,
+        negated_percentiles(coalesce(high_usd, case when task_id is not null then 1000000000000000 end)) as highs, -- no bound sorts last
         max(low_usd) as max_low,
         case when count(high_usd) = n then max(high_usd) end as max_high,
         case when count(high_usd) = n then coalesce(sum(high_usd), 0) end as all_high_usd,
