@@ -114,8 +114,9 @@ def caveats(result: Record) -> list[str]:
             f"Calls worth {dollars(result['estimated_usd'])} at list price are on no bill, and are not charged."
         )
     if doubted := [line for line in result["lines"] if line.get("approximate_usd")]:
+        usd = sum((line["approximate_usd"] for line in doubted), Decimal(0))
         notes.append(
-            f"{dollars(sum(line['approximate_usd'] for line in doubted))} of the charges is on tasks whose cost is "
+            f"{dollars(usd)} of the charges is on tasks whose cost is "
             f"not exact. {describe_reasons(doubted)} `tieout task` gives each one's range."
         )
     if months := ", ".join(result["not_compared"]):

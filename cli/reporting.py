@@ -136,7 +136,7 @@ def compare(
     if form == "json":
         print_json(result)
     elif form == "csv":
-        rows = [
+        rows: list[tuple[object, ...]] = [
             (name, None, result["a"][name], result["b"][name], by) for name, by in result["change"].items()
         ]
         rows += [

@@ -3,8 +3,11 @@ import io
 import random
 from datetime import UTC, date, datetime, timedelta
 
+import polars as pl
 import pytest
 from scenario import MILLION, at, usd
+
+from tieout.pipelines.reports.statements import checksum, load_closing
 
 FEBRUARY, MARCH, APRIL = (date(2026, month, 1) for month in (2, 3, 4))
 
@@ -127,3 +130,19 @@ def test_cents_add_up_to_the_bill_by_every_field(team):
         rows = csv.DictReader(io.StringIO(team.tieout("close", "2026-02", "--by", field, "--csv").out))
         amounts = [usd(row["usd"]) for row in rows]
         assert sum(amounts) == round(bill, 2) and all(amount == round(amount, 2) for amount in amounts)
+
+
+def test_a_statement_that_recorded_no_certainty_reads_as_it_did(books):
+    books.run()
+    closed = books.tieout("close", "2026-02", "--json").json
+    path = books.folder / "data" / "statements" / "2026-02.json"
+    closing, entries = load_closing(path), path.with_suffix(".parquet")
+    pl.read_parquet(entries.read_bytes()).drop("is_exact", "doubts").write_parquet(entries)
+    closing.checksum = checksum(closing, entries)
+    path.write_text(closing.model_dump_json())
+    for line in closed["lines"]:
+        del line["approximate_usd"], line["doubts"]
+    assert books.tieout("close", "2026-02", "--json").json == closed
+    march = books.tieout("close", "2026-03", "--json").json
+    assert (march["prior_adjustments"], march["lines"][0]["approximate_usd"]) == ([], 0)
+    assert books.tieout("close", "2026-03", "--json").json == march

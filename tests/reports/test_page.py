@@ -58,7 +58,7 @@ def test_the_page_answers_its_questions_in_order(browser, fortnight):
     with opened(browser, fortnight) as page:
         assert page.locator("h2").all_inner_texts() == QUESTIONS
         assert page.locator(".tile strong").all_inner_texts() == ["$5.00", "≈ $3.00", "$14.00*", "$4.00"]
-        assert "coder: an accepted task went from $1.00 to $3.00" in page.inner_text("#roles")
+        assert "coder: an accepted task went from ≈ $1.00 to ≈ $3.00" in page.inner_text("#roles")
         assert "Unlogged usage\n$4.00" in page.inner_text("#unexplained")
 
         def plotted(chart):
