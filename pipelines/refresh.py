@@ -15,10 +15,9 @@ from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.registry import connect
 from tieout.pipelines.integrity import mend_store
 from tieout.pipelines.store.bills import BillRecord, load_record, load_records, save_minutes, save_pull
-from tieout.pipelines.store.layout import digest
-from tieout.pipelines.store.log_scan import stamp
 from tieout.pipelines.store.logs import read_logs
 from tieout.pipelines.store.minutes import Step, uncounted_steps
+from tieout.pipelines.store.origins import account_of, origin_of
 from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.publish import publish
 from tieout.pipelines.warehouse.routing import could_bill
@@ -48,28 +47,27 @@ def check_access(project: Project, providers: Iterable[str], now: datetime) -> N
 
 
 def due_days(project: Project, now: datetime) -> dict[str, list[date]]:
-    """Each provider's days that are missing, failed or not final, or were read with other files or settings."""
+    """Each provider's days that are missing, failed or not final, or were read with other files, settings or keys."""
     records = load_records(project.data_dir / "store", project.config.providers)
     days = days_from(project.config.start, now.astimezone(UTC).date())
     due = {}
     for name, provider in project.config.providers.items():
         origin = origin_of(project, name)
         own = {day: records.get((name, day), BillRecord()) for day in days}
+        account = account_of(provider)
+        accounts = {account, None}
+        # A day whose account was not noted is taken to be of the same one as the days around it.
+        if any(record.account not in accounts for record in own.values()):
+            accounts.remove(None)
         due[name] = [
             day
             for day, record in own.items()
-            if record.has_failed or record.origin != origin or not (record.is_final or provider.files)
+            if record.has_failed
+            or record.origin != origin
+            or (account and record.account not in accounts)
+            or not (record.is_final or provider.files)
         ]
     return due
-
-
-def origin_of(project: Project, name: str) -> str:
-    """A digest of what decides a provider's bills, but for the provider itself: its settings and its files."""
-    provider = project.config.providers[name]
-    settings = provider.model_dump(exclude={"base_url", "key_env", "discount"}, exclude_defaults=True)
-    return digest(
-        [settings, [(project.label(path), stamp(path, "")) for path in project.find_files(provider.files)]]
-    )
 
 
 def refresh(
@@ -116,13 +114,13 @@ def pull(
 ) -> Records:
     if not days:
         return {}
-    origin = origin_of(project, name)
+    origin, account = origin_of(project, name), account_of(project.config.providers[name])
     results: Iterable[Bill | NoBill]
     try:
         results = connector(name).pull(days)
     except ConfigError as error:
         results = [NoBill(day, str(error), is_failure=True) for day in days]
-    return {(name, result.day): save_pull(store, name, result, origin, now) for result in results}
+    return {(name, result.day): save_pull(store, name, result, origin, now, account) for result in results}
 
 
 def pull_minutes(

@@ -59,6 +59,12 @@ class Identified(Table):
     request_id: str = optional("The call's id, if logged.")
 
 
+class Merged(Identified):
+    id_reuse: str = optional(
+        "`apart` where other calls have the same id, and `merged` where lines with its id may not all be its copies."
+    )
+
+
 class LogLines(Identified, Counted, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
@@ -75,6 +81,9 @@ class LogLines(Identified, Counted, Routed, Logged):
         "Of a call's copies, the lowest names the task. Null, where a line names it outright, is 0."
     )
     revision: int = optional("Of a call's copies, the highest gives the counts. Null is 0.")
+    names_provider: bool = optional(
+        "`provider` is the line's own, and not its source's. Null in lines stored by 0.1.0."
+    )
     trace_id: str = optional("A span's trace.")
     span_id: str = optional("A span's id within its trace.")
     parent_span_id: str = optional("The span that it is inside.")
@@ -83,7 +92,7 @@ class LogLines(Identified, Counted, Routed, Logged):
     reason: str = optional("Why the line was rejected.")
 
 
-class Calls(Identified, Counted, Routed, Logged):
+class Calls(Merged, Counted, Routed, Logged):
     """One row per logged model call that carries its usage. Copies of a call are merged."""
 
     above_tokens: int = required("The long-context threshold that the call's prompt passed, or 0.")
@@ -110,7 +119,7 @@ class CallGroups(Counted, Routed, Tasked):
     largest_prompt_tokens: int = optional("The longest prompt.")
 
 
-class Activity(Identified, Routed, Logged):
+class Activity(Merged, Routed, Logged):
     """One row per logged step that has no token counts. These are joined to the bill by time."""
 
     is_model_call: bool = required("The line names a model, or an action that reads like a model call.")
@@ -132,6 +141,9 @@ class Outcomes(Logged):
 
     result: str = required("The result, as logged.")
     outcome: str = optional("accepted, rejected or failed. Null for a result that the config does not map.")
+    read_order: int = required(
+        "Among the task's outcomes with the same timestamp, or none: 1 for the first read, and so on."
+    )
 
 
 class RejectedLines(Table):

@@ -13,7 +13,7 @@ Cause = StrEnum(
     """
     missing_bill collapsed_grouping unlogged_usage untagged_calls no_usage_detail unbilled_usage overlapping_sources
     cache_double_count rate_difference account_charge unpriced_model unknown_usage undated_calls rejected_lines
-    restated time_zone rounding unexplained
+    reused_request_id restated time_zone rounding unexplained
     """,
 )
 

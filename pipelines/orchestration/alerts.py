@@ -48,7 +48,11 @@ def alert_on_error(project: Project, warn: Warn) -> Iterator[None]:
 
 def failed_pulls(project: Project, told: Set[str]) -> News:
     bills = load_records(project.data_dir / "store", project.config.providers)
-    failed = {digest(["pull", *key]): key for key, bill in sorted(bills.items()) if bill.has_failed}
+    failed = {
+        digest(["pull", *key]): key
+        for key, bill in sorted(bills.items())
+        if bill.has_failed and key[1] >= project.config.start
+    }
     struck: dict[tuple[str, str | None], list[date]] = defaultdict(list)
     for key, (provider, day) in failed.items():
         if key not in told:

@@ -10,6 +10,9 @@ create temp macro line_key(request_id, task_id, log_head, source_line) as
         else request_id
     end;
 
+-- Whether an id has the form of a provider's own. Short ones and counters are applications' and local servers'.
+create temp macro is_response_id(id) as regexp_matches(id, '^((msg_|resp_|chatcmpl-|gen-)(.*[A-Za-z]|.{8})|req_\w{24})');
+
 -- Negative where the line has no id.
 create temp macro line_hash(request_id, task_id, log_head, source_line) as
     (hash(line_key(request_id, task_id, log_head, source_line)) >> 1)::bigint * if(request_id is null, -1, 1);

@@ -45,6 +45,7 @@ class BillRecord:
     was_whole_day: bool = False  # the day was over, and wholly covered, when it was pulled
     pulled_at: datetime | None = None
     origin: str | None = None  # digest of the settings and bill files that it was read with
+    account: str | None = None  # changes with the account that was asked. None where that is not known
     files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
     checksums: dict[str, str] = field(default_factory=dict)  # of those files, by name
     has_tried_minutes: bool = False
@@ -87,7 +88,9 @@ def checksums(folder: Path, files: dict[str, str]) -> dict[str, str]:
     return {name: checksum(folder / name) for name in files.values()}
 
 
-def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, now: datetime) -> BillRecord:
+def save_pull(
+    store: Path, provider: str, result: Bill | NoBill, origin: str, now: datetime, account: str | None = None
+) -> BillRecord:
     """Store what a pull gave. A day that fails, here or at the provider, keeps its last good bill."""
     folder = day_folder(store, provider, result.day)
     with locked(store, "bills"):
@@ -107,7 +110,7 @@ def save_pull(store: Path, provider: str, result: Bill | NoBill, origin: str, no
                 record = replace(old, problem=str(error), has_failed=True)
         if old is LOST and "ledger" not in record.files:
             return old  # its files stay, for a backup's record to name
-        record = replace(record, origin=origin)
+        record = replace(record, origin=origin, account=account or old.account)
         if record != old:
             commit(folder, record)
         return record
@@ -149,6 +152,7 @@ def store_bill(
         was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
         pulled_at=old.pulled_at,
         origin=old.origin,
+        account=old.account,
         files=old.files if is_same else files,
         checksums=old.checksums if is_same else checksums(folder, files),
         has_tried_minutes=is_same and old.has_tried_minutes,

@@ -1,5 +1,6 @@
 """Telling what happened to each log file since the last run: it grew, was renamed, or was written anew."""
 
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from tieout.schemas.project import Project
 
 # Raise this when the log readers change what they store. Logs that still exist are then read again, and the
 # stored lines of the others are kept.
-READERS_VERSION = 2
+READERS_VERSION = 3
 # A file that has ended in mid-line for this long is no longer being written.
 ABANDONED_AFTER_SECONDS = 3600
 GROUP_BYTES = 256 << 20
@@ -23,7 +24,7 @@ PACKED_RATIO = 8  # about how much compression shrinks a log
 
 
 def settings_of(source: LogSource) -> str:
-    settings = digest(source.model_dump(exclude={"paths"}, exclude_defaults=True))
+    settings = digest([source.name, source.model_dump(exclude={"paths"}, exclude_defaults=True)])
     return f"{settings}/{READERS_VERSION}"
 
 
@@ -59,6 +60,7 @@ class LogScan:
         self.manifest = manifest
         self.present: set[str] = set()
         self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
+        self.before: dict[int, Position] = {}  # how far earlier runs had read each log that this one opened
         self._overwritten: dict[int, int] = {}
         self._settings_in_use = {settings_of(source) for source in project.config.logs}
         self._by_head: dict[str, list[int]] = defaultdict(list)
@@ -142,23 +144,51 @@ class LogScan:
     def _identify(self, reader: LogReader, head: str, file: LogFile, settings: str) -> int:
         """The longest known log that this file begins with, or else a new one."""
         logs = self.manifest.logs
-        candidates = [log_id for log_id in self._by_head[head] if log_id not in self.reread]
-        candidates.sort(key=lambda log_id: logs[log_id].position.size)
+        candidates = sorted(self._by_head[head], key=lambda log_id: logs[log_id].position.size)
         prefixes = [log_id for log_id in candidates if reader.skip_to(logs[log_id].position)]
+        same = [log_id for log_id in prefixes if logs[log_id].read_with == settings]
         outdated = [
             log_id
             for log_id in prefixes
-            if logs[log_id].read_with != settings
+            if log_id not in same
             and (log_id == file.log_id or logs[log_id].read_with not in self._settings_in_use)
         ]
-        self.reread.update(outdated)
-        if same := [log_id for log_id in prefixes if logs[log_id].read_with == settings]:
+        if same and (not outdated or logs[same[-1]].position.size >= logs[outdated[-1]].position.size):
             log_id = same[-1]
+            self.before.setdefault(log_id, logs[log_id].position)
         else:
-            log_id = self.manifest.next_log_id
-            self.manifest.next_log_id += 1
-            first_id = self.manifest.first_seen(outdated[-1]) if outdated else None
-            logs[log_id] = Log(head, settings, first_id=first_id)
+            log_id = self.manifest.take_id()
+            logs[log_id] = Log(head, settings)
             self._by_head[head].append(log_id)
-        logs[log_id].corrects += [version for old in outdated for version in logs[old].corrects]
+            self.before[log_id] = Position()
+            if outdated:
+                self._succeed(outdated[-1], log_id)
+        logs[log_id].corrects += [
+            version for old in outdated if old not in self.reread for version in logs[old].corrects
+        ]
+        self.reread.update(outdated)
         return log_id
+
+    def _succeed(self, old: int, new: int) -> None:
+        """A log that is read again keeps its place among the others."""
+        manifest = self.manifest
+        manifest.logs[new].first_id = manifest.first_seen(old)
+        self.before[new] = manifest.logs[old].position
+        if old in manifest.places:
+            manifest.places[new] = manifest.places[old]
+
+    def place_outcomes(self, log_id: int, last_line: int) -> None:
+        """Undated outcomes that were appended to a log come after all that was read before."""
+        manifest, before = self.manifest, self.before[log_id]
+        places = manifest.places_of(log_id)
+        if before.size and last_line > before.newlines and manifest.logs[log_id].position != before:
+            places = [*places, (before.newlines + 1, manifest.take_id())]
+        manifest.places[log_id] = places
+
+    def unmatched(self) -> list[str]:
+        """Files that were read and still exist, but that no source matches now."""
+        return sorted(
+            name
+            for name, file in self.manifest.files.items()
+            if file.log_id and name not in self.present and os.path.isfile(self.project.root / name)  # noqa: PTH113
+        )

@@ -1,5 +1,6 @@
 """Bringing the store up to date with the log files."""
 
+import json
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from tieout.pipelines.store.manifest import (
     save_manifest,
     stored_paths,
 )
+from tieout.pipelines.store.sources import amendments, note_sources
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.logs import LogLines
 from tieout.schemas.project import Project
@@ -63,7 +65,8 @@ def store_changes(
         stale_days = {file.day for file in map(manifest.stored.pop, dropped) if file.is_from_spans}
         sources = [(source, project.find_files(source.paths)) for source in project.config.logs]
         new_files: list[str] = []
-        has_changed = bool(dropped)
+        has_changed = note_sources(project.config, store, manifest) or bool(dropped)
+        warnings = []
         for source, paths in sources:
             for changed in groups(source, scan.changed_files(source, paths)):
                 has_changed = True
@@ -74,11 +77,18 @@ def store_changes(
             lines.view(new_files)
             for (log_id,) in SQL.run(connection, "yielding_logs").fetchall():
                 manifest.logs[log_id].has_yielded = True
+            for log_id, last_line in SQL.run(connection, "undated_outcomes").fetchall():
+                scan.place_outcomes(log_id, last_line)
             lines.link_days("work", manifest.links, new_files)
             lines.link_days("span", manifest.trace_links, new_files)
-            lines.drop_replaced(scan.reread, scan.overwritten())
+            warnings += lines.drop_replaced(scan.reread, scan.overwritten())
             lines.derive_calls(stale_days | {day for day, _ in lines.span_files() ^ spans_before})
-    warnings = [warning(source, paths) for source, paths in sources if not scan.has_yielded(paths)]
+    warnings += [warning(source, paths) for source, paths in sources if not scan.has_yielded(paths)]
+    if unmatched := scan.unmatched():
+        warnings.append(
+            f"No source matches {unmatched[0]} now (such files: {len(unmatched):,}), but what was read from it still "
+            f"counts. To forget it, and every deleted log too, delete {store / 'logs'} and the warehouse."
+        )
     return LogSummary(len(scan.present), new_lines, warnings, has_changed, scan.reread)
 
 
@@ -95,7 +105,8 @@ def warning(source: LogSource, paths: list[Path]) -> str:
 def view_lines(connection: DuckDBPyConnection, store: Path, manifest: Manifest, names: Iterable[str]) -> None:
     """Define `lines`, the rows of these stored files."""
     view_parquet(connection, "stored_lines", stored_paths(store, names), LogLines)
-    SQL.run(connection, "lines", hasher=manifest.hasher)
+    amended = amendments(manifest)
+    SQL.run(connection, "lines", hasher=manifest.hasher, amendments=json.dumps(amended) if amended else None)
 
 
 @dataclass
@@ -169,10 +180,10 @@ class LineStore:
                 for day in days:
                     links.setdefault(day, set()).update(set(days) - {day})
 
-    def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> None:
-        """Write again, without them, the files that hold lines which a correction or a new reading replaces."""
+    def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> list[str]:
+        """Write the files again without the lines that a correction or a new reading replaces, and say what changed."""
         if not reread and not overwritten:
-            return
+            return []
         logs = self.manifest.logs
         involved = {*reread, *overwritten, *overwritten.values()}
         held = {
@@ -190,14 +201,22 @@ class LineStore:
         for name in stale:
             del self.manifest.stored[name]
 
+        names = {file.log_id: name for name, file in self.manifest.files.items()}
+        gone, notes = set(reread), []
+        for new_id, corrected, replaced, overlapped in SQL.run(self.connection, "rewritten_logs").fetchall():
+            gone.update(corrected)
+            logs[new_id].corrects += corrected
+            if replaced:
+                notes.append(f"{names[new_id]} was corrected. Stored lines replaced: {replaced:,}.")
+            if overlapped:
+                notes.append(
+                    f"{names[new_id]} was written anew, with too little in common to be a correction. "
+                    f"Stored calls kept from the times that it covers: {overlapped:,}."
+                )
         # If their old content ever comes back, it has to be read again.
-        corrected = {
-            log_id for (log_id,) in self.connection.execute("select log_id from replaced").fetchall()
-        }
-        for log_id in corrected:
+        for log_id in gone:
             logs.pop(log_id, None)
-            if log_id in overwritten:
-                logs[overwritten[log_id]].corrects.append(log_id)
         for file in self.manifest.files.values():
-            if file.log_id in corrected:
+            if file.log_id in gone:
                 file.log_id = file.stamp = None
+        return notes

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -53,6 +54,16 @@ class StoredFile:
 
 
 @dataclass
+class Source:
+    """A `[[logs]]` entry as the config last had it. Its settings hold for all its lines, even of deleted files."""
+
+    settings: dict[str, Any]
+    is_amended: bool = False  # some lines may have been stored under other settings
+    # Version 0.1.0 did not store whether a line named its provider, so these are taken for the source's.
+    former_providers: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Manifest:
     hasher: int | None = None  # what DuckDB's hash() gave for a fixed text when key_hash was first stored
     next_log_id: int = 1
@@ -62,6 +73,16 @@ class Manifest:
     # Each day's other days that share a request id with it, and those that share a trace.
     links: dict[date, set[date]] = field(default_factory=dict)
     trace_links: dict[date, set[date]] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+    # By log: from which line on its undated outcomes have which place, in the order that `first_seen` starts.
+    places: dict[int, list[tuple[int, int]]] = field(default_factory=dict)
+
+    def take_id(self) -> int:
+        self.next_log_id += 1
+        return self.next_log_id - 1
+
+    def places_of(self, log_id: int) -> list[tuple[int, int]]:
+        return self.places.get(log_id) or [(0, self.first_seen(log_id))]
 
     def stored_names(self, category: str | None = None, days: Iterable[date] | None = None) -> list[str]:
         wanted = None if days is None else set(days)

@@ -7,9 +7,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
-from tieout.pipelines.store.layout import scratch_folder, write_atomically
+from tieout.pipelines.store.layout import digest, scratch_folder, write_atomically
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import load_manifest
+from tieout.pipelines.store.sources import amendments
 
 SQL = SqlFolder(__file__)
 Step = tuple[date, str | None, str | None]  # a bill's day, and the provider and model as logged
@@ -25,15 +26,16 @@ def uncounted_steps(store: Path) -> set[Step]:
         except (FileNotFoundError, ValidationError):
             known = {}
         manifest = load_manifest(store)
-        names = manifest.stored_names("work")
-        if new := [name for name in names if name not in known]:
+        settings = digest(amendments(manifest))
+        keys = {name: f"{name} {settings}" for name in manifest.stored_names("work")}
+        if new := [name for name in keys if keys[name] not in known]:
             with working_connection(scratch) as connection:
                 view_lines(connection, store, manifest, new)
                 if SQL.run(connection, "has_uncounted").fetchall():
                     for name in new:
                         view_lines(connection, store, manifest, [name])
-                        known[name] = SQL.run(connection, "uncounted").fetchall()
+                        known[keys[name]] = SQL.run(connection, "uncounted").fetchall()
                 else:
-                    known |= {name: [] for name in new}
-            write_atomically(cache, STEPS_BY_FILE.dump_json({name: known[name] for name in names}))
-        return {step for name in names for step in known[name]}
+                    known |= {keys[name]: [] for name in new}
+            write_atomically(cache, STEPS_BY_FILE.dump_json({key: known[key] for key in keys.values()}))
+        return {step for key in keys.values() for step in known[key]}

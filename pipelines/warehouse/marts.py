@@ -38,12 +38,6 @@ def define_spend(work: Work) -> None:
 
 
 def add_up_tasks(work: Work) -> None:
-    manifest = work.inputs.manifest
-    order = (
-        {"source_file": name, "last_log_id": file.log_id and manifest.first_seen(file.log_id)}
-        for name, file in manifest.files.items()
-    )
-    work.load("log_order", {"source_file": pl.String, "last_log_id": pl.Int64}, order)
     work.make("stale_tasks", batch_tasks=BATCH_TASKS)
     for table in work.stage.writes:
         work.forget(table, "task_id in (select task_id from stale_tasks)")

@@ -13,6 +13,7 @@ from tieout.connectors.days import days_from, start_of
 from tieout.pipelines.store.bills import BillRecord, day_folder, load_records
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
+from tieout.pipelines.store.sources import known_sources
 from tieout.pipelines.warehouse.routing import vouched_sources
 from tieout.schemas.config import Config
 
@@ -60,8 +61,9 @@ class Plan:
 
 
 def load_inputs(config: Config, store: Path) -> Inputs:
-    """Every provider-day from `start` to the last one pulled has a record, if only an empty one."""
-    records = load_records(store, config.providers)
+    """Every provider-day from `start` to the last one pulled has a record, if only an empty one. No other has."""
+    stored = load_records(store, config.providers)
+    records = {(provider, day): bill for (provider, day), bill in stored.items() if day >= config.start}
     last_day = max((day for _, day in records), default=None)
     days = days_from(config.start, last_day) if last_day else []
     empty = {(provider, day): BillRecord() for provider in config.providers for day in days}
@@ -106,15 +108,20 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
 
     statuses = [[key, bill.is_final, bill.problem, bill.notes] for key, bill in sorted(inputs.bills.items())]
     return {
-        "whole": {"rules": digest([rules_digest(), settings(inputs.config)]), "statuses": digest(statuses)},
+        "whole": {"rules": digest([rules_digest(), settings(inputs)]), "statuses": digest(statuses)},
         "days": by_day(days),
         "outcomes": by_day(categories["outcome"]),
         "rejected": by_day(categories["rejected"]),
     }
 
 
-def settings(config: Config) -> dict[str, Any]:
-    """The settings that figures depend on. Those of log sources are already in the stored lines."""
+def settings(inputs: Inputs) -> dict[str, Any]:
+    """The settings that figures depend on."""
+    config = inputs.config
+    sources = {
+        name: source.model_dump(exclude={"paths"})
+        for name, source in known_sources(config, inputs.manifest).items()
+    }
     providers = {
         name: [provider.type, provider.discount, bool(provider.files)]
         for name, provider in config.providers.items()
@@ -122,6 +129,7 @@ def settings(config: Config) -> dict[str, Any]:
     used = {"start", "tags", "prices", "tool_prices", "outcomes"}
     return config.model_dump(mode="json", include=used) | {
         "providers": providers,
+        "sources": sources,
         "vouched": vouched_sources(config),
     }
 

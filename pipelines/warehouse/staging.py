@@ -11,6 +11,7 @@ from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.database import view_parquet
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import UNDATED
+from tieout.pipelines.store.sources import known_sources
 from tieout.pipelines.warehouse.routing import route, sole_sellers, source_accounts
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.bills import Ledger, Usage
@@ -65,7 +66,7 @@ def load_logs(work: Work) -> None:
     config, manifest = work.inputs.config, work.inputs.manifest
     accounts = (
         {"log_source": source.name, "seller": seller, "account": account}
-        for source in {source.name: source for source in reversed(config.logs)}.values()
+        for source in known_sources(config, manifest).values()
         for seller, account in source_accounts(config, source).items()
     )
     work.load("source_accounts", dict.fromkeys(("log_source", "seller", "account"), pl.String), accounts)
@@ -78,7 +79,7 @@ def load_logs(work: Work) -> None:
         names = manifest.stored_names("work", manifest.with_linked(days))
         view_lines(work.connection, work.inputs.store, manifest, names)
         work.load("batch_days", {"filed_day": pl.Date}, ({"filed_day": day} for day in days))
-        work.make("repeated_lines", "merged_lines")
+        work.make("repeated_lines", "disputed_lines", "merged_lines")
         work.view("distinct_lines")
         purchases = work.fetch("logged_purchases")
         counts += [{"day": row[1], "calls": row[-2], "steps": row[-1]} for row in purchases]
@@ -103,6 +104,12 @@ def load_outcomes(work: Work) -> None:
         if file.problem
     )
     work.load("file_problems", {"file": pl.String, "line": pl.Int64, "reason": pl.String}, problems)
+    places = (
+        {"log_id": log_id, "from_line": line, "place": place}
+        for log_id in {log_id for name in names for log_id in manifest.stored[name].log_ids}
+        for line, place in manifest.places_of(log_id)
+    )
+    work.load("places", dict.fromkeys(("log_id", "from_line", "place"), pl.Int64), places)
     work.make("outcomes", "rejected_lines")
 
 

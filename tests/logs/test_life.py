@@ -220,3 +220,43 @@ def test_a_damaged_file_whose_logs_are_unknown_is_lost_only_if_lines_are(scenari
         scenario.run()
     away.rename(scenario.log.with_name("away.jsonl"))
     assert scenario.tokens_by_task() == {"T": 15}
+
+
+def test_only_a_correction_replaces_lines_and_the_run_says_how_many(scenario):
+    versions = {
+        "early": ([(60, 1), (300, 2), (540, 4)], [(0, 8), (800, 16)]),
+        "early and repeated": ([(60, 1), (300, 2), (540, 4)], [(0, 8), (540, 4), (800, 16)]),
+        "same second": ([(0, 1), (5, 2)], [(5, 4), (6, 8)]),
+        "fixed": ([(0, 1), (5, 2), (9, 4)], [(0, 8), (5, 16), (9, 4)]),
+        "shifted": ([(0, 1), (90, 2)], [(60, 1), (150, 2)]),
+    }
+    for version in (0, 1):
+        for task, contents in versions.items():
+            scenario.log.with_name(task).write_text("")
+            scenario.write(*(line(minute, tokens, task) for minute, tokens in contents[version]), file=task)
+        warnings = scenario.run().warnings
+    expected = {"early": 31, "early and repeated": 31, "same second": 15, "fixed": 28, "shifted": 3}
+    assert scenario.tokens_by_task() == expected
+    assert [warning for warning in warnings if "replaced" in warning] == [
+        "logs/fixed was corrected. Stored lines replaced: 2.",
+        "logs/shifted was corrected. Stored lines replaced: 2.",
+    ]
+    assert any(warning.startswith("logs/early was") and warning.endswith(": 3.") for warning in warnings)
+
+
+@pytest.mark.parametrize("short", ["a.jsonl", "z.jsonl"])
+def test_a_log_and_its_prefix_keep_their_places_when_read_again(scenario, monkeypatch, short):
+    first = {"task_id": "U", "outcome": "rejected"}
+    scenario.write(line(0, 1), line(1, 1, "U"))
+    scenario.write(first, file=short)
+    scenario.run()
+    scenario.write({"task_id": "T", "outcome": "rejected"}, first | {"outcome": "failed"}, file="b.jsonl")
+    scenario.run()
+    scenario.write(first, {"task_id": "T", "outcome": "accepted"}, file="m.jsonl")
+    for _ in range(2):
+        scenario.run()
+        assert dict(scenario.rows("select task_id, outcome from task_costs")) == {
+            "T": "accepted",
+            "U": "failed",
+        }
+        monkeypatch.setattr(log_scan, "READERS_VERSION", log_scan.READERS_VERSION + 1)

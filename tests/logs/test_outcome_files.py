@@ -40,3 +40,27 @@ def test_a_sheet_with_two_columns_for_one_field_says_so(scenario):
     scenario.log.with_name("outcomes.csv").write_text("task_id,result,Result\nA,accepted,failed\n")
     scenario.run()
     assert "two of its columns are named result" in scenario.evidence("rejected_lines")
+
+
+def test_a_sheet_exported_for_a_later_window_loses_nothing(scenario):
+    for task in "ABCDEFGH":
+        scenario.call(task, input_tokens=1)
+    for undated, dated in (("ABC", {"E": 1, "F": 3, "G": 2}), ("BCD", {"G": 2, "H": 4})):
+        rows = "".join(f"{task},accepted\n" for task in undated)
+        scenario.log.with_name("undated.csv").write_text(f"task_id,result\n{rows}")
+        rows = "".join(f"{task},accepted,2026-12-0{day}\n" for task, day in dated.items())
+        scenario.log.with_name("dated.csv").write_text(f"task_id,result,timestamp\n{rows}")
+        found = outcomes(scenario)
+    assert found == dict.fromkeys("ABCDEFGH", "accepted")
+    assert scenario.rows("select count(*) from outcomes") == [(8,)]
+
+
+def test_the_undated_outcome_that_was_read_last_wins(scenario):
+    scenario.call("T", input_tokens=1)
+    for file, task, result in (("a", "U", "failed"), ("b", "T", "rejected"), ("a", "T", "accepted")):
+        scenario.write({"task_id": task, "result": result}, file=file)
+        found = outcomes(scenario)
+    assert found == {"T": "accepted"}
+    scenario.log.with_name("a").unlink()
+    (scenario.folder / "data" / "warehouse.duckdb").unlink()
+    assert outcomes(scenario) == {"T": "accepted"}

@@ -118,7 +118,7 @@ def test_copies_of_a_call_count_once_whichever_days_and_nights_they_come_on(scen
     first_day = {}
     for night, size in enumerate([12, 2]):
         # Days that lie far apart, which are read together only if they are known to share an id.
-        new = [(f"req_{night}_{number}", dice.randrange(0, 200, 10)) for number in range(size)]
+        new = [(f"msg_n{night}_{number}", dice.randrange(0, 200, 10)) for number in range(size)]
         copied = [request_id for request_id, _ in new[:4]] + dice.sample(sorted(first_day), min(night, 1) * 4)
         for request_id, offset in new + [(each, dice.randrange(0, 200, 10)) for each in copied]:
             scenario.write(call(request_id, offset))

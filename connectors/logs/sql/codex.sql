@@ -69,7 +69,7 @@ select
         own.release as release,
         own.scope_id as scope_id,
         own.api_key_id as api_key_id,
-        coalesce(getvariable('source_provider'), own.provider, 'openai') as provider,
+        if(getvariable('source_provider') is null, coalesce(own.provider, 'openai'), null) as provider,
         if(is_tool, null, latest_model) as model,
         tier as service_tier,
         -- A replayed count keeps its turn and its running total.

@@ -68,6 +68,7 @@ typed as (
         if(is_good, label(variant), null) as variant,
         if(is_good, label(release), null) as release,
         if(is_good, coalesce(label(provider), getvariable('source_provider')), null) as provider,
+        label(provider) is not null as names_provider,
         if(is_good, label(model), null) as model,
         if(is_good, label(scope_id), null) as scope_id,
         if(is_good, label(api_key_id), null) as api_key_id,

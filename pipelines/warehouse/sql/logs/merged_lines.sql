@@ -5,13 +5,18 @@ with copies as (
         *,
         line_key(request_id, task_id, log_head, source_line) as line_key,
         -- Files that begin alike can still differ further on.
-        if(request_id is null, hash(timestamp, task_id, model, input_tokens, output_tokens, tool), 0) as content,
+        if(request_id is null, hash(timestamp, task_id, attempt, model, input_tokens, output_tokens, tool), call_number) as content,
         input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size,
         row_number() over (
             partition by key_hash order by coalesce(task_rank, 0), timestamp, source_file, source_line
         ) as age
-    from lines
-    where exists (from repeated_lines) and key_hash in (from repeated_lines)
+    from (
+        from lines
+        where exists (from repeated_lines) and key_hash in (from repeated_lines)
+            and not (kind = 'call' and key_hash in (select key_hash from disputed_lines))
+        union all by name
+        from disputed_lines
+    )
 ),
 
 combined as (

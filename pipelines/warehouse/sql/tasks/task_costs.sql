@@ -92,7 +92,7 @@ verdicts as (
     select task_id, outcome, timestamp as outcome_at, role, variant, release, run_id
     from query_table($outcomes)
     qualify row_number() over (
-        partition by task_id order by counts_at desc, last_log_id desc, source_line desc, outcome
+        partition by task_id order by counts_at desc, timestamp nulls last, read_order desc
     ) = 1
 )
 

@@ -2,11 +2,9 @@
 -- earlier than those below.
 select
     outcomes.*,
-    last_log_id,
     coalesce(timestamp, min(timestamp) over (
         partition by task_id, source_file order by source_line rows between current row and unbounded following
     ), 'infinity') as counts_at
 from outcomes
 semi join tasks using (task_id)
-left join log_order using (source_file)
 where outcome is not null
