@@ -67,8 +67,10 @@ reused as (
     where prompt is not null
     group by key_hash
     having min(prompt) <> max(prompt) and min(prompt) > 0 and count(distinct named_task) > 1
-        or count(distinct (prompt, output_tokens)) > 1 and (bool_or(is_homemade) or min(prompt) <> max(prompt))
-            and max(first_at) - min(first_at) > interval 10 minutes
+        or max(first_at) - min(first_at) > interval 10 minutes and (
+            min(prompt) <> max(prompt)
+            or bool_or(is_homemade) and count(distinct output_tokens) filter (output_tokens > 10) > 1
+        )
 ),
 
 -- Such an id proves little, so calls of different logs are one only if their counts, tasks and times agree as well.
