@@ -51,4 +51,4 @@ def test_true_copies_merge_and_a_doubtful_merge_is_said(scenario):
 
     scenario.write(line("unsure", "r-4", output=40), line("unsure", "r-4", 20, output=90))
     assert calls_and_output(scenario) == expected | {"unsure": (1, 90)}
-    assert "r-4 may not be unique" in scenario.evidence("reused_request_id")
+    assert "may not be unique: lines that share one (r-4)" in scenario.evidence("reused_request_id")

@@ -15,8 +15,8 @@ select
     format(
         if(
             id_reuse = 'apart',
-            'The request id {} is not unique: lines that share it differ in task, attempt, counts or time. Each counts as a call: {} in {}.',
-            'The request id {} may not be unique: lines that share it could be one streamed reply, or several replies to one prompt. '
+            'request_id is not unique: lines that share one ({}) differ in task, attempt, counts or time. Each counts as a call: {} in {}.',
+            'request_id may not be unique: lines that share one ({}) could be one streamed reply, or several replies to one prompt. '
             || 'Only the largest counts: {} in {}.'
         ),
         some_of(list_sort(list(distinct request_id))),

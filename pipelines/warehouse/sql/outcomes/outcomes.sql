@@ -3,7 +3,7 @@ with once as (
     select line.*, place
     from (from lines where kind = 'outcome') as line
     asof left join places on places.log_id = line.log_id and source_line >= from_line
-    qualify row_number() over (partition by log_head, source_line, task_id, timestamp, result order by place desc, source_file) = 1
+    qualify row_number() over (partition by log_head, source_line, task_id, timestamp, result order by place, source_file) = 1
 ),
 
 named as (
