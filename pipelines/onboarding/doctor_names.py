@@ -1,6 +1,7 @@
 """Keys, scopes and tags that the config names and the bills do not."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from tieout.connectors.bill import Bill
 from tieout.pipelines.onboarding.checkups import Finding, warning
@@ -13,7 +14,7 @@ from tieout.schemas.wording import describe_days
 
 def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator[Finding]:
     """A provider whose bills could not be read has no say."""
-    payers = {
+    payers: set[tuple[Any, ...]] = {
         (provider, *map(row.get, PAYER_COLUMNS[1:]))
         for provider, own in bills.items()
         for bill in own
@@ -26,7 +27,7 @@ def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator
         )
 
     for number, source in enumerate(config.logs, 1):
-        providers = [source.provider] if source.provider in bills else list(bills)
+        providers = [name for name in bills if name == source.provider] or list(bills)
         if not providers or not all(bills[name] for name in providers):
             continue
         own = [dict(zip(PAYER_COLUMNS, payer, strict=True)) for payer in payers if payer[0] in providers]

@@ -18,10 +18,10 @@ with doubts as (
 ranged as (
     select
         *,
-        2 * (contested / (usd + 1e-15)) ** 4
-            + (2 * contested_squares + 2.3 * shared + 3.4 * shared_squares + 0.02 * squares) / (usd + 1e-15) as spread,
+        1.5 * (contested / (usd + 1e-15)) ** 4
+            + (2.6 * contested_squares + 2.9 * shared + 3.8 * shared_squares + 0.01 * squares) / (usd + 1e-15) as spread,
         own_usd * exp(-spread) as low_usd,
-        least(least(usd * exp(0.47 * spread) + 0.55 * rival, slots_usd + 0.1 * squares) + unseen_usd, left_usd, cap_usd) as high_usd
+        least(least(usd * exp(0.39 * spread) + 0.5 * rival, slots_usd + 0.1 * squares) + unseen_usd, left_usd, cap_usd) as high_usd
     from doubts
 )
 
