@@ -23,7 +23,7 @@ weighed as (
             when 'tokens' then replies + 0.5 * history
             else steps
         end as weight,
-        if(kind in ('history', 'reply', 'tokens'), 1, 0.1) as trust,
+        if(kind in ('history', 'reply', 'tokens'), 1, 0.05) as trust,
         coalesce(usd, 0) as slot_usd
     from by_slot
     join step_channels using (terms_id, width)
