@@ -19,7 +19,7 @@ from tieout.schemas.project import Project
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
 # What a folder is searched for. A trailing * takes in rotated and compressed files.
 LOG_NAMES = ("*.jsonl*", "*.ndjson*", "*.json", "*.json.*", "*.log", "*.log.*")
-SUBSCRIPTION_HINT = "## These logs do not say who paid: true for a subscription, false for an API key.\n# subscription = true\n"
+SUBSCRIPTION_HINT = "## Say who paid: true for a subscription, false for an API key.\n# subscription = true\n"
 ADMIN_KEYS = {"anthropic": "ANTHROPIC_ADMIN_KEY", "openai": "OPENAI_ADMIN_KEY"}
 
 
