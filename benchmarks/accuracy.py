@@ -60,8 +60,8 @@ def measure(fleet, **logs):
         if failures := project.run().failures:
             raise RuntimeError(failures)
         rows = project.rows(
-            "select task_id, reconciled_usd::double, timestamp_low_usd::double, timestamp_high_usd::double "
-            "from task_costs"
+            "select task_id, reconciled_usd::double, (low_usd - tool_fees_usd)::double, "
+            "coalesce((high_usd - tool_fees_usd)::double, 'infinity') from task_costs"
         )
     true = {task: float(usd) for task, usd in fleet.true_costs(DISCOUNT).items()}
     lost = set(map(id, project.lost_calls))
