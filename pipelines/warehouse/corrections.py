@@ -11,6 +11,7 @@ from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.warehouse.plan import spread, with_periods
 from tieout.pipelines.warehouse.routing import vouched_sources
 from tieout.pipelines.warehouse.screening import (
+    COPIES,
     Account,
     Correction,
     Explanation,
@@ -69,27 +70,23 @@ def screen_day(
         off = [each for each in transcripts if each.log_source not in on_bill]
         return [*(off if bill and bill.billed_usd else []), *filter(None, [explanation and explanation.move])]
 
-    # A shift that only this day's bill bears out may as well be a bill that stops early.
-    is_settled = explanation and (
-        explanation.move in (None, moved)
-        or any(account.fits(day + step * DAY, explanation) for step in (-1, 1))
-    )
-    if account.is_exceeded(day) and not is_settled and not account.is_in_order(day):
+    if explanation:
+        return [*explanation.drops, *filter(None, [explanation.move])]
+
+    counted = account.counted[day]
+    if account.is_exceeded(day) and not account.is_in_order(day):
         rows = work.fetch("logged_minutes", provider=provider, day=day)
         for drops in dict.fromkeys([(), transcripts]):
             minutes: dict[int, Tally] = defaultdict(lambda: defaultdict(float))
             for source, minute, model, kind, usd in rows:
                 if Correction("subscription", source) not in drops:
                     minutes[minute][model, kind] += usd
-            if cut := find_cut(account.counted[day], minutes):
+            if cut := find_cut(counted, minutes):
                 return [*drops, *cut]
-    unseen = (
-        each
-        for each in transcripts
-        if not bears_out(account.counted[day], account.own(day, each.log_source), {})
-    )
-    move, drops = explanation or Explanation(None, tuple(unseen))
-    return [*drops, *filter(None, [move])]
+        without_copies = account.kept(day, Explanation(drops=(COPIES,)))
+        if len(account.sources[day]) > 1 and not counted.is_exceeded(without_copies):
+            return [COPIES, *transcripts]
+    return [each for each in transcripts if not bears_out(counted, account.own(day, each.log_source), {})]
 
 
 def load_accounts(work: Work, since: date) -> dict[str, Account]:

@@ -20,7 +20,7 @@ def cut_charges(work: Work) -> None:
         if (task_id := tagged_task(config, *payer))
     )
     work.load("tagged_payers", dict.fromkeys([*PAYER_COLUMNS, "task_id"], pl.String), tagged)
-    work.make("counts", "line_counts", "charges", "unlisted_names")
+    work.make("counts", "line_counts", "implied_rates", "charges", "unlisted_names")
 
 
 def place_requests(work: Work) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
-from itertools import accumulate, combinations, product
+from itertools import accumulate, combinations, product, starmap
 from typing import NamedTuple
 
 from tieout.connectors.days import DAY
@@ -56,6 +56,9 @@ class Correction(NamedTuple):
             and (self.reason != "late_batch" or stream.is_batch)
             and stream.portion in PORTIONS.get(self.reason, [stream.portion])
         )
+
+
+COPIES = Correction("copies")
 
 
 class Explanation(NamedTuple):
@@ -128,7 +131,7 @@ class Account:
         kept = self.kept(day, explanation)
         transcripts = self.subscriptions(day)
         if set(transcripts) <= set(explanation.drops):
-            is_met = counted.is_met(kept, TOLERANCE, 0 if any(explanation) else self.slack_usd(day))
+            is_met = counted.is_met(kept, TOLERANCE, 0 if explanation.move else self.slack_usd(day))
         else:
             others = self.kept(day, explanation._replace(drops=explanation.drops + transcripts))
             is_met = bears_out(counted, kept, others)
@@ -175,34 +178,44 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
     moves = list(possible_moves(streams))
     around = [day - DAY, day, day + DAY]
 
-    def days_met(explanation: Explanation) -> int:
-        return sum(account.fits(other, explanation) for other in around if account.kept(other, explanation))
+    def in_order(explanation: Explanation) -> int:
+        """How many of the billed days around are met, or have no calls."""
+        days = filter(account.counted.__contains__, around)
+        return sum(not account.kept(other, explanation) or account.fits(other, explanation) for other in days)
 
     @cache
     def gain(explanation: Explanation) -> int:
-        return (
-            days_met(explanation) - days_met(Explanation(None, explanation.drops)) if explanation.move else 0
-        )
+        return in_order(explanation) - in_order(explanation._replace(move=None)) if explanation.move else 0
 
     def is_sound(explanation: Explanation) -> bool:
-        """A move must gain a day on leaving the calls where they are. One that leaves a day none need not meet it."""
-        has_calls = day in account.counted and account.kept(day, explanation)
+        has_calls = day in account.counted and bool(account.kept(day, explanation))
+        if has_calls and not account.fits(day, explanation):
+            return False
         if not explanation.move:
-            return bool(has_calls) and account.fits(day, explanation)
-        return (not has_calls or account.fits(day, explanation)) and gain(explanation) >= (
-            explanation.move != before
+            return has_calls
+        if explanation.move == before:
+            return gain(explanation) >= 0
+        # Any calls that are in the way could be shifted onto a day with no bill. So a zone needs two days, or hours.
+        met = [
+            other for other in around if account.kept(other, explanation) and account.fits(other, explanation)
+        ]
+        proofs = len(met) + any(
+            account.counted[other].by_hour or explanation.move.reason == "late_batch" for other in met
         )
+        return proofs >= 2 and gain(explanation) > 0
 
     def merit(explanation: Explanation) -> tuple[float, ...]:
-        kept_usd = worth(account.kept(day, Explanation(None, explanation.drops)))
-        return gain(explanation), explanation.move == before, not explanation.move, round(kept_usd, 9)
+        """Copies and doubled counts show in the logs themselves, so they beat another account. Then, the more calls
+        are kept the better."""
+        accounts = sum(drop.reason == "another_account" for drop in explanation.drops)
+        kept_usd = round(worth(account.kept(day, explanation._replace(move=None))), 9)
+        return gain(explanation), explanation.move == before, not explanation.move, not accounts, kept_usd
 
-    usual = dict.fromkeys([None, before])
-    candidates = [Explanation(move, drop) for move, drop in product(usual, drops)]
-    candidates += [Explanation(move, drop) for move, drop in product(moves, drops[:2]) if move not in usual]
-    sound = list(filter(is_sound, candidates))
+    sound = list(filter(is_sound, starmap(Explanation, product(dict.fromkeys([None, before]), drops))))
+    if not sound or Explanation() in sound:  # the day may be in order by chance, and its neighbours not
+        sound += filter(is_sound, starmap(Explanation, product(moves, drops[:2])))
     if not sound and is_exceeded:
-        sound = list(filter(is_sound, (Explanation(*each) for each in product(moves, drops[2:]))))
+        sound += filter(is_sound, starmap(Explanation, product(moves, drops[2:])))
     if not sound:
         return None
     merits = {explanation: merit(explanation) for explanation in sound}
@@ -244,7 +257,7 @@ def possible_drops(
         payers = list(dict.fromkeys(filter(None, (stream.payer for stream in streams))))[:MOST_SOURCES]
         absent += [Correction("another_account", payer=payer) for payer in payers]
     absent.sort(key=str)
-    doubled = [Correction("copies")] + [
+    doubled = [COPIES] + [
         Correction(reason, source)
         for source in sources
         for reason in ("doubled_reads", "doubled_cache")

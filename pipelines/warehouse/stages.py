@@ -184,7 +184,7 @@ STAGES = (
             *("attempt_units", "doubled_cache", "estimates", "timestamp_ranges", "copies"),
         ],
         writes=["task_doubts"],
-        run=["doubted_charges", "doubted_claims", "task_doubts"],
+        run=["doubted_charges", "doubted_claims", "doubted_tags", "task_doubts"],
         replaces="target_days",
     ),
     Stage(

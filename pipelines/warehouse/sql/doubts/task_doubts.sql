@@ -23,15 +23,7 @@ with doubts as (
     from copies
     where not is_dropped and original_source is not null and list_usd is not null and day in (from target_days)
     union all by name
-    -- Calls that name no key were put on a tagged one for want of room elsewhere. Unless they equal it, they may be on none.
-    select
-        charge.provider, charge.day, charge.tagged_task as task_id, 'shared_tag' as doubt,
-        0 as doubted_usd, 0 as less_usd, claim_amounts.pico / 1e12 as more_usd
-    from claim_amounts
-    join matched_charges as charge using (charge_id)
-    join matched_claims using (claim_id)
-    where charge.tagged_task is not null and not for_tag and logged_share < 0.99 and charge.day in (from target_days)
-        and not is_named(keys, charge.api_key_id, charge.api_key_name) and not is_named(scopes, charge.scope_id, charge.scope_name)
+    select *, 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
 )
 
 select

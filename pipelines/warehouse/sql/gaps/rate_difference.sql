@@ -8,7 +8,7 @@ with valued as (
                 -- Prompts that count their cache twice look longer, and so dearer, than they were.
                 and (provider, day, model_key) not in (select (provider, day, model_key) from doubled_cache)
                 then logged_value / logged_share
-            when has_list_amount then list_value
+            when has_list_amount or implied_rate is not null then list_value
             when not hides_writes then priced_units
         end as list_usd
     from matched_charges as charge
