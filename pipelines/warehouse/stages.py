@@ -7,6 +7,8 @@ from tieout.pipelines.warehouse import audits, corrections, marts, reconciling, 
 from tieout.pipelines.warehouse.stage import Stage, writers
 from tieout.schemas.warehouse import TABLES
 
+words = str.split
+
 STAGES = (
     Stage(
         "plan",
@@ -64,35 +66,28 @@ STAGES = (
     Stage(
         "charges",
         "Cut each bill line into a charge for each key, with its units and its tag.",
-        reads=["context_days", "bill_days", "ledger", "provider_usage", "prices", "call_groups", "activity"],
+        reads=words("context_days bill_days ledger provider_usage prices call_groups activity"),
         writes=["charges", "counts", "line_counts", "unlisted_names"],
         run=reconciling.cut_charges,
     ),
     Stage(
         "request",
         "Give a charge for one request to the call that logged its id.",
-        reads=[
-            *("target_days", "context_days", "bill_days", "ledger", "charges"),
-            *("calls", "call_groups", "activity", "prices"),
-        ],
-        writes=[
-            *("request_allocations", "requested_calls", "merged_requests"),
-            *("open_charges", "unnamed_calls", "open_activity", "unnamed_groups"),
-        ],
+        reads=words("""
+            target_days context_days bill_days ledger charges calls call_groups activity prices
+        """),
+        writes=words("""
+            request_allocations requested_calls merged_requests open_charges unnamed_calls open_activity
+            unnamed_groups
+        """),
         run=reconciling.place_requests,
     ),
     Stage(
         "correct",
         "Move, or take off the bill, the calls that `corrections` names.",
-        reads=[
-            "context_days",
-            "bill_days",
-            "corrections",
-            "unnamed_calls",
-            "unnamed_groups",
-            "call_groups",
-            "prices",
-        ],
+        reads=words("""
+            context_days bill_days corrections unnamed_calls unnamed_groups call_groups prices
+        """),
         writes=["open_calls", "open_groups", "corrected_calls", "copies"],
         run=reconciling.correct_calls,
     ),
@@ -127,11 +122,11 @@ STAGES = (
     Stage(
         "timestamp",
         "Share what is left among the steps that have no token counts, by time.",
-        reads=[
-            *("stored_bills", "target_days", "context_days", "bill_days", "provider_usage", "model_keys"),
-            *("calls", "call_groups", "activity", "open_calls", "open_activity"),
-            *("matched_charges", "charge_lookups", "unlisted_names", "claims", "claim_amounts"),
-        ],
+        reads=words("""
+            stored_bills target_days context_days bill_days provider_usage model_keys calls call_groups
+            activity open_calls open_activity matched_charges charge_lookups unlisted_names claims
+            claim_amounts
+        """),
         writes=["timestamp_allocations", "timestamp_ranges", "step_results"],
         run=reconciling.place_by_time,
         replaces="target_days",
@@ -139,20 +134,20 @@ STAGES = (
     Stage(
         "remainder",
         "Name the cause of each dollar that is still unplaced.",
-        reads=[
-            *("target_days", "bill_days", "matched_charges", "matched_claims", "timestamp_allocations"),
-            *("calls", "call_groups", "rejected_lines", "model_keys"),
-        ],
+        reads=words("""
+            target_days bill_days matched_charges matched_claims timestamp_allocations calls call_groups
+            rejected_lines model_keys
+        """),
         writes=["remainder_allocations", "leftovers", "untagged_charges", "doubled_cache"],
         run=["untagged_charges", "doubled_cache", "leftovers", "remainder_allocations"],
     ),
     Stage(
         "allocations",
         "Put every method's dollars back on their bill lines.",
-        reads=[
-            *("target_days", "charges", "merged_requests", "request_allocations", "tag_allocations"),
-            *("usage_allocations", "timestamp_allocations", "remainder_allocations"),
-        ],
+        reads=words("""
+            target_days charges merged_requests request_allocations tag_allocations usage_allocations
+            timestamp_allocations remainder_allocations
+        """),
         writes=["allocations"],
         run=reconciling.gather_allocations,
         replaces="target_days",
@@ -160,10 +155,10 @@ STAGES = (
     Stage(
         "estimates",
         "Value the logged work that no bill covers.",
-        reads=[
-            *("target_days", "bill_days", "open_charges", "matched_claims", "attempt_units"),
-            *("step_results", "open_activity", "claim_amounts", "doubled_cache"),
-        ],
+        reads=words("""
+            target_days bill_days open_charges matched_claims attempt_units step_results open_activity
+            claim_amounts doubled_cache
+        """),
         writes=["estimates", "judged_claims", "billed_rates"],
         run=["billed_rates", "judged_claims", "estimates"],
         replaces="target_days",
@@ -171,18 +166,10 @@ STAGES = (
     Stage(
         "doubts",
         "Say how far each task's figure could be from the truth, and why.",
-        reads=[
-            *(
-                "target_days",
-                "bill_days",
-                "billed_rates",
-                "matched_claims",
-                "matched_charges",
-                "judged_claims",
-                "claim_amounts",
-            ),
-            *("attempt_units", "doubled_cache", "estimates", "timestamp_ranges", "copies"),
-        ],
+        reads=words("""
+            target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
+            attempt_units doubled_cache estimates timestamp_ranges copies
+        """),
         writes=["task_doubts"],
         run=["doubted_charges", "doubted_claims", "doubted_tags", "task_doubts"],
         replaces="target_days",
@@ -197,13 +184,12 @@ STAGES = (
     Stage(
         "gaps",
         "Explain each difference between the bills and the logs.",
-        reads=[
-            *("target_days", "bill_days", "daily_reconciliation", "disputed_sellers", "restatements"),
-            *("provider_usage", "counts", "line_counts", "model_keys", "allocations", "estimates"),
-            *("calls", "call_groups", "activity", "open_groups", "open_activity", "rejected_lines"),
-            *("matched_charges", "untagged_charges", "leftovers", "judged_claims", "doubled_cache"),
-            *("step_results", "corrections", "corrected_calls", "copies"),
-        ],
+        reads=words("""
+            target_days bill_days daily_reconciliation disputed_sellers restatements provider_usage counts
+            line_counts model_keys allocations estimates calls call_groups activity open_groups open_activity
+            rejected_lines matched_charges untagged_charges leftovers judged_claims doubled_cache step_results
+            corrections corrected_calls copies
+        """),
         writes=["coverage_gaps"],
         run=marts.find_gaps,
         replaces="target_days",
@@ -218,19 +204,10 @@ STAGES = (
     Stage(
         "tasks",
         "Add up each task that the changed days touch.",
-        reads=[
-            *(
-                "stored_logs",
-                "forgotten_tasks",
-                "target_days",
-                "outcome_days",
-                "task_spend",
-                "task_doubts",
-                "allocations",
-                "timestamp_ranges",
-            ),
-            *("call_groups", "activity", "tool_calls", "outcomes", "prices"),
-        ],
+        reads=words("""
+            stored_logs forgotten_tasks target_days outcome_days task_spend task_doubts allocations
+            timestamp_ranges call_groups activity tool_calls outcomes prices
+        """),
         writes=["task_costs", "task_releases", "long_runs"],
         run=marts.add_up_tasks,
     ),
@@ -244,10 +221,9 @@ STAGES = (
     Stage(
         "metrics",
         "Define the views and macros that reports read.",
-        reads=[
-            *("task_costs", "task_releases", "long_runs", "task_spend"),
-            *("daily_reconciliation", "coverage_gaps", "id_faults"),
-        ],
+        reads=words("""
+            task_costs task_releases long_runs task_spend daily_reconciliation coverage_gaps id_faults
+        """),
         writes=["task_metrics", "findings", "standing_spend"],
         run=marts.define_metrics,
     ),
@@ -255,8 +231,11 @@ STAGES = (
         "audits",
         "Refuse to publish figures that do not add up, or a table that breaks its grain.",
         reads=[
-            *("changed_days", "outcome_days", "target_days", "loaded_lines"),
-            *(table for table in TABLES if table != "publication"),
+            "changed_days",
+            "outcome_days",
+            "target_days",
+            "loaded_lines",
+            *sorted(TABLES.keys() - {"publication"}),
         ],
         writes=[],
         run=audits.require_clean_audits,

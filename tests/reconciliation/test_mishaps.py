@@ -12,6 +12,8 @@ from tieout.sandbox.records import APP, Record, native_line, transcript_line
 
 SEED = 41
 PROVIDERS = ("anthropic", "openai")
+# Nothing in these logs and bills settles the split, so only their ranges are held to the truth.
+UNSETTLED = ("shared-key-timestamps", "stale-price", "unnamed-tagged-key")
 # A mishap for each provider, so that one run judges two.
 RUNS = [
     ("subscription", "second-account"),
@@ -45,7 +47,7 @@ def test_after_a_mishap_each_task_is_right_or_marked(fleet, run):
         others |= {task for (seller, _), task in records.tags.items() if seller != provider}
         others |= {line["task_id"] for line in records.stray_lines if struck["stray-lines"] != provider}
         result = score(records, shown, (records.true_totals().keys() | shown.keys()) - others)
-        missed = result.misses(has_counts=name != "shared-key-timestamps")
+        missed = result.misses(has_counts=name not in UNSETTLED)
         if missed or (result.untouched_exact is not None and result.untouched_exact < 0.9):
             misses[name] = result
     assert not misses

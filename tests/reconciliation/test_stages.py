@@ -73,7 +73,7 @@ def running(statement):
 def test_stages_out_of_order_are_an_error(run_with):
     stages, place = list(STAGES), NAMES.index("request")
     stages[place : place + 2] = stages[place + 1], stages[place]
-    run_with(stages, StageError, "reads open_\\w+, which no stage before it writes")
+    run_with(stages, StageError, "reads unnamed_\\w+, which no stage before it writes")
 
 
 def test_a_table_has_one_writer(run_with):
@@ -98,8 +98,8 @@ def test_a_stage_cannot_change_anothers_table(run_with):
 
 
 def test_a_select_that_leaves_a_column_out_is_an_error(run_with):
-    stages = changed("estimates", run=lambda work: work.add("estimates", "judged_claims"))
-    run_with(stages, duckdb.BinderException, 'column "task_id" not found')
+    stages = changed("estimates", run=lambda work: work.add("estimates", "billed_rates"))
+    run_with(stages, duckdb.BinderException, 'column "model" not found')
 
 
 FAULTS = {

@@ -6,7 +6,8 @@ with used as (
         pico / 1e12 as billed_usd,
         covered_pico / 1e12 as covered_usd,
         least(coalesce(ratio, 1), 1 - discount) as usual_ratio,
-        logged_value * (1 - discount) as expected_usd,
+        abs(logged_value * (1 - discount) / nullif(covered_usd, 0) - 1) as off_configured,
+        abs(logged_value * ratio / nullif(covered_usd, 0) - 1) + 0.002 as off_usual,
         logged_value / logged_share as logged_rate_usd,
         covered_pico / pico >= 0.99 as is_covered,
         rates, is_exceeded
@@ -54,5 +55,5 @@ where units is not null and is_exact and top_markup > 1 and abs(markup - 1) * bi
     and if(is_covered, rates > 1 and markup < 1, markup > 1 and not has_list_amount)
 union all
 select charge_id, 'rounded_bill', greatest(0, 1 - error), 1 + error
-from (select *, least(rounding / billed_usd, abs(expected_usd / covered_usd - 1)) as error from used where covered_usd > 0)
+from (select *, least(rounding / billed_usd, off_configured, off_usual) as error from used where covered_usd > 0)
 where error > 0.001

@@ -9,7 +9,7 @@ with doubts as (
     from estimates
     where estimated_usd is null and filed_day(day) in (from target_days)
     union all by name
-    select provider, day, task_id, reason as doubt, estimated_usd as doubted_usd, 0.3 * estimated_usd as less_usd, 0 as more_usd
+    select provider, day, task_id, reason as doubt, estimated_usd as doubted_usd, (1 - least_rate(provider)) * estimated_usd as less_usd, 0 as more_usd
     from estimates
     where reason = 'undated_calls' and filed_day(day) in (from target_days)
     union all by name
