@@ -87,6 +87,7 @@ class Shown(NamedTuple):
     total_usd: float = 0
     low_usd: float = 0
     high_usd: float | None = 0
+    is_only_rounded: bool = False  # a download in cents puts a cheap task in doubt, whatever else happens
 
     def holds(self, usd):
         return self.low_usd - 1e-6 <= usd and (self.high_usd is None or usd <= self.high_usd + 1e-6)
@@ -116,7 +117,8 @@ def reconcile(records, provider=""):
         if failures := project.run().failures:
             raise RuntimeError(failures)
         rows = project.rows(
-            "select task_id, certainty, total_usd::double, low_usd::double, high_usd::double from task_costs"
+            "select task_id, certainty, total_usd::double, low_usd::double, high_usd::double, "
+            "doubts = ['rounded_bill'] from task_costs"
         )
         # Today has no bill yet, whatever happened to the fleet.
         causes = project.rows(
@@ -137,7 +139,7 @@ def score(records, shown, tasks=None):
         sum(errors[task] for task in exact) / total,
         share([shown[task].holds(true[task]) for task in shown.keys() - exact]),
         sum(errors.values()) / total,
-        share([task in exact for task in shown.keys() - records.touched]),
+        share([task in exact or shown[task].is_only_rounded for task in shown.keys() - records.touched]),
     )
 
 

@@ -33,23 +33,23 @@ def test_each_task_and_release_has_its_certainty(doubted):
     tasks = {name: rest for name, *rest in doubted.rows(f"select task_id, {columns} from task_costs")}
     assert tasks["billed"] == ["exact", 4, 4, 4, []]
     assert tasks["nearly"] == ["exact", *[usd("4.03")] * 3, []]
-    assert tasks["unbilled"] == ["approximate", 10, usd("6.965"), usd("10.05"), ["missing_bill"]]
+    assert tasks["unbilled"] == ["approximate", 10, 7, 10, ["missing_bill"]]
     assert tasks["unpriced"] == ["unknown", 0, 0, None, ["unpriced_model"]]
     assert doubted.rows(f"select {columns} from task_releases order by release") == [
         ("exact", 4, 4, 4, []),
-        ("approximate", 4, usd("2.786"), usd("4.02"), ["missing_bill"]),
+        ("approximate", 4, usd("2.8"), 4, ["missing_bill"]),
     ]
 
 
 def test_a_group_has_counts_and_ranges(doubted):
     report = doubted.tieout("report", "--json").json
     assert (report["exact"], report["approximate"], report["incomplete"]) == (2, 2, 1)
-    assert (report["high_usd"], report["max_high"], report["median_high"]) == (None, None, usd("8.02"))
+    assert (report["high_usd"], report["max_high"], report["median_high"]) == (None, None, 8)
     coder = report["by_role"][0]
-    assert (coder["low_usd"], coder["high_usd"]) == (usd("14.995"), usd("18.08"))
+    assert (coder["low_usd"], coder["high_usd"]) == (usd("15.03"), usd("18.03"))
     assert (coder["p95_low"], coder["p95_high"], coder["doubts"]) == (
-        usd("6.965"),
-        usd("10.05"),
+        7,
+        10,
         ["missing_bill"],
     )
     rows = list(csv.DictReader(io.StringIO(doubted.tieout("report", "--csv").out)))
@@ -64,13 +64,13 @@ def test_the_range_and_the_reason_are_shown(doubted, command, tmp_path):
     shown = (
         (tmp_path / "page.html").read_text() if command == "page" else doubted.tieout(*command.split()).out
     )
-    assert "$6.96 to $10.05" in shown
+    assert "$7.00 to $10.00" in shown
     assert "missing_bill" in shown
 
 
 def test_a_forecast_and_a_change_are_as_wide_as_the_doubt(doubted):
     change = doubted.tieout("compare", "v1", "v2", "--json").json
-    assert (change["change_low"]["mean"], change["change_high"]["mean"]) == (usd("-1.214"), usd("0.02"))
+    assert (change["change_low"]["mean"], change["change_high"]["mean"]) == (usd("-1.2"), 0)
     forecast = doubted.tieout("forecast", "--tasks", 100, "--json").json
     assert (forecast["high_usd"], forecast["doubts"]) == (None, ["missing_bill", "unpriced_model"])
 
@@ -78,7 +78,7 @@ def test_a_forecast_and_a_change_are_as_wide_as_the_doubt(doubted):
 @pytest.mark.parametrize(
     ("limit", "statuses"),
     [
-        ("role = 'coder'\nmax_task_usd", {6.9: "tripped", 7: "unknown", 10: "unknown", 10.05: "passed"}),
+        ("role = 'coder'\nmax_task_usd", {6.9: "tripped", 7: "unknown", 9.9: "unknown", 10: "passed"}),
         ("role = 'coder'\nmax_cost_per_accepted_usd", {4.9: "tripped", 5.5: "unknown", 6.1: "passed"}),
         ("role = 'evals'\nmax_p95_rise", {0.4: "unknown", 0.44: "passed"}),
     ],

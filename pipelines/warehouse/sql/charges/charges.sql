@@ -54,15 +54,15 @@ select
     coalesce(counted_value * (units / counted_units), units * rate) as priced_units,
     coalesce(rounding_usd, 0) * fraction as rounding,
     coalesce(
-        list_usd * fraction, units * rate, counted_value, billed_usd * fraction / coalesce(implied_rate, 1 - discount)
-    ) as list_value,
+        list_usd * fraction, units * rate, counted_value, billed_usd * fraction / (1 - discount)
+    ) / coalesce(implied_rate, 1) as list_value,
     implied_rate,
     if(component = 'account_charge', null, coalesce(task_tag, tagged.task_id)) as tagged_task,
     -- A line that names its own task covers only that task's calls, whatever its key.
     coalesce(task_tag, '') as bill_tag
 from split
 join (select provider, day, discount from bill_days) using (provider, day)
-left join implied_rates using (provider, day, model_key)
+left join implied_rates using (provider, day, model_key, component)
 left join (select * rename (provider as tagged_provider) from tagged_payers) as tagged
     on tagged_provider = provider
     and (tagged.scope_id, tagged.scope_name, tagged.api_key_id, tagged.api_key_name) is not distinct from

@@ -1,9 +1,14 @@
--- A row per model and day whose bill has no units and is under the logs' list price by one and the same ratio on three
--- kinds of token or more. That is a discount: calls from elsewhere would not be in such exact proportion.
+-- A row per model, day and component that a bill with no units charges at other than the expected rate. Where three
+-- kinds of token on a key, or two at the expected rate, are in one exact proportion to the logs, the logs are that key's
+-- calls: others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
 with billed as (
-    select provider, day, model_key, api_key_id, grouping(api_key_id) as is_whole, component, sum(billed_usd)::double as usd, sum(rounding_usd)::double as rounding
-    from with_rates('ledger')
-    where day in (from context_days) and is_token(component) and quantity is null and list_usd is null
+    select
+        provider, day, model_key, api_key_id, grouping(api_key_id) as is_whole, component,
+        steady_sum(coalesce(list_usd, line.billed_usd / (1 - discount))) as usd,
+        coalesce(sum(rounding_usd), 0)::double as rounding
+    from with_rates('ledger') as line
+    join bill_days using (provider, day)
+    where day in (from context_days) and is_token(component) and quantity is null
         and (provider, day) not in (select (provider, day) from counts)
     group by provider, day, model_key, component, rollup (api_key_id)
 ),
@@ -26,23 +31,23 @@ logged as (
     group by all
 ),
 
-compared as (
-    select *, steady_sum(usd) over payer / steady_sum(listed_usd) over payer as ratio
-    from billed
-    join logged using (provider, day, model_key, component)
-    window payer as (partition by provider, day, model_key, api_key_id, is_whole)
-),
+compared as (select *, usd / listed_usd as ratio from billed join logged using (provider, day, model_key, component) where listed_usd > 0),
 
 proportional as (
-    select provider, day, model_key, any_value(ratio) as ratio
-    from compared
-    group by provider, day, model_key, api_key_id, is_whole
-    having count(*) filter (usd > 20 * coalesce(rounding, 0)) >= 3
-        and bool_and(abs(usd - ratio * listed_usd) <= 0.002 * usd + 2 * coalesce(rounding, 0))
+    select provider, day, model_key, one.api_key_id, is_whole
+    from compared as one
+    join compared as other using (provider, day, model_key, is_whole)
+    where one.api_key_id is not distinct from other.api_key_id and other.usd > 20 * other.rounding and one.ratio between 0.3 and 1.005
+        and abs(other.usd - one.ratio * other.listed_usd) <= other.usd * (0.002 + one.rounding / one.usd) + other.rounding
+        and one.usd > 100 * one.rounding
+    group by provider, day, model_key, one.api_key_id, is_whole, one.component, one.ratio
+    having count(*) >= if(one.ratio > 0.995, 2, 3)
 )
 
-select provider, day, model_key, max(ratio) as implied_rate
-from proportional
-join bill_days using (provider, day)
-group by provider, day, model_key, discount
-having implied_rate between 0.3 and 0.99 * (1 - discount)
+select provider, day, model_key, component, max(ratio) as implied_rate
+from compared
+semi join proportional
+    on (proportional.provider, proportional.day, proportional.model_key, proportional.api_key_id, proportional.is_whole)
+    is not distinct from (compared.provider, compared.day, compared.model_key, compared.api_key_id, compared.is_whole)
+where ratio between 0.2 and 5 and abs(usd - listed_usd) > 0.01 * usd + rounding
+group by all

@@ -4,7 +4,8 @@ select
     *,
     dense_rank() over (order by provider, api_key_id, scope_id, model_key, kind) as channel_id,
     dense_rank() over (order by provider, api_key_id, scope_id, model_key, component) as meter_id,
-    bool_or(logged_share > 0) over (partition by provider, api_key_id, scope_id) as is_logged_key
+    -- Rounding and midnight spill a few calls onto other people's keys.
+    50 * sum(covered_pico) over (partition by provider, api_key_id, scope_id) > sum(covered_pico) over (partition by provider) as is_logged_key
 from (
     select
         *,
