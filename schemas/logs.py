@@ -65,7 +65,17 @@ class Merged(Identified):
     )
 
 
-class LogLines(Identified, Counted, Routed, Logged):
+class Detailed(Table):
+    """What few calls have. It takes two columns, since an empty one still costs time."""
+
+    media_tokens: str = optional(
+        "JSON object of the audio, image and video tokens that are part of the input, cache-read and output counts, "
+        'such as `{"input_audio": 40, "cache_read_image": 8, "output_image": 272}`. Null where there are none.'
+    )
+    usage_doubt: str = optional("Why the call's counts do not tie. Null where they do.")
+
+
+class LogLines(Detailed, Identified, Counted, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
     kind: str = required(

@@ -96,6 +96,8 @@ typed as (
         if(has_usage, coalesce(cache_write_tokens, cache_write_1h_tokens, 0), null)::bigint as cache_write_tokens,
         if(has_usage, cache_write_1h_tokens, null)::bigint as cache_write_1h_tokens,
         if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
+        null::varchar as media_tokens,
+        null::varchar as usage_doubt,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
         if(is_good, fees, null)::decimal(38, 12) as tool_fees_usd,
         if(is_good, label(tool), null) as tool,
