@@ -31,6 +31,7 @@ class Bill:
     uncharged_tiers: Sequence[str] = ()  # tiers whose tokens this bill counts but never charges
     replies: Sequence[Reply] = ()
     notes: Sequence[str] = ()  # what the user should know before trusting the figures
+    awaits_names: bool = False  # a listing of names failed, so the day is to be pulled again even if final
 
 
 @dataclass(frozen=True)

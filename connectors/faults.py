@@ -31,6 +31,10 @@ class Refused(Fault):
     """No other request would do better, as with a bad key."""
 
 
+class Denied(Refused):
+    """The key is not allowed this, so a later run would do no better either."""
+
+
 class BadReply(Fault):
     """The provider is up, but its answer cannot be trusted."""
 

@@ -16,16 +16,17 @@ from urllib.parse import urlencode
 import requests
 
 from tieout.connectors.bill import Reply
-from tieout.connectors.faults import BadReply, Fault, Refused, Rejected, Unavailable
+from tieout.connectors.faults import BadReply, Denied, Fault, Refused, Rejected, Unavailable
+from tieout.connectors.pacing import Pace
 from tieout.connectors.redaction import quote, redact, to_json
 from tieout.connectors.retries import requested_wait, retrying
 from tieout.schemas.config.providers import Provider
 from tieout.schemas.errors import ConfigError
 
-DEADLINE_SECONDS = 15.0  # for one request, from the name lookup to the last byte
 MAX_BODY_BYTES = 64 * 2**20
 
 TRY_LATER = "Check the provider's status and `base_url`, then run this day again."
+WAIT_LONGER = f"If the provider is only slow, raise its `timeout_seconds`. {TRY_LATER}"
 
 # These log what goes over the wire, keys included, and Dagster can be told to store every logger's lines.
 for library in ("urllib3", "botocore"):
@@ -42,6 +43,7 @@ class Service:
     base_url: str
     key_env: str
     key_advice: str
+    requests_a_minute: int | None = None  # where the provider states a limit
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Client:
         self.base_url = provider.base_url or service.base_url
         self.key_advice = f"{service.key_advice} Put it in {provider.key_env or service.key_env}."
         self.key = key
-        self.has_answered = False
+        self.timeout_seconds = provider.timeout_seconds
+        self.pace = Pace(service.requests_a_minute)
         self.session = requests.Session()
         self.session.auth = sign  # as plain headers, they would lose to ~/.netrc
         self.session.headers.update({"Accept": "application/json", "User-Agent": "tieout"})
@@ -85,8 +88,7 @@ class Client:
     def ask(self, path: str, query: Query, payload: Json | None = None) -> Answer:
         """GET, or POST the payload. Raises a `Fault` once retrying is of no use."""
         target = f"{path}?{urlencode(query, doseq=True)}" if query else path
-        body = retrying(self.has_answered)(self.attempt, target, payload)
-        self.has_answered = True
+        body = retrying()(self.attempt, target, payload)
         request = f"GET {target}" if payload is None else f"POST {target} {to_json(payload)}"
         return Answer(body, Reply(request, to_json(body)))
 
@@ -94,11 +96,12 @@ class Client:
         url = self.base_url + target.partition("?")[0]
         # Socket timeouts start again with every byte, so only another thread can hold a deadline.
         outcome: Future[tuple[requests.Response, bytes]] = Future()
-        threading.Thread(target=self.download, args=(target, payload, outcome), daemon=True).start()
-        wait([outcome], DEADLINE_SECONDS)
+        with self.pace.turn():
+            threading.Thread(target=self.download, args=(target, payload, outcome), daemon=True).start()
+            wait([outcome], self.timeout_seconds)
         # Raised outside any `except`, so that no error that quotes the key stays attached.
         if outcome.cancel() or isinstance(outcome.exception(), requests.Timeout):
-            raise Unavailable(f"{url} timed out after {DEADLINE_SECONDS:g} seconds. {TRY_LATER}")
+            raise Unavailable(f"{url} timed out after {self.timeout_seconds:g} seconds. {WAIT_LONGER}")
         if error := outcome.exception():
             cause = quote(str(root_cause(error)), self.key)
             raise Unavailable(f"The connection to {url} failed: {cause}. {TRY_LATER}")
@@ -121,7 +124,7 @@ class Client:
                     "GET" if payload is None else "POST",
                     self.base_url + target,
                     json=payload,
-                    timeout=DEADLINE_SECONDS,
+                    timeout=self.timeout_seconds,
                     stream=True,
                     allow_redirects=False,
                     proxies={"http": ""},  # a proxy could read the key in plain http
@@ -147,7 +150,7 @@ class Client:
         words = quote(error_words(body), self.key)
         said = f"{url} answered HTTP {status}" + (f" ({words})." if words else ".")
         if status in (401, 403):
-            return Refused(f"{said} {self.key_advice}")
+            return Denied(f"{said} {self.key_advice}")
         if 300 <= status < 400:
             return Refused(f"{said} The key never follows a redirect: set `base_url` to the final address.")
         is_passing = status in (408, 409, 429) or status >= 500

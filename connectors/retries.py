@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
 from time import sleep, time
 
 import requests
@@ -15,29 +14,33 @@ from tieout.connectors.faults import Refused, Unavailable
 
 FIRST_WAIT_SECONDS = 0.5  # doubled after each attempt
 RETRY_SECONDS = 10.0  # no attempt starts later than this, unless the provider asks us to wait
-LONGEST_WAIT_SECONDS = 65.0  # rate limits are counted by the minute
 ATTEMPTS = 4
-RATE_LIMITED_ATTEMPTS = 7
+RATE_LIMIT_SECONDS = 61.0  # limits are counted by the minute
+LONGEST_WAIT_SECONDS = 65.0  # that a provider may ask for
 
 
-def retrying(has_answered: bool) -> Retrying:
-    stop = partial(has_tried_enough, has_answered)
+def retrying() -> Retrying:
     return Retrying(
-        retry=retry_if_exception_type(Unavailable), wait=pause, stop=stop, sleep=sleep, reraise=True
+        retry=retry_if_exception_type(Unavailable),
+        wait=pause,
+        stop=has_tried_enough,
+        sleep=sleep,
+        reraise=True,
     )
 
 
-def has_tried_enough(has_answered: bool, state: RetryCallState) -> bool:
+def has_tried_enough(state: RetryCallState) -> bool:
     fault = last_fault(state)
-    # A limit that our own requests used up will lift. One that meets the first request may not.
-    is_throttled = fault.status == 429 and has_answered
-    attempts = RATE_LIMITED_ATTEMPTS if is_throttled else ATTEMPTS
-    seconds = LONGEST_WAIT_SECONDS if is_throttled or fault.retry_after else RETRY_SECONDS
-    next_start = (state.seconds_since_start or 0) + state.upcoming_sleep
-    is_enough = next_start > seconds or state.attempt_number >= attempts
-    if is_enough and fault.retry_after and next_start > RETRY_SECONDS:
+    asked = fault.retry_after or 0
+    if fault.status == 429:
+        is_enough = state.idle_for > RATE_LIMIT_SECONDS
+    else:
+        next_start = (state.seconds_since_start or 0) + state.upcoming_sleep
+        seconds = LONGEST_WAIT_SECONDS if asked else RETRY_SECONDS
+        is_enough = next_start > seconds or state.attempt_number >= ATTEMPTS
+    if asked > (RETRY_SECONDS if is_enough else LONGEST_WAIT_SECONDS):
         # Any other request would be told to wait as well.
-        raise Refused(f"{fault} It asks for a wait of {fault.retry_after:.0f} seconds.") from None
+        raise Refused(f"{fault} It asks for a wait of {asked:.0f} seconds.") from None
     return is_enough
 
 
@@ -48,7 +51,9 @@ def last_fault(state: RetryCallState) -> Unavailable:
 
 
 def pause(state: RetryCallState) -> float:
-    return last_fault(state).retry_after or FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1)
+    """What the provider asks for. Once that has proved too little, no less than our own wait."""
+    asked, own = last_fault(state).retry_after, FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1)
+    return asked if asked and state.attempt_number == 1 else max(asked or 0, own)
 
 
 def requested_wait(response: requests.Response) -> float | None:
@@ -59,11 +64,12 @@ def requested_wait(response: requests.Response) -> float | None:
             parsedate_to_datetime(text).timestamp() - time() if "," in text else float(text)
         ),
     }
-    if response.status_code == 429:  # these two come with every reply
+    if response.status_code == 429:  # these can come with every reply
         readers["anthropic-ratelimit-requests-reset"] = lambda text: (
             datetime.fromisoformat(text).timestamp() - time()
         )
         readers["x-ratelimit-reset-requests"] = seconds_in
+        readers["x-ratelimit-reset"] = lambda text: float(text) / 1000 - time()  # OpenRouter's
     for header, read in readers.items():
         with suppress(KeyError, ValueError, OverflowError):
             if (seconds := read(response.headers[header])) > 0:

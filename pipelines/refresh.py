@@ -63,6 +63,7 @@ def due_days(project: Project, now: datetime) -> dict[str, list[date]]:
             day
             for day, record in own.items()
             if record.has_failed
+            or record.awaits_names
             or record.origin != origin
             or (account and record.account not in accounts)
             or not (record.is_final or provider.files)
@@ -90,10 +91,10 @@ def refresh(
             steps = uncounted_steps(store) if days else set()
             progress("Pulling bills")
             records = {key: record for pulled in pulls for key, record in pulled.result().items()}
-            for failed in pool.map(
+            for changed in pool.map(
                 lambda name: pull_minutes(project, store, name, steps, now, connector), days
             ):
-                records |= failed
+                records |= changed
         is_new = publish(project, store, progress)
     except DISK_ERRORS as error:
         raise TieoutError(
@@ -126,7 +127,7 @@ def pull(
 def pull_minutes(
     project: Project, store: Path, name: str, steps: set[Step], now: datetime, connector: Connect
 ) -> Records:
-    """Fetch usage by the minute for the days that need it. Returns those that failed, which keep coarser buckets."""
+    """Fetch usage by the minute for the days that need it. Returns their records, which say if that failed."""
     days = {day for day, provider, model in steps if could_bill(project.config, name, provider, model)}
     records = {day: load_record(store, name, day) for day in sorted(days)}
     due = [
@@ -134,15 +135,17 @@ def pull_minutes(
         for day, bill in records.items()
         if bill.billed_usd and not (bill.has_tried_minutes or bill.has_failed)
     ]
-    failed: Records = {}
+    changed: Records = {}
     for number, day in enumerate(due):
         try:
-            save_minutes(store, name, day, connector(name).pull_minutes(day), records[day])
+            changed[name, day] = save_minutes(
+                store, name, day, connector(name).pull_minutes(day), records[day]
+            )
         except TieoutError as error:
             struck = [day] if isinstance(error, BadReply | Rejected) else due[number:]
             for other in struck:
                 problem = NoBill(other, f"Usage by the minute could not be read. {error}", is_failure=True)
-                failed[name, other] = save_pull(store, name, problem, origin_of(project, name), now)
+                changed[name, other] = save_pull(store, name, problem, origin_of(project, name), now)
             if struck[-1] == due[-1]:
                 break
-    return failed
+    return changed

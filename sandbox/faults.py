@@ -1,6 +1,7 @@
 """Ways for a provider to go wrong, switched on by provider, day and number of times."""
 
 import json
+import math
 import re
 import socket
 import struct
@@ -13,6 +14,8 @@ from datetime import date, timedelta
 
 from tieout.sandbox.fleet import midnight
 from tieout.sandbox.web import Api, Json, Refusal, Request, Response
+
+STATED_LIMITS = {"/api/v1/analytics/": 64, "/v1/organizations/analytics/": 60}  # requests a minute
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,24 @@ def rate_limited(a_minute: int, clock: Callable[[], float] = time.monotonic) -> 
         if len(times) >= a_minute and clock() - times[-a_minute] < 60:
             return exchange.api.error(Refusal(429, f"The limit is {a_minute} requests a minute."))
         times.append(clock())
+        return exchange.usual
+
+    return spoil
+
+
+def stated_limits(clock: Callable[[], float] = time.time) -> Spoil:
+    """The limits that providers publish, over any 60 seconds. OpenRouter's 429 says when its own lifts."""
+    served: dict[str, list[float]] = defaultdict(list)
+
+    def spoil(exchange: Exchange) -> Response | None:
+        for prefix, a_minute in STATED_LIMITS.items():
+            if exchange.request.path.startswith(prefix):
+                times = served[prefix]
+                if len(times) >= a_minute and (lifts_at := times[-a_minute] + 60) > clock():
+                    says_when = exchange.api.provider == "openrouter"
+                    headers = {"X-RateLimit-Reset": str(math.ceil(lifts_at * 1000))} if says_when else {}
+                    return refusing(429, f"The limit is {a_minute} requests a minute.", headers)(exchange)
+                times.append(clock())
         return exchange.usual
 
     return spoil

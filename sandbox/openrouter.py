@@ -16,6 +16,7 @@ PATH = "/api/v1/analytics/query"
 MANAGEMENT_KEY = "sk-or-v1-sandbox-management"
 MAX_ROWS = 10_000
 DETAIL_HISTORY = timedelta(days=31)
+MINUTES_SPAN = timedelta(hours=3)
 GRANULARITIES = {"day": WIDTHS["1d"], "hour": WIDTHS["1h"], "minute": WIDTHS["1m"]}
 MONEY = ("credits_usage", "byok_usage", "total_usage")
 COUNTS = ("request_count", "tokens_prompt", "tokens_completion", "cached_tokens")
@@ -46,6 +47,8 @@ def answer(request: Request, books: Books) -> Response:
         raise Refusal(400, "Invalid dimensions.")
     if query.get("granularity") not in GRANULARITIES or not 1 <= limit <= MAX_ROWS:
         raise Refusal(400, "Invalid granularity or limit.")
+    if query["granularity"] == "minute" and end - start > MINUTES_SPAN:
+        raise Refusal(400, "minute granularity needs a time range of at most 3 hours.")
     if "generation_id" in dimensions and start < books.now - DETAIL_HISTORY:
         raise Refusal(400, "generation_id is limited to 31 days.")
     found = rows(query, books, start, end)

@@ -65,3 +65,11 @@ def private_environment(tmp_path_factory):
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_pacing():
+    """A server on loopback has no rate limit unless a test gives it one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tieout.connectors.pacing.sleep", lambda _: None)
+        yield

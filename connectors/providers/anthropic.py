@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 
@@ -24,6 +25,7 @@ SERVICE = Service(
 )
 ROOT = "/v1/organizations"
 ANALYTICS_BETA = "analytics-usage-cost-2026-08-24"
+ANALYTICS_SERVICE = replace(SERVICE, requests_a_minute=60)
 ANALYTICS_FIRST_DAY = date(2026, 1, 1)
 ANALYTICS_HISTORY = timedelta(days=456)
 REVISED_AFTER_MONTH_END = timedelta(days=7)
@@ -46,7 +48,7 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     if provider.api == "legacy":
         return Legacy(Client(provider, SERVICE, key, headers), now, needs_names)
     headers["anthropic-beta"] = ANALYTICS_BETA
-    return Analytics(Client(provider, SERVICE, key, headers), now, needs_names)
+    return Analytics(Client(provider, ANALYTICS_SERVICE, key, headers), now, needs_names)
 
 
 class Anthropic(ABC):
@@ -81,15 +83,16 @@ class Anthropic(ABC):
         counts = with_stand_ins(usage.usage(day))
         is_whole = until >= end_of(day)
         next_month = (day.replace(day=28) + timedelta(days=4)).replace(day=1)
-        return Bill(
+        bill = Bill(
             day,
-            lines=self.names.fill(bill_lines(cost.lines(day), counts, is_by_key=is_by_key)),
-            usage=self.names.fill(counts),
+            lines=bill_lines(cost.lines(day), counts, is_by_key=is_by_key),
+            usage=counts,
             is_final=is_whole and self.now >= start_of(next_month) + REVISED_AFTER_MONTH_END,
             covers_until=None if is_whole else until,
             uncharged_tiers=anthropic_rows.UNCHARGED_TIERS,
             replies=cost.replies + usage.replies,
         )
+        return self.names.fill_bill(bill)
 
 
 class Analytics(Anthropic):

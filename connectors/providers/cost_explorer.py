@@ -12,11 +12,11 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from tieout.connectors import amounts, http
+from tieout.connectors import amounts
 from tieout.connectors.bill import Reply
 from tieout.connectors.days import DAY
 from tieout.connectors.faults import BadReply, Fault, Refused, Rejected, Unavailable, reading
-from tieout.connectors.http import TRY_LATER, Json
+from tieout.connectors.http import TRY_LATER, WAIT_LONGER, Json
 from tieout.connectors.providers.paging import listed
 from tieout.connectors.redaction import quote, redact, to_json
 from tieout.connectors.retries import retrying
@@ -81,7 +81,6 @@ def group(entry: Json) -> Group:
 class CostExplorer:
     def __init__(self, provider: Provider) -> None:
         self.provider = provider
-        self.has_answered = False
         self.secrets: list[str] = []
 
     @cached_property
@@ -89,8 +88,8 @@ class CostExplorer:
         """Made on first use, because finding credentials can take a request."""
         url = self.provider.base_url
         config = Config(
-            connect_timeout=http.DEADLINE_SECONDS,
-            read_timeout=http.DEADLINE_SECONDS,
+            connect_timeout=self.provider.timeout_seconds,
+            read_timeout=self.provider.timeout_seconds,
             retries={"total_max_attempts": 1},
             proxies={} if url and url.startswith("http:") else None,  # a proxy could read a session token
         )
@@ -110,8 +109,7 @@ class CostExplorer:
         }
         results, replies, tokens = defaultdict(list), [], set()
         for _ in range(MAX_PAGES):
-            page = retrying(self.has_answered)(self.attempt, query)
-            self.has_answered = True
+            page = retrying()(self.attempt, query)
             replies.append(Reply(f"GetCostAndUsage {to_json(query)}", to_json(page)))
             with reading(NAME):
                 for result in listed(page, "ResultsByTime"):
@@ -128,16 +126,16 @@ class CostExplorer:
         raise BadReply(f"{NAME} went on for more than {MAX_PAGES} pages")
 
     def attempt(self, query: Json) -> Json:
-        try:
-            with reading(NAME):
+        with reading(NAME):  # outermost, since a timeout is an OSError too
+            try:
                 page: Json = self.client.get_cost_and_usage(**query)
-        except (exceptions.ClientError, exceptions.BotoCoreError) as error:
-            fault = self.fault(error)
-        else:
-            del page["ResponseMetadata"]
-            if "ResultsByTime" in page:
-                return self.redacted(page)
-            fault = Unavailable(f"The reply from {NAME} is not a whole JSON report. {TRY_LATER}")
+            except (exceptions.ClientError, exceptions.BotoCoreError) as error:
+                fault = self.fault(error)
+            else:
+                del page["ResponseMetadata"]
+                if "ResultsByTime" in page:
+                    return self.redacted(page)
+                fault = Unavailable(f"The reply from {NAME} is not a whole JSON report. {TRY_LATER}")
         raise fault  # outside the `except`, so that no error that quotes a credential stays attached
 
     def redacted(self, value: Any) -> Json:
@@ -147,6 +145,10 @@ class CostExplorer:
 
     def fault(self, error: Any) -> Fault:
         words = quote(self.redacted({"error": str(error)})["error"], "")
+        if isinstance(error, exceptions.ReadTimeoutError):
+            return Unavailable(
+                f"{NAME} timed out after {self.provider.timeout_seconds:g} seconds. {WAIT_LONGER}"
+            )
         if isinstance(error, exceptions.ConnectionError | exceptions.HTTPClientError):
             return Unavailable(f"The connection to {NAME} failed: {words}. {TRY_LATER}")
         if isinstance(error, exceptions.IncompleteReadError):

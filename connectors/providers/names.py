@@ -1,8 +1,10 @@
 """Names for the ids in a report. No bill fails for want of one, unless a tag looks for its task in them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from tieout.connectors.faults import Fault, Refused, Rejected, Unavailable, reading
+from tieout.connectors.bill import Bill
+from tieout.connectors.faults import Denied, Fault, Refused, Rejected, Unavailable, reading
 from tieout.connectors.http import Client, Query
 from tieout.connectors.providers.paging import all_pages
 from tieout.connectors.rows import text
@@ -10,6 +12,11 @@ from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
 Listing = tuple[str, Query]
+UNNAMED = "Some projects, workspaces or keys have only their ids, because"
+NOT_YET = f"{UNNAMED} their names could not be listed. The next run asks again."
+NOT_ALLOWED = (
+    f"{UNNAMED} the key may not list their names. Once it may, pull these days with --from and --to."
+)
 
 
 def tags_need_names(provider: str, project: Project) -> bool:
@@ -33,34 +40,54 @@ class Names:
         self.keys_of = keys_of
         self.are_needed = are_needed
         self.listings: dict[str, dict[str, str | None]] = {}
-        self.is_out_of_reach = False
+        self.faults: dict[str, Fault] = {}  # by the listing's path
+
+    def fill_bill(self, bill: Bill) -> Bill:
+        """The bill with its names, or with word of why it lacks some."""
+        named = replace(bill, lines=self.fill(bill.lines), usage=self.fill(bill.usage))
+        paths = {path for row in (*bill.lines, *bill.usage) for path, _ in self.wanted(row).values()}
+        if not (faults := [self.faults[path] for path in paths & self.faults.keys()]):
+            return named
+        may_pass = not all(isinstance(fault, Denied) for fault in faults)
+        return replace(
+            named, awaits_names=may_pass, notes=[*bill.notes, NOT_YET if may_pass else NOT_ALLOWED]
+        )
 
     def fill(self, rows: Iterable[Row]) -> list[Row]:
         return [self.named(row) for row in rows]
 
     def named(self, row: Row) -> Row:
-        names = {}
-        if row["scope_id"] and not row["scope_name"]:
-            names["scope_name"] = self.listed(*self.scopes).get(row["scope_id"])
-        if row["scope_id"] and row["api_key_id"] and not row["api_key_name"]:
-            names["api_key_name"] = self.listed(*self.keys_of(row["scope_id"])).get(row["api_key_id"])
-        return {**row, **names}
+        wanted = self.wanted(row).items()
+        return {**row, **{f"{owner}_name": self.listed(*at).get(row[f"{owner}_id"]) for owner, at in wanted}}
+
+    def wanted(self, row: Row) -> dict[str, Listing]:
+        """Where to find each name that the row lacks."""
+        if not row["scope_id"]:
+            return {}
+        listings = {"scope": self.scopes, "api_key": self.keys_of(row["scope_id"])}
+        return {
+            owner: at for owner, at in listings.items() if row[f"{owner}_id"] and not row[f"{owner}_name"]
+        }
 
     def listed(self, path: str, query: Query) -> dict[str, str | None]:
         if path not in self.listings:
-            self.listings[path] = {} if self.is_out_of_reach else self.fetch(path, query)
+            self.listings[path] = self.fetch(path, query)
         return self.listings[path]
 
     def fetch(self, path: str, query: Query) -> dict[str, str | None]:
+        # Waiting out an outage once for each project would take too long.
+        if outage := next((each for each in self.faults.values() if isinstance(each, Unavailable)), None):
+            self.faults[path] = outage
+            return {}
         try:
             pages = all_pages(self.client, path, query, "last_id", self.cursor_parameter)
             with reading(path):
                 return {entry["id"]: text(entry, "name") for page in pages for entry in page.body["data"]}
         except Fault as fault:
-            is_deleted = isinstance(fault, Rejected) and fault.status == 404
-            if self.are_needed and not is_deleted:
+            if isinstance(fault, Rejected) and fault.status == 404:  # deleted
+                return {}
+            if self.are_needed:
                 kind = Refused if isinstance(fault, Refused) else Unavailable
                 raise kind(f"A `pattern` in [[tags]] needs the names in a listing. {fault}") from None
-            # Waiting out an outage once for each project would take too long.
-            self.is_out_of_reach = isinstance(fault, Unavailable)
+            self.faults[path] = fault
             return {}

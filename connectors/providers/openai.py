@@ -119,14 +119,15 @@ class OpenAI:
     def bill(self, day: date, cost: Report, usage: dict[Endpoint, Report]) -> Bill:
         reports = [usage[endpoint] for endpoint in self.usage_endpoints[day] if endpoint in usage]
         counts = usage_on(day, reports)
-        return Bill(
+        bill = Bill(
             day,
-            lines=self.names.fill(bill_lines(cost.lines(day), counts, is_by_key=day >= FIRST_DAY_BY_KEY)),
-            usage=self.names.fill(counts),
+            lines=bill_lines(cost.lines(day), counts, is_by_key=day >= FIRST_DAY_BY_KEY),
+            usage=counts,
             is_final=self.now >= end_of(day) + REVISED_FOR,
             covers_until=self.watermark if self.watermark < end_of(day) else None,
             replies=[reply for report in (cost, *reports) for reply in report.replies],
         )
+        return self.names.fill_bill(bill)
 
     def costs(self, days: Sequence[date]) -> Report:
         report = self.report(COSTS if days[0] >= FIRST_DAY_BY_KEY else OLD_COSTS, days, "1d")

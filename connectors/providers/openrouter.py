@@ -11,7 +11,7 @@ from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.http import Client, Service, read_key
 from tieout.connectors.providers.openrouter_queries import PATH, Queries, Spend, TooDense
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
-from tieout.connectors.providers.windows import WINDOW_DAYS, minutes_if_offered, pull_in_windows
+from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
 from tieout.connectors.rows import dimensions, during, ledger_row, summed
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
@@ -22,6 +22,7 @@ SERVICE = Service(
     key_env="OPENROUTER_MANAGEMENT_KEY",
     key_advice="A management key is needed, not an ordinary API key: create one at "
     "https://openrouter.ai/settings/management-keys.",
+    requests_a_minute=64,
 )
 LAG = timedelta(minutes=15)
 FINAL_AFTER = timedelta(days=3)
@@ -50,7 +51,8 @@ class OpenRouter:
         self.are_sessions_tasks = are_sessions_tasks
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
-        return pull_in_windows(days, lambda window: list(map(self.bill, window)), self.too_early, WINDOW_DAYS)
+        # Each day has queries of its own, so a wider window would only lose days to a later day's fault.
+        return pull_in_windows(days, lambda window: list(map(self.bill, window)), self.too_early, 1)
 
     def too_early(self, day: date) -> str | None:
         return "OpenRouter has no data for this day yet." if start_of(day) >= self.until else None
@@ -102,19 +104,21 @@ class Breakdown:
     def finest(self) -> tuple[list[Row], list[str]]:
         if not any(self.keys_of):
             return self.by_key(), []
+        notes = []
         try:
             sessions = self.ask("model", "session_id") if self.are_sessions_tasks else []
         except NotOffered:
             sessions = []
+            notes.append("OpenRouter gave no session ids for this day, so no charge is tagged with its task.")
         has_sessions = any(row.labels[1] for row in sessions)
         try:
-            return self.by_request(has_sessions), []
+            return self.by_request(has_sessions), notes
         except NotOffered:
             note = (
                 "OpenRouter gave no request ids for this day (it keeps them for about a month), so calls are "
                 f"matched by {'session and ' if has_sessions else ''}model."
             )
-            return self.by_session(sessions) if has_sessions else self.by_key(), [note]
+            return self.by_session(sessions) if has_sessions else self.by_key(), [note, *notes]
 
     def by_request(self, has_sessions: bool) -> list[Row]:
         generations = self.generations("model")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
+from math import ceil
 
 from tieout.connectors import amounts
 from tieout.connectors.bill import Reply
@@ -18,6 +19,7 @@ from tieout.connectors.rows import optional_count, text
 PATH = "/api/v1/analytics/query"
 MAX_ROWS = 10_000
 MINUTE = timedelta(minutes=1)
+MINUTES_SPAN = timedelta(hours=3)  # the longest that may be asked for by the minute
 WIDTHS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": MINUTE}
 BUCKET_COLUMN = re.compile(r"(date|created_at)__(day|hour|minute)")
 METRICS = (
@@ -56,7 +58,8 @@ class Queries:
 
     def ask(self, *dimensions: str, width: str = "day", expected_rows: int = 0) -> list[Spend]:
         """Every row. A busy day is cut up beforehand, which saves downloading replies that fall short."""
-        edges = cut(self.starts_at, self.ends_at, 1 + 2 * expected_rows // MAX_ROWS)
+        fewest = ceil((self.ends_at - self.starts_at) / MINUTES_SPAN) if width == "minute" else 1
+        edges = cut(self.starts_at, self.ends_at, max(fewest, 1 + 2 * expected_rows // MAX_ROWS))
         return [row for span in pairwise(edges) for row in self.narrowed(dimensions, width, *span)]
 
     def narrowed(

@@ -4,7 +4,7 @@ import gzip
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -20,6 +20,11 @@ from tieout.schemas.bills import Ledger, Usage
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.table import Row, Table, frame
 from tieout.schemas.wording import dollars
+
+NO_MINUTES = (
+    "There is no usage by the minute for this day, so lines with no token counts are matched to its charges "
+    "by the hour or the day, which tells tasks apart less well."
+)
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,15 @@ class BillRecord:
     account: str | None = None  # changes with the account that was asked. None where that is not known
     files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
     checksums: dict[str, str] = field(default_factory=dict)  # of those files, by name
-    has_tried_minutes: bool = False
+    awaits_names: bool = False
     replies: Sequence[str] = ()
     restatements: Sequence[Restatement] = ()
     problem: str | None = None
     has_failed: bool = False
+
+    @property
+    def has_tried_minutes(self) -> bool:
+        return "minutes" in self.files or NO_MINUTES in self.notes
 
 
 RECORD = TypeAdapter(BillRecord)
@@ -148,14 +157,14 @@ def store_bill(
         names_requests=names_requests,
         has_usage_by_model=has_usage_by_model,
         last_day=max(filter(None, (line.get("last_day") for line in lines)), default=None),
-        notes=list(bill.notes),
+        notes=[*bill.notes, *([NO_MINUTES] if is_same and NO_MINUTES in old.notes else [])],
         was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
         pulled_at=old.pulled_at,
         origin=old.origin,
         account=old.account,
         files=old.files if is_same else files,
         checksums=old.checksums if is_same else checksums(folder, files),
-        has_tried_minutes=is_same and old.has_tried_minutes,
+        awaits_names=bill.awaits_names,
         replies=old.replies
         if is_same
         else list(dict.fromkeys([*old.replies, *keep_replies(folder.parent, bill.replies)])),
@@ -192,15 +201,19 @@ def refuse_worse_bill(
 
 def save_minutes(
     store: Path, provider: str, day: date, rows: Sequence[Row] | None, asked: BillRecord
-) -> None:
+) -> BillRecord:
     folder = day_folder(store, provider, day)
     with locked(store, "bills"):
         old = load_record(store, provider, day)
         if old.files != asked.files:
-            return  # another run has stored a later bill, and fetches its minutes
+            return old  # another run has stored a later bill, and fetches its minutes
         new = write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
         sums = old.checksums | checksums(folder, new)
-        commit(folder, replace(old, files=old.files | new, checksums=sums, has_tried_minutes=True))
+        is_coarse = not rows or any(row["ends_at"] - row["starts_at"] > timedelta(minutes=1) for row in rows)
+        notes = list(dict.fromkeys([*old.notes, NO_MINUTES])) if is_coarse else old.notes
+        record = replace(old, files=old.files | new, checksums=sums, notes=notes)
+        commit(folder, record)
+        return record
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:

@@ -13,12 +13,13 @@ from tieout.schemas.config.providers import Provider
 from tieout.schemas.project import Project
 
 READERS = ("bill_files/**/*.py", "bill_files/**/*.sql", "*.py")
+NOT_IN_BILLS = {"base_url", "key_env", "discount", "timeout_seconds"}
 
 
 def origin_of(project: Project, name: str) -> str:
     """A digest of a provider's settings, its files and the code that reads them."""
     provider = project.config.providers[name]
-    settings = provider.model_dump(exclude={"base_url", "key_env", "discount"}, exclude_defaults=True)
+    settings = provider.model_dump(exclude=NOT_IN_BILLS, exclude_defaults=True)
     files = [
         (project.label(path), stamp(path, readers_digest())) for path in project.find_files(provider.files)
     ]

@@ -20,6 +20,7 @@ ONLY_FOR = {
     "services": ("bedrock", "focus"),
     "task_tag": ("openrouter", "bedrock", "focus"),
     "aws_profile": ("bedrock",),
+    "timeout_seconds": ("anthropic", "openai", "openrouter", "bedrock"),
 }
 
 
@@ -29,6 +30,7 @@ class Provider(Section):
     type: Literal["anthropic", "openai", "openrouter", "bedrock", "focus"]
     key_env: Text | None = None
     base_url: str | None = None
+    timeout_seconds: float = Field(default=60, gt=0, le=3600)  # for one request, to its last byte
     api: Literal["analytics", "legacy"] = "analytics"
     files: Paths = []
     discount: Decimal = Field(default=Decimal(0), ge=0, lt=1)

@@ -9,7 +9,6 @@ from itertools import product
 
 import pytest
 
-from tieout.connectors import http
 from tieout.connectors.bill import Bill
 from tieout.schemas.errors import ConfigError
 
@@ -183,10 +182,11 @@ def test_a_refused_key_is_tried_once(connect, server, api, status):
 
 @pytest.mark.parametrize("api", ["analytics", "bedrock"])
 def test_a_day_that_hangs_fails_alone(connect, server, api, monkeypatch):
-    monkeypatch.setattr(http, "DEADLINE_SECONDS", 0.5)
     monkeypatch.setattr("tieout.connectors.retries.RETRY_SECONDS", 0.5)
     server.script = lambda request: request.covers(BAD_DAY) and (lambda _: server.closing.wait())
-    assert outcomes(connect(api).pull(december(3, 5))) == ["failed", 4, 5]
+    results = list(connect(api, timeout_seconds=0.5).pull(december(3, 5)))
+    assert outcomes(results) == ["failed", 4, 5]
+    assert "raise its `timeout_seconds`" in results[0].reason
 
 
 def test_a_long_run_of_bad_days_spares_the_rest(connect, server, api):

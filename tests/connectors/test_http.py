@@ -90,7 +90,11 @@ def test_the_provider_sets_the_wait(client, server, waits, header, value, second
 
 @pytest.mark.parametrize(
     ("header", "spell"),
-    [("Retry-After", format_datetime), ("anthropic-ratelimit-requests-reset", datetime.isoformat)],
+    [
+        ("Retry-After", format_datetime),
+        ("anthropic-ratelimit-requests-reset", datetime.isoformat),
+        ("X-RateLimit-Reset", lambda at: int(at.timestamp() * 1000)),
+    ],
 )
 def test_the_wait_may_be_given_as_a_time(client, server, waits, header, spell):
     server.play(Response(429, headers={header: spell(datetime.now(UTC) + timedelta(seconds=60))}), OK)
@@ -98,9 +102,15 @@ def test_the_wait_may_be_given_as_a_time(client, server, waits, header, spell):
     assert 10 < waits[0] <= 60
 
 
-def test_a_rate_limit_that_we_used_up_is_waited_out(client, server):
-    server.play(OK, *[Response(429)] * 6, OK)
-    assert [client.ask("/report", {}).body for _ in range(2)] == [OK, OK]
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": 1}])
+def test_a_rate_limit_that_we_used_up_is_waited_out(client, server, waits, headers):
+    server.script = lambda _: Response(429, headers=headers) if sum(waits) < 60 else OK
+    assert client.ask("/report", {}).body == OK
+    assert sum(waits) < 65
+
+
+def test_a_reply_may_take_a_minute(client):
+    assert client.timeout_seconds == 60
 
 
 @pytest.mark.parametrize(
@@ -108,13 +118,13 @@ def test_a_rate_limit_that_we_used_up_is_waited_out(client, server):
     [(b"", b""), (b"HTTP/1.1 200 OK\r\nX-Slow: ", b"x"), (b"HTTP/1.1 200 OK\r\n\r\n", b" ")],
     ids=["hang", "headers", "body"],
 )
-def test_a_reply_that_never_ends_meets_the_deadline(client, server, monkeypatch, opening, drip):
+def test_a_reply_that_never_ends_meets_the_deadline(client, server, opening, drip):
     def trickle(connection):
         connection.sendall(opening)
         while not server.closing.wait(0.01):
             connection.sendall(drip)
 
-    monkeypatch.setattr(http, "DEADLINE_SECONDS", 0.05)
+    client.timeout_seconds = 0.05
     server.script = lambda _: trickle
     with pytest.raises(Unavailable, match="timed out"):
         client.ask("/report", {})

@@ -115,6 +115,7 @@ def test_a_bill_does_not_need_its_names(connect, server, api, status):
     bills = list(connect(api).pull(december(1, 8)))
     assert outcomes(bills) == [1, 2, 3, 4, 5, 6, 7, 8]
     assert columns(bills[0].usage, "scope_name", "api_key_id", "api_key_name") == [(None, "key_1", None)]
+    assert {(bill.awaits_names, len(bill.notes)) for bill in bills} == {(status == 500, int(status != 404))}
 
 
 def test_minutes_are_the_same_rows_in_narrower_buckets(connect, api):

@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 from fleet_project import FleetProject
 
-from tieout.connectors import http
 from tieout.connectors.days import days_from
 from tieout.sandbox.faults import rate_limited
 from tieout.sandbox.fleet import FLEET_KEY, Call, Fleet, midnight
@@ -102,9 +101,8 @@ def test_lasting_faults_fail_their_days_alone_until_they_are_lifted(project, san
 
 @pytest.mark.parametrize("kind", ["hang", "drip"])
 def test_a_reply_that_never_ends_fails_its_day_alone(tmp_path, sandbox, monkeypatch, kind):
-    monkeypatch.setattr(http, "DEADLINE_SECONDS", 1)
     monkeypatch.setattr("tieout.connectors.retries.RETRY_SECONDS", 1)
-    project = FleetProject(tmp_path, sandbox)
+    project = FleetProject(tmp_path, sandbox, provider="timeout_seconds = 1")
     struck = strike(sandbox, [kind], "usage")
     failures = project.run(DAYS[:3]).failures
     assert set(failures) == struck
