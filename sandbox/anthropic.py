@@ -42,6 +42,7 @@ USAGE_GROUPS = (
     "inference_geo",
     "speed",
 )
+ANALYTICS_GROUPS = (*USAGE_GROUPS, "session_id")
 SPLITS = ("cost_type", "token_type")
 DESCRIPTION_DETAILS = (*SPLITS, "model", "service_tier", "context_window", "inference_geo")
 TOKEN_TYPES = {
@@ -109,6 +110,7 @@ def dimensions(line: Line) -> Json:
         "context_window": "200k-1M" if line.is_long else "0-200k",
         "inference_geo": "global",
         "speed": "standard",
+        "session_id": line.task_tag,
         "cost_type": "web_search" if is_search else "tokens",
         "token_type": None if is_search else TOKEN_TYPES[line.component][0],
     }
@@ -148,11 +150,15 @@ def analytics_cost(request: Request, books: Books) -> Json:
             )
         for charge in books.charges(start):
             yield (
-                {"workspace_id": charge.scope_id, "cost_type": charge.cost_type},
+                {
+                    "workspace_id": charge.scope_id,
+                    "cost_type": charge.cost_type,
+                    "session_id": charge.task_tag,
+                },
                 {"rank": charge.usd, "listed": charge.usd},
             )
 
-    groups = groups_of(request, (*USAGE_GROUPS, *SPLITS))
+    groups = groups_of(request, (*ANALYTICS_GROUPS, *SPLITS))
     splits = [name for name in SPLITS if name in groups]
     blanks: list[Fact] = [({name: split[name] for name in splits}, {}) for split in EVERY_SPLIT]
 
@@ -182,7 +188,7 @@ def analytics_usage(request: Request, books: Books) -> Json:
         totals = {"total_tokens": numbers["rank"], "requests": numbers["requests"]}
         yield {"group": labels, "usage": counts(numbers) | totals}
 
-    return analytics(request, books, groups_of(request, USAGE_GROUPS), facts, rows)
+    return analytics(request, books, groups_of(request, ANALYTICS_GROUPS), facts, rows)
 
 
 def analytics(
@@ -199,8 +205,8 @@ def analytics(
     for start, end, width in analytics_buckets(request, books):
         found = (fact for at in bucket_starts(start, end, width) for fact in facts(at, width))
         parts: dict[tuple[str | None, ...], list[Fact]] = {}
-        for labels, numbers in grouped(request, found, (*USAGE_GROUPS, *SPLITS), groups):
-            parts.setdefault(tuple(labels[name] for name in USAGE_GROUPS), []).append((labels, numbers))
+        for labels, numbers in grouped(request, found, (*ANALYTICS_GROUPS, *SPLITS), groups):
+            parts.setdefault(tuple(labels[name] for name in ANALYTICS_GROUPS), []).append((labels, numbers))
         combinations += [(start, end, key, each) for key, each in parts.items()]
     if request.one("order_by") != "time":
         combinations.sort(key=lambda each: sum(numbers["rank"] for _, numbers in each[3]))
@@ -211,7 +217,7 @@ def analytics(
     data = [
         times(start, end) | row
         for start, end, key, each in page
-        for row in rows(dict(zip(USAGE_GROUPS, key, strict=True)), each)
+        for row in rows(dict(zip(ANALYTICS_GROUPS, key, strict=True)), each)
     ]
     has_begun = span(request)[0] < books.watermark
     return {"data": data, **onward, "data_refreshed_at": stamp(books.watermark) if has_begun else None}

@@ -24,6 +24,7 @@ class Line(NamedTuple):
     model: str
     service_tier: str
     is_long: bool
+    task_tag: str | None
     component: str
     units: int
     list_usd: Decimal
@@ -103,7 +104,7 @@ class Books:
 
 
 def add_up(calls: Iterable[Call], width: timedelta, discount: Discount) -> dict[datetime, list[Line]]:
-    totals: dict[tuple[datetime, tuple[str, str | None, str, str, bool]], list[int]] = {}
+    totals: dict[tuple[datetime, tuple[str, str | None, str, str, bool, str | None]], list[int]] = {}
     for call in calls:
         listed = call.listed
         numbers = [
@@ -112,7 +113,7 @@ def add_up(calls: Iterable[Call], width: timedelta, discount: Discount) -> dict[
             *(each and discounted(each, discount) for each in listed),
             call.requests,
         ]
-        what = (call.scope_id, call.api_key_id, call.model, call.service_tier, call.is_long)
+        what = (call.scope_id, call.api_key_id, call.model, call.service_tier, call.is_long, call.task_tag)
         key = (floor(call.started_at, width), what)
         totals[key] = list(map(add, totals[key], numbers)) if key in totals else numbers
 

@@ -76,6 +76,7 @@ class Charge:
     usd: Decimal
     scope_id: str = FLEET_SCOPE
     cost_type: str = "code_execution"  # as Anthropic would class it
+    task_tag: str | None = None  # the session whose running time it is
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,13 @@ from tieout.connectors.days import end_of, instant, start_of
 from tieout.connectors.faults import Rejected, reading
 from tieout.connectors.http import Client, Json, Query, Service, read_key
 from tieout.connectors.providers import anthropic_rows
+from tieout.connectors.providers.anthropic_sessions import (
+    ARE_TASKS,
+    NOT_OFFERED,
+    require_same_total,
+    with_sessions,
+    workspaces_with_sessions,
+)
 from tieout.connectors.providers.names import Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
 from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
@@ -32,6 +39,8 @@ REVISED_AFTER_MONTH_END = timedelta(days=7)
 
 # Five dimensions at most. The types of cost and token are not counted.
 ANALYTICS_GROUPS = ("workspace_id", "api_key_id", "model", "service_tier", "speed")
+SPLITS = ("cost_type", "token_type")
+SESSION_GROUPS = ("session_id", "api_key_id", "model", "service_tier", "speed", *SPLITS)
 LEGACY_GROUPS = ("workspace_id", "api_key_id", "model", "service_tier", "context_window")
 LEGACY_PAGE_LIMITS = {"1d": 31, "1h": 168, "1m": 1440}
 
@@ -48,7 +57,9 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     if provider.api == "legacy":
         return Legacy(Client(provider, SERVICE, key, headers), now, needs_names)
     headers["anthropic-beta"] = ANALYTICS_BETA
-    return Analytics(Client(provider, ANALYTICS_SERVICE, key, headers), now, needs_names)
+    return Analytics(
+        Client(provider, ANALYTICS_SERVICE, key, headers), now, needs_names, bool(provider.task_tag)
+    )
 
 
 class Anthropic(ABC):
@@ -79,7 +90,16 @@ class Anthropic(ABC):
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
         return minutes_if_offered(lambda: self.names.fill(with_stand_ins(self.usage([day], "1m").usage(day))))
 
-    def bill(self, day: date, cost: Report, usage: Report, until: datetime, *, is_by_key: bool) -> Bill:
+    def bill(
+        self,
+        day: date,
+        cost: Report,
+        usage: Report,
+        until: datetime,
+        *,
+        is_by_key: bool,
+        notes: Sequence[str] = (),
+    ) -> Bill:
         counts = with_stand_ins(usage.usage(day))
         is_whole = until >= end_of(day)
         next_month = (day.replace(day=28) + timedelta(days=4)).replace(day=1)
@@ -91,12 +111,17 @@ class Anthropic(ABC):
             covers_until=None if is_whole else until,
             uncharged_tiers=anthropic_rows.UNCHARGED_TIERS,
             replies=cost.replies + usage.replies,
+            notes=notes,
         )
         return self.names.fill_bill(bill)
 
 
 class Analytics(Anthropic):
     """A quiet day has no rows, so only the watermark tells it from a day that is not in yet."""
+
+    def __init__(self, client: Client, now: datetime, needs_names: bool, are_sessions_tasks: bool) -> None:
+        super().__init__(client, now, needs_names)
+        self.are_sessions_tasks = are_sessions_tasks
 
     def out_of_reach(self, day: date) -> str | None:
         first_day = max(ANALYTICS_FIRST_DAY, self.now.date() - ANALYTICS_HISTORY)
@@ -107,12 +132,20 @@ class Analytics(Anthropic):
         return "The day has not begun." if day > self.now.date() else None
 
     def read(self, days: Sequence[date]) -> list[Bill | NoBill]:
-        groups = (*ANALYTICS_GROUPS, "cost_type", "token_type")
-        cost = self.report("cost", days, "1d", groups, anthropic_rows.analytics_lines)
+        cost = self.report("cost", days, "1d", (*ANALYTICS_GROUPS, *SPLITS), anthropic_rows.analytics_lines)
+        ran_in = {day: workspaces_with_sessions(cost.lines(day)) for day in days if self.are_sessions_tasks}
+        try:
+            for workspace in sorted(set().union(*ran_in.values())):
+                cost = self.by_session(cost, workspace, days)
+            note = ARE_TASKS
+        except Rejected as fault:
+            if fault.status != 400:
+                raise
+            note = NOT_OFFERED
         usage = self.usage(days, "1h")
         until = min(watermark(report) or start_of(days[0]) for report in (cost, usage))
         return [
-            self.bill(day, cost, usage, until, is_by_key=True)
+            self.bill(day, cost, usage, until, is_by_key=True, notes=[note] if ran_in.get(day) else [])
             if until > start_of(day)
             else NoBill(
                 day, "Anthropic has no data for this day yet. It can lag by 24 hours.", is_failure=False
@@ -120,18 +153,33 @@ class Analytics(Anthropic):
             for day in days
         ]
 
+    def by_session(self, cost: Report, workspace: str, days: Sequence[date]) -> Report:
+        only = {"workspace_ids[]": [workspace]}
+        sessions = self.report("cost", days, "1d", SESSION_GROUPS, anthropic_rows.analytics_lines, only)
+        marks = {mark for report in (cost, sessions) if (mark := watermark(report))}
+        for day in days:
+            if len(marks) < 2 or end_of(day) <= min(marks):  # or else they cover different hours of it
+                require_same_total(cost, sessions, workspace, day)
+        return with_sessions(cost, sessions, workspace, days)
+
     def usage(self, days: Sequence[date], width: str) -> Report:
         return self.report("usage", days, width, ANALYTICS_GROUPS, anthropic_rows.analytics_usage)
 
     def report(
-        self, name: str, days: Sequence[date], width: str, groups: Sequence[str], read: ReadRows
+        self,
+        name: str,
+        days: Sequence[date],
+        width: str,
+        groups: Sequence[str],
+        read: ReadRows,
+        only: Query | None = None,
     ) -> Report:
         query = {"time_bucket_width": width, "limit": 1000, "order_by": "time", "order": "asc"}
         try:
             return fetch_report(
                 self.client,
                 f"{ROOT}/analytics/{name}",
-                {**span(days, groups), **query},
+                {**span(days, groups), **query, **(only or {})},
                 partial(bucket, read),
             )
         except Rejected as fault:

@@ -24,7 +24,8 @@ def analytics_lines(entry: Row) -> list[Row]:
     list_usd = None if cost.get("list_amount") is None else amounts.usd(cost["list_amount"], in_cents=True)
     line_item = ", ".join(filter(None, (text(group, name) for name in ("model", "cost_type", "token_type"))))
     what = dimensions(component_of(group), **analytics_dimensions(group))
-    return [ledger_row(what, line_item or None, billed_usd, list_usd, currency=cost["currency"])]
+    line = ledger_row(what, line_item or None, billed_usd, list_usd, currency=cost["currency"])
+    return [{**line, "task_tag": session} if (session := text(group, "session_id")) else line]
 
 
 def analytics_usage(entry: Row) -> list[Row]:

@@ -17,7 +17,14 @@ FORMULA = rf"^[\s\pZ]*[{re.escape(''.join(FORMULA_STARTS))}]"
 
 def write_focus(warehouse: DuckDBPyConnection, config: Config, days: Selection, path: Path) -> None:
     sellers = [SELLERS.get(provider.type, name) for name, provider in config.providers.items()]
-    query(warehouse, "focus", providers=list(config.providers), sellers=sellers, **vars(days))
+    invoices = [
+        {"provider": name, "month": month, "invoice_id": invoice_id}
+        for name, provider in config.providers.items()
+        for month, invoice_id in provider.invoice_ids.items()
+    ]
+    query(
+        warehouse, "focus", providers=list(config.providers), sellers=sellers, invoices=invoices, **vars(days)
+    )
     rows = warehouse.view("focus")
     if path.suffix.lower() == ".parquet":
         rows.write_parquet(str(path))

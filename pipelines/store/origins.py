@@ -13,7 +13,7 @@ from tieout.schemas.config.providers import Provider
 from tieout.schemas.project import Project
 
 READERS = ("bill_files/**/*.py", "bill_files/**/*.sql", "*.py")
-NOT_IN_BILLS = {"base_url", "key_env", "discount", "timeout_seconds"}
+NOT_IN_BILLS = {"base_url", "key_env", "discount", "timeout_seconds", "invoice_ids"}
 
 
 def origin_of(project: Project, name: str) -> str:

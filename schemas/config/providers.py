@@ -18,7 +18,7 @@ ADDRESS = re.compile(
 )
 ONLY_FOR = {
     "services": ("bedrock", "focus"),
-    "task_tag": ("openrouter", "bedrock", "focus"),
+    "task_tag": ("anthropic", "openrouter", "bedrock", "focus"),
     "aws_profile": ("bedrock",),
     "timeout_seconds": ("anthropic", "openai", "openrouter", "bedrock"),
 }
@@ -38,6 +38,7 @@ class Provider(Section):
     task_tag: Literal[False] | Text = "task_id"
     aws_profile: Text | None = None
     exchange_rates: dict[Currency, Rate | dict[Month, Rate]] = {}
+    invoice_ids: dict[Month, Text] = {}  # for the FOCUS export: no cost report has them
 
     @property
     def sells_subscriptions(self) -> bool:

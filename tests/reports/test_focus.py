@@ -12,7 +12,7 @@ FORMULA = '=HYPERLINK("x"),\n1'
 NEVER_NULL = """
     BilledCost BillingAccountId BillingCurrency BillingPeriodEnd BillingPeriodStart ChargeCategory ChargePeriodEnd
     ChargePeriodStart ContractedCost EffectiveCost InvoiceIssuerName ListCost ProviderName PublisherName
-    ServiceCategory ServiceName
+    ServiceCategory ServiceName BillingAccountName ChargeDescription ChargeFrequency ServiceSubcategory
 """
 
 
@@ -67,6 +67,51 @@ def test_an_export_reads_back_as_the_same_bill(billed, tmp_path, name):
         "select task_id, reconciled_usd from task_costs where task_id = 'T-1'",
     ):
         assert query_warehouse(tmp_path, query) == billed.rows(query)
+
+
+def test_the_export_keeps_the_rules_on_nulls(new_team, tmp_path):
+    """The rules are FOCUS 1.2's, from the requirements of each column."""
+    team = new_team()
+    team.call("T-1", input_tokens=MILLION, output_tokens=MILLION)
+    team.bill("10.00", scope_id="wrkspc_1")
+    team.count(MILLION, scope_id="wrkspc_1")
+    team.count(MILLION, scope_id="wrkspc_1", start="15:00")
+    for amount, tag in (("25.00", "T-1"), ("75.00", "T-2")):
+        team.bill(amount, component="output", task_tag=tag)
+    team.count(4 * MILLION, component="output")
+    team.bill("4.35", model=None, component="code_execution")
+    team.bill("0.80", model=None, component="account_charge", line_item="Sales tax")
+    team.bill(
+        "-1.00", model=None, component="account_charge", line_item="Correction: tokens (for 2026-10-30)"
+    )
+    team.run()
+    config = team.folder / "tieout.toml"
+    invoices = f'[providers.anthropic.invoice_ids]\n"{DAY:%Y-%m}" = "INV-7"\n"2020-01" = "INV-1"\n'
+    config.write_text(f"{config.read_text()}\n{invoices}")
+    team.tieout("export", "focus", tmp_path / "costs.parquet")
+
+    rows = duckdb.read_parquet(str(tmp_path / "costs.parquet"))
+    rules = [
+        *(f"{name} is not null" for name in NEVER_NULL.split()),
+        "(ConsumedQuantity is not null) = (ChargeCategory = 'Usage')",
+        "(PricingQuantity is not null) = (ChargeCategory = 'Usage')",
+        "(ConsumedUnit is null) = (ConsumedQuantity is null)",
+        "(PricingUnit is null) = (PricingQuantity is null)",
+        "(SubAccountName is null) = (SubAccountId is null)",
+        "(ChargeClass is not distinct from 'Correction') = (BilledCost = -1)",
+        "InvoiceId is not distinct from 'INV-7'",
+    ]
+    assert [rule for rule in rules if rows.filter(f"not ({rule})").fetchall()] == []
+    units = rows.filter("ChargeCategory = 'Usage'").select(
+        "x_Component, x_TaskId, ConsumedQuantity, ConsumedUnit"
+    )
+    assert set(units.fetchall()) == {
+        ("input", None, MILLION, "Tokens"),
+        ("input", "T-1", MILLION, "Tokens"),
+        ("output", "T-1", MILLION, "Tokens"),
+        ("output", "T-2", 3 * MILLION, "Tokens"),
+        ("code_execution", None, usd("4.35"), "US Dollars"),
+    }
 
 
 def test_a_period_is_chosen_and_nothing_else_is_overwritten(billed, tmp_path):

@@ -2,9 +2,12 @@
 set variable first = $first::date;
 set variable last = $last::date;
 create temp table sellers as select unnest($providers::varchar[]) as provider, unnest($sellers::varchar[]) as seller;
+create temp table invoices as
+select unnest($invoices::struct(provider varchar, month varchar, invoice_id varchar)[], recursive := true);
 
 create temp macro portion(amount, share) as if(share = 1, amount, (amount::double * share)::decimal(38, 12));
 create temp macro part_of(amount, before, upto) as portion(amount, upto) - portion(amount, before);
+create temp macro agrees(a, b) as coalesce(a = b, true);
 
 create temp view focus as
 with tagged as (
@@ -24,6 +27,34 @@ parts as (
     select provider, day, line_id, task_id, method, cause, api_key_id, sum(allocated_usd) as usd
     from allocations
     where is_between(day, getvariable('first'), getvariable('last'))
+    group by all
+),
+
+counts as (
+    select
+        provider, day, component, model, scope_id, api_key_id, service_tier, speed, inference_geo, context_window,
+        sum(quantity) as units
+    from provider_usage
+    where is_between(day, getvariable('first'), getvariable('last'))
+    group by all
+),
+
+-- The usage report's units for each line. Lines that are finer than that report share a count by their amounts.
+counted as (
+    select provider, day, line_id, sum(units) as counted_units
+    from (
+        select
+            line.provider, line.day, line.line_id,
+            portion(count.units, billed_usd::double / sum(billed_usd) over (partition by count)::double) as units
+        from ledger as line
+        join counts as count
+            on (count.provider, count.day, count.component) = (line.provider, line.day, line.component)
+            and count.model is not distinct from line.model
+            and agrees(count.scope_id, line.scope_id) and agrees(count.api_key_id, line.api_key_id)
+            and agrees(count.service_tier, line.service_tier) and agrees(count.speed, line.speed)
+            and agrees(count.inference_geo, line.inference_geo) and agrees(count.context_window, line.context_window)
+        where billed_usd > 0
+    )
     group by all
 ),
 
@@ -52,20 +83,23 @@ select
         when billed_usd < 0 then 'Credit'
         else 'Adjustment'
     end as ChargeCategory,
-    null::varchar as ChargeClass,
+    if(component = 'account_charge' and line_item like 'Correction%', 'Correction', null) as ChargeClass,
     coalesce(line_item, concat_ws(' ', ledger.model, component)) as ChargeDescription,
     if(ChargeCategory = 'Usage', 'Usage-Based', 'One-Time') as ChargeFrequency,
     (coalesce(last_day, day) + 1)::timestamptz as ChargePeriodEnd,
     day::timestamptz as ChargePeriodStart,
-    if(ChargeCategory = 'Usage', part_of(quantity, before, upto), null) as ConsumedQuantity,
+    -- FOCUS wants a quantity on all usage. Where nobody counted any, the one true measure is the dollars.
+    if(ChargeCategory = 'Usage', coalesce(part_of(coalesce(quantity, counted_units), before, upto), usd), null) as ConsumedQuantity,
     case
         when ConsumedQuantity is null then null
+        when coalesce(quantity, counted_units) is null then 'US Dollars'
         when component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output', 'tokens') then 'Tokens'
         when component in ('web_search', 'file_search') then 'Requests'
         else 'Units'
     end as ConsumedUnit,
     usd as ContractedCost,
     usd as EffectiveCost,
+    invoice_id as InvoiceId,
     coalesce(seller, provider) as InvoiceIssuerName,
     if(list_usd is null or list_usd = billed_usd, usd, part_of(list_usd, before, upto)) as ListCost,
     ConsumedQuantity as PricingQuantity,
@@ -75,8 +109,8 @@ select
     'AI and Machine Learning' as ServiceCategory,
     InvoiceIssuerName as ServiceName,
     'Generative AI' as ServiceSubcategory,
-    scope_id as SubAccountId,
-    scope_name as SubAccountName,
+    coalesce(scope_id, scope_name) as SubAccountId,
+    coalesce(scope_name, scope_id) as SubAccountName,
     tags as Tags,
     task_id as x_TaskId,
     role as x_Role,
@@ -93,6 +127,8 @@ select
 from shares
 join ledger using (provider, day, line_id)
 join (select provider, day, status from daily_reconciliation) using (provider, day)
-left join tagged using (task_id)
+left join counted using (provider, day, line_id)
 left join sellers using (provider)
+left join (select * rename (provider as invoiced) from invoices) on (invoiced, month) = (provider, strftime(day, '%Y-%m'))
+left join tagged using (task_id)
 order by day, provider, line_id, task_id, method, cause, x_ApiKeyId;

@@ -1,0 +1,49 @@
+"""Managed Agents sessions as tags on Anthropic's cost report.
+
+A report has five dimensions at most, and the bill uses them all. So a workspace that ran sessions is asked for again
+by itself, which frees one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from tieout.connectors.days import end_of, start_of
+from tieout.connectors.faults import BadReply
+from tieout.connectors.providers.reports import Bucket, Report
+from tieout.schemas.table import Row
+from tieout.schemas.wording import dollars
+
+ROUNDING_USD = Decimal("1e-8")  # in each row
+ARE_TASKS = (
+    "Each Managed Agents session is a task, named by its id. If your logs or tags give that work other task ids, "
+    "set task_tag = false, or it counts twice."
+)
+NOT_OFFERED = (
+    "Anthropic would not group costs by session, so Managed Agents sessions are not tasks on this day."
+)
+
+
+def workspaces_with_sessions(lines: Sequence[Row]) -> set[str]:
+    """Sessions are billed for their running time, so a bill with no such line needs no further request."""
+    timed = (line for line in lines if (line["line_item"] or "").endswith("session_usage"))
+    return {line["scope_id"] for line in timed if line["scope_id"]}
+
+
+def require_same_total(cost: Report, sessions: Report, workspace: str, day: date) -> None:
+    whole, parts = [line for line in cost.lines(day) if line["scope_id"] == workspace], sessions.lines(day)
+    gap = abs(sum(line["billed_usd"] for line in whole) - sum(line["billed_usd"] for line in parts))
+    if gap > ROUNDING_USD * (len(whole) + len(parts)):
+        raise BadReply(f"{cost.path} gave costs by session that are {dollars(gap)} off their total for {day}")
+
+
+def with_sessions(cost: Report, sessions: Report, workspace: str, days: Sequence[date]) -> Report:
+    """The cost report, with one workspace's lines replaced by the finer ones."""
+
+    def bucket(day: date) -> Bucket:
+        others = [line for line in cost.lines(day) if line["scope_id"] != workspace]
+        finer = [{**line, "scope_id": workspace} for line in sessions.lines(day)]
+        return Bucket(start_of(day), end_of(day), others + finer)
+
+    return replace(cost, pages=[*cost.pages, *sessions.pages], buckets={day: [bucket(day)] for day in days})
