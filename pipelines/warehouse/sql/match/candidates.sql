@@ -75,7 +75,9 @@ possible as (
             when charge.list_value < 0 then null
             when is_exact then claim.list_value / greatest(charge.list_value, 1e-12)
             else claim.units * charge.rate / greatest(charge.list_value, 1e-12)
-        end as size
+        end as size,
+        -- A line that was rounded down has room for a little more.
+        if(charge.units is null, 1 + rounding / greatest(charge.list_value, 1e-12), 1) as capacity
     from (select *, unnest(if(is_tool(bill_component), [''], [model_key, ''])) as bill_model from wanted) as claim
     join (from open_charges join charge_lookups using (charge_id) where is_first_pass = $is_first_pass) as charge
         on (charge.provider, charge.day, charge.component, charge.bill_tag) = (claim.provider, bill_day, bill_component, claim.bill_tag)
@@ -105,6 +107,7 @@ select
     shift,
     is_exact,
     nullif(size, 0) as size,
+    capacity,
     10 * case
         when $is_first_pass then if(is_period or shift <> 0, 3, 2 * (not is_confined)::int + (not is_likeliest)::int)
         when is_period then 16 + is_any_model::int

@@ -7,7 +7,7 @@ claims_used as (select claim_id, steady_sum(taken) as gone from used group by cl
 charges_used as (select charge_id, steady_sum(taken * size) as filled from used group by charge_id),
 
 with_room as (
-    select claim_id, charge_id, size, 1 - coalesce(gone, 0) as unplaced, 1 - coalesce(filled, 0) as room
+    select claim_id, charge_id, size, 1 - coalesce(gone, 0) as unplaced, capacity - coalesce(filled, 0) as room
     from candidates
     left join claims_used using (claim_id)
     left join charges_used using (charge_id)
