@@ -129,6 +129,18 @@ class CallGroups(Counted, Routed, Tasked):
     largest_prompt_tokens: int = optional("The longest prompt.")
 
 
+class RepeatedUsage(Tasked):
+    """One row per attempt and day with copies or doubled counts, which `calls` holds and `task_costs` leaves out."""
+
+    calls: int = required("Calls that the bill shows to be copies.")
+    input_tokens: int = required(
+        "Their uncached input, and cached tokens that other calls counted as input too."
+    )
+    cache_read_tokens: int = required("The copies' cache reads.")
+    cache_write_tokens: int = required("Their cache writes.")
+    output_tokens: int = required("Their output.")
+
+
 class Activity(Merged, Routed, Logged):
     """One row per logged step that has no token counts. These are joined to the bill by time."""
 

@@ -64,6 +64,9 @@ class BillRecord:
         return "minutes" in self.files or NO_MINUTES in self.notes
 
 
+OTHER_ACCOUNT = (
+    "This bill was pulled with an earlier key or address, and the present one does not serve the day."
+)
 RECORD = TypeAdapter(BillRecord)
 LOST = BillRecord(problem="The stored bill is damaged.", has_failed=True)  # it had a bill, and has no record
 
@@ -112,6 +115,8 @@ def save_pull(
             # A provider forgets old days, and people delete old downloads. Neither makes a stored bill wrong.
             is_news = result.is_failure or old.billed_usd is None
             record = replace(old, problem=result.reason if is_news else None, has_failed=result.is_failure)
+            if old.billed_usd and old.account and account not in (None, old.account):
+                record = replace(record, notes=list(dict.fromkeys([*old.notes, OTHER_ACCOUNT])))
         else:
             try:
                 record = store_bill(folder, provider, result, old, now, old.origin == origin)

@@ -57,17 +57,19 @@ def screen_day(
     around = [day + step * DAY for step in range(-2, 3)]
     explanation = None
     if moved or transcripts or not all(map(account.is_in_order, around[1:-1])):
-        for other in set(around) - account.loaded_days:
+        for other in sorted(set(around) - account.loaded_days):
             load_hours(work, provider, account, other)
         explanation = explain(account, day, moved)
 
     if day not in account.counted:
-        # A bill for part of a day bears nothing out, so transcripts go as they did the day before.
+        # A bill for part of a day bears nothing out, so transcripts go as the day before's whole bill had them.
         bill = work.inputs.bills.get((provider, day))
         on_bill = account.sources[day - DAY] - {
             each.log_source for each in day_before if each.reason == "subscription"
         }
-        off = [each for each in transcripts if each.log_source not in on_bill]
+        off = [
+            each for each in transcripts if each.log_source not in on_bill or day - DAY not in account.counted
+        ]
         return [*(off if bill and bill.billed_usd else []), *filter(None, [explanation and explanation.move])]
 
     if explanation:
@@ -75,6 +77,9 @@ def screen_day(
 
     counted = account.counted[day]
     if account.is_exceeded(day) and not account.is_in_order(day):
+        without_copies = account.kept(day, Explanation(drops=(COPIES,)))
+        if len(account.sources[day]) > 1 and not counted.is_exceeded(without_copies):
+            return [COPIES, *transcripts]
         rows = work.fetch("logged_minutes", provider=provider, day=day)
         for drops in dict.fromkeys([(), transcripts]):
             minutes: dict[int, Tally] = defaultdict(lambda: defaultdict(float))
@@ -83,9 +88,6 @@ def screen_day(
                     minutes[minute][model, kind] += usd
             if cut := find_cut(counted, minutes):
                 return [*drops, *cut]
-        without_copies = account.kept(day, Explanation(drops=(COPIES,)))
-        if len(account.sources[day]) > 1 and not counted.is_exceeded(without_copies):
-            return [COPIES, *transcripts]
     return [each for each in transcripts if not bears_out(counted, account.own(day, each.log_source), {})]
 
 
@@ -132,7 +134,7 @@ def load_hours(work: Work, provider: str, account: Account, day: date) -> None:
 def list_reach(work: Work) -> None:
     """Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
     figures depend on the two days on either side, and on a third where calls are moved."""
-    days = 3 if any(row[-1] for row in work.rows("corrections")) else 2
+    days = 3 if any(Correction(*row[2:]).shift_hours for row in work.rows("corrections")) else 2
     corrected = {day for (day,) in work.rows("corrected_days")}
     reached = spread(work.plan.changed_days, days) | spread(corrected, 3) | work.plan.rejected_days
     targets = with_periods(reached, work.inputs.periods)

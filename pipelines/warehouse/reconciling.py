@@ -29,7 +29,7 @@ def place_requests(work: Work) -> None:
 
 
 def correct_calls(work: Work) -> None:
-    work.make("copies", "corrected_calls")
+    work.make("copies", "corrected_calls", "repeated_usage")
     work.view("open_calls", "open_groups")
 
 

@@ -98,6 +98,12 @@ class Account:
             Correction("subscription", source) for source in sorted(self.sources[day] & self.unproven)
         )
 
+    def forget_before(self, day: date) -> None:
+        """Days go by in order. What was added up so far may also lack hours that have just been loaded."""
+        self.windows.clear()
+        for stream in [stream for stream, hours in self.hourly.items() if max(hours) < first_hour(day)]:
+            del self.hourly[stream]
+
     def slack_usd(self, day: date) -> float:
         return sum(self.near_midnight_usd[day + step * DAY] for step in (-1, 0, 1))
 
@@ -157,13 +163,13 @@ class Account:
 
 def bears_out(counted: CountedDay, logged: Tally, others: Tally) -> bool:
     """Whether the counts hold some transcripts, which are what is `logged` beyond the `others`."""
+    own = {cell: usd - others.get(cell, 0) for cell, usd in logged.items() if usd > others.get(cell, 0)}
     if others and counted.is_met(others, TOLERANCE) and counted.misfit(others) <= counted.misfit(logged):
         # The others have their own keys, so the transcripts must equal the rest. Their sum may do so by chance.
-        logged = {
-            cell: usd - others.get(cell, 0) for cell, usd in logged.items() if usd > others.get(cell, 0)
-        }
-    is_within = beyond(counted.comparable(logged), counted.total) <= TOLERANCE * worth(logged)
-    return counted.is_met(logged, TRANSCRIPT_TOLERANCE if is_within else TOLERANCE)
+        logged, others = own, {}
+    is_within = beyond(counted.comparable(logged), counted.total) <= TOLERANCE * worth(own)
+    allowed = (TRANSCRIPT_TOLERANCE if is_within else TOLERANCE) * worth(own) + CUT_TOLERANCE * worth(others)
+    return counted.is_met(logged, 0, allowed)
 
 
 def explain(account: Account, day: date, before: Correction | None) -> Explanation | None:
@@ -171,7 +177,7 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
 
     Bills for equal batches fit whether or not each is a day late, so a move that still fits is kept.
     """
-    account.windows.clear()  # more hours have been loaded
+    account.forget_before(day - 2 * DAY)
     streams = account.streams(day)
     is_exceeded = account.is_exceeded(day)
     drops = list(possible_drops(account, day, streams, is_exceeded))
@@ -205,17 +211,25 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
         return proofs >= 2 and gain(explanation) > 0
 
     def merit(explanation: Explanation) -> tuple[float, ...]:
-        """Copies and doubled counts show in the logs themselves, so they beat another account. Then, the more calls
-        are kept the better."""
+        """Of drops, the closest fit wins. Copies and doubled counts show in the logs themselves, so they beat
+        another account that fits as well. Then, the more calls are kept the better."""
+        kept = account.kept(day, explanation)
+        misfit = (
+            account.counted[day].misfit(kept) / worth(kept)
+            if explanation.drops and kept and day in account.counted
+            else 0
+        )
         accounts = sum(drop.reason == "another_account" for drop in explanation.drops)
         kept_usd = round(worth(account.kept(day, explanation._replace(move=None))), 9)
-        return gain(explanation), explanation.move == before, not explanation.move, not accounts, kept_usd
+        is_usual, is_still = explanation.move == before, not explanation.move
+        return gain(explanation), is_usual, is_still, -round(misfit, 3), not accounts, kept_usd
 
     sound = list(filter(is_sound, starmap(Explanation, product(dict.fromkeys([None, before]), drops))))
     if not sound or Explanation() in sound:  # the day may be in order by chance, and its neighbours not
         sound += filter(is_sound, starmap(Explanation, product(moves, drops[:2])))
     if not sound and is_exceeded:
-        sound += filter(is_sound, starmap(Explanation, product(moves, drops[2:])))
+        whole_sources = [each for each in drops[2:] if len(each) == 1 and not each[0].payer]
+        sound += filter(is_sound, starmap(Explanation, product(moves, whole_sources)))
     if not sound:
         return None
     merits = {explanation: merit(explanation) for explanation in sound}
@@ -300,10 +314,16 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
                 )
                 yield added(hours[hour] for hour in kept), left_out
 
+    def is_telling(kept: Tally) -> bool:
+        """In steady traffic some moment fits any excess, but no better than the whole day does in proportion."""
+        scaled = {cell: usd * worth(kept) / worth(whole) for cell, usd in whole.items()}
+        return bool(counted.by_hour) or counted.misfit(kept) <= counted.misfit(scaled) / 10 + 1e-9
+
+    whole = added(hours)
     fitting = [
         (round(counted.misfit(kept) / worth(kept), 9), -round(worth(kept), 9), place, spans)
         for place, (kept, spans) in enumerate(options())
-        if worth(kept) and counted.is_met(kept, CUT_TOLERANCE)
+        if worth(kept) and counted.is_met(kept, CUT_TOLERANCE) and is_telling(kept)
     ]
     if not fitting:
         return None

@@ -86,10 +86,11 @@ STAGES = (
         "correct",
         "Move, or take off the bill, the calls that `corrections` names.",
         reads=words("""
-            context_days bill_days corrections unnamed_calls unnamed_groups call_groups prices
+            target_days context_days bill_days corrections calls call_groups unnamed_calls unnamed_groups prices
         """),
-        writes=["open_calls", "open_groups", "corrected_calls", "copies"],
+        writes=["open_calls", "open_groups", "corrected_calls", "copies", "repeated_usage"],
         run=reconciling.correct_calls,
+        replaces="target_days",
     ),
     Stage(
         "claims",
@@ -206,7 +207,7 @@ STAGES = (
         "Add up each task that the changed days touch.",
         reads=words("""
             stored_logs forgotten_tasks target_days outcome_days task_spend task_doubts allocations
-            timestamp_ranges call_groups activity tool_calls outcomes prices
+            timestamp_ranges repeated_usage call_groups activity tool_calls outcomes prices
         """),
         writes=["task_costs", "task_releases", "long_runs"],
         run=marts.add_up_tasks,

@@ -1,6 +1,6 @@
 """Whether some logged calls are the ones that a day's bill counted.
 
-A tally is tokens at list price, by model and kind. Several figures that all agree are seldom chance.
+A tally is tokens by model and kind, weighed in rough dollars. Several figures that all agree are seldom chance.
 """
 
 from collections import defaultdict
@@ -64,7 +64,7 @@ class CountedDay:
     def misfit(self, logged: Tally) -> float:
         """The dollars by which the logs miss the nearest of the likely counts."""
         miss = 0.0
-        for model in {model for model, _ in logged} - self.opaque_models:
+        for model in sorted({model for model, _ in logged} - self.opaque_models):
             own = [logged.get((model, kind), 0) for kind in KINDS]
             likely = self.likely_counts.get(model, [[0, 0, 0]])
             miss += min(sum(own), *(sum(map(abs, map(sub, own, counts))) for counts in likely))

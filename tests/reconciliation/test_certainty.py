@@ -192,6 +192,9 @@ def test_copies_add_to_no_task_once_the_bill_shows_them(scenario):
         "unshown": (24, 24, "possible_copies"),
     }
     assert bounds(scenario, "unshown") == (12, 24)
+    assert scenario.rows("select model_calls, input_tokens from task_costs where task_id = 'shown'") == [
+        (1, 3 * MILLION)
+    ]
 
 
 def test_a_call_keeps_its_dollars_on_a_tagged_key_and_the_tag_gets_the_rest(scenario):
@@ -268,3 +271,30 @@ def test_a_bill_with_no_units_that_is_in_exact_proportion_to_the_logs_has_a_disc
     assert figures(scenario) == {"a": (usd("20.57"), usd("20.57"), "inferred_units")}
     assert bounds(scenario, "a") == pytest.approx((usd("20.57"), usd("24.20")))
     assert "15.0% less" in scenario.evidence("rate_difference")
+
+
+def test_a_little_subscription_work_does_not_hide_in_a_large_bill(scenario):
+    scenario.configure(CLAUDE_CODE)
+    bill(scenario, 100)
+    scenario.write(line("fleet", 96))
+    elsewhere(scenario, "cc.jsonl", session("plan", 2))
+    assert figures(scenario) == {"fleet": (384, 384), "plan": (0, 8, "subscription")}
+
+
+def test_a_steady_excess_is_not_taken_for_a_bill_that_stops_early(scenario):
+    bill(scenario, 900.4)
+    scenario.write(
+        *(
+            line(f"hour-{minute // 60}", 1, f"{minute // 60:02}:{minute % 60:02}")
+            for minute in range(20, 1420)
+        )
+    )
+    assert {tuple(doubts) for _, _, *doubts in figures(scenario).values()} == {("exceeds_bill",)}
+
+
+def test_of_two_copies_the_one_that_names_a_task_is_kept(scenario):
+    scenario.configure(OTHER_SOURCE)
+    bill(scenario, 6)
+    scenario.write(line("a", 1), line("b", 2), line(None, 3))
+    elsewhere(scenario, "other.jsonl", line("a", 1), line(None, 2), line("c", 3))
+    assert figures(scenario) == {"a": (4, 4), "b": (8, 8), "c": (12, 12)}

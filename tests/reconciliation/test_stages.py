@@ -33,6 +33,9 @@ def published(tmp_path_factory):
     team.call("timed")
     team.bill("4.00", quantity=MILLION, day=LATER)
     team.call("morning", day=LATER, input_tokens=MILLION)
+    team.bill("4.00", quantity=MILLION, day=LATER + timedelta(days=1))
+    for _ in range(2):
+        team.call("twice", day=LATER + timedelta(days=1), input_tokens=MILLION)
     team.call("evening", day=LATER, clock="20:00", input_tokens=2 * MILLION)
     team.write({"task_id": "LONG", "result": "accepted"})
     team.call("unbilled", day=NEXT_DAY, input_tokens=MILLION)

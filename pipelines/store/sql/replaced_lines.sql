@@ -25,7 +25,7 @@ involved as (
         case
             when kind = 'outcome' then [hash(timestamp, trial)]
             when span_id is not null then [hash(trace_id, span_id)]
-            when timestamp is null then [hash(source_line, trial, id)]
+            when timestamp is null then [hash(source_line, trial, id, if(id is null, counts, 0))]
             else [hash(timestamp, trial, id), hash(timestamp, counts, id), if(is_response_id(id), hash(id), null)]
         end as signs
     from lines
@@ -74,7 +74,8 @@ verdicts as (
         -- Every line has moved by the same time, as when a clock is put right.
         lines > 1 and count(shift) = lines and min(shift) = max(shift) and bool_or(is_covered) as is_shifted,
         lines = 0 or is_shifted or 2 * seen > lines
-            or bool_or(is_same) and 2 * count(*) filter (is_read and is_timed) > count(*) filter (is_read and is_covered)
+            -- A rotated log can repeat its last line, and then shares that one instant with the new.
+            or bool_or(is_same) and count(distinct timestamp) filter (is_covered) > 1 and 2 * count(*) filter (is_read and is_timed) > count(*) filter (is_read and is_covered)
             as is_correction
     from compared
     group by new_id

@@ -96,8 +96,8 @@ alike as (
 ),
 
 sources as (
-    -- A source that names its tasks outright is the better.
-    select provider, day, log_source, count(*) as calls, (count(task_id) < calls / 2, not ends_with(log_source, '(native)'), log_source) as rank
+    -- Of two calls, one that names a task is the better, and then one from a source that names tasks outright.
+    select provider, day, log_source, count(*) as calls, (not ends_with(log_source, '(native)'), log_source) as rank
     from sized
     group by provider, day, log_source
 ),
@@ -106,7 +106,8 @@ twins as (
     select copy.call_id, min(original.log_source) as original_source, copy.provider, copy.day, copy.log_source
     from (from alike join sources using (provider, day, log_source)) as copy
     join (from alike join sources using (provider, day, log_source)) as original using (size, place)
-    where original.rank < copy.rank and abs(epoch(copy.timestamp - original.timestamp)) < 600
+    where (original.task_id is null, original.rank) < (copy.task_id is null, copy.rank) and original.log_source <> copy.log_source
+        and abs(epoch(copy.timestamp - original.timestamp)) < 600
     group by copy.call_id, copy.provider, copy.day, copy.log_source
     qualify 100 * count(*) over (partition by copy.provider, copy.day, copy.log_source) >= min(least(copy.calls, original.calls))
 )

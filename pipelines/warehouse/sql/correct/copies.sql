@@ -6,7 +6,7 @@ with days as (
 ),
 
 suspects as not materialized (
-    from unnamed_calls semi join days using (provider, day) where exists (from days) and day >= (select min(day) from days) and not is_subscription
+    from calls semi join days using (provider, day) where exists (from days) and day >= (select min(day) from days) and not is_subscription
 )
 
 select *, (provider, day) in (select (provider, day) from corrections where reason = 'copies') as is_dropped from copies_among('suspects')

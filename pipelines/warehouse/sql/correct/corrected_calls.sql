@@ -1,24 +1,24 @@
--- A row per call of a day that has corrections, as it was logged, with what they change.
-with own as (from corrections where day in (from context_days)),
+-- A row per call that a correction changes, as it was logged, with the changes.
+with days as (
+    select provider, day, list(corrections) as fixes from corrections where day in (from context_days) group by provider, day
+),
+
+matched as (
+    select call, [
+        fix for fix in fixes
+        if agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
+            and minute_of(call.timestamp) between fix.since_minute and fix.until_minute - 1
+            and (fix.reason <> 'late_batch' or call.service_tier = 'batch')
+    ] as own
+    from unnamed_calls as call
+    join days using (provider, day)
+    where exists (from days) and day >= (select min(day) from days) and not is_subscription
+),
 
 judged as (
-    select
-        call,
-        list(reason) as reasons,
-        coalesce(sum(shift_hours), 0)::int as shift_hours
-    from (
-        select *, row_number() over () as number
-        from unnamed_calls
-        where exists (from own) and day >= (select min(day) from own) and not is_subscription
-            and (provider, day) in (select (provider, day) from own)
-    ) as call
-    left join own
-        on (own.provider, own.day) = (call.provider, call.day)
-        and agree(own.log_source, call.log_source)
-        and (payer is null or payer = payer_of(call))
-        and minute_of(timestamp) between since_minute and until_minute - 1
-        and (reason <> 'late_batch' or service_tier = 'batch')
-    group by call
+    select call, [fix.reason for fix in own] as reasons, list_sum([fix.shift_hours for fix in own])::int as shift_hours
+    from matched
+    where len(own) > 0
 ),
 
 mended as (
@@ -45,3 +45,4 @@ join prices as price
     on is_price_of(price, call)
     and (price.above_tokens = 0 or prompt_tokens(call) - doubled_tokens > price.above_tokens)
     and (up_to_tokens is null or prompt_tokens(call) - doubled_tokens <= up_to_tokens)
+where is_copy or off_bill is not null or shift_hours <> 0 or doubled_tokens > 0

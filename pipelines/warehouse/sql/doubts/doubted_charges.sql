@@ -31,7 +31,7 @@ unitless as (
     select
         *,
         count(distinct api_key_id) over line as keys,
-        keys > 1 and count(distinct component) over model = 1 as may_be_chance,
+        keys > 1 and not is_tool(component) and count(distinct component) over model = 1 as may_be_chance,
         steady_sum(covered_usd) over line as all_covered_usd,
         steady_sum(billed_usd) over line as all_billed_usd,
         min(billed_usd) over line as least_billed_usd
@@ -46,7 +46,7 @@ select
     clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, if(is_exceeded or implied_rate is not null, 1, 0.7)) as least_factor,
     clamp(greatest(all_billed_usd / all_covered_usd, 1 / implied_rate), 1, 4) as most_factor
 from unitless
-where covered_usd > 0 and (not is_covered or is_exceeded or may_be_chance or implied_rate is not null)
+where covered_usd > 0 and (not is_covered and not is_tool(component) or is_exceeded or may_be_chance or implied_rate is not null)
 union all
 -- Dearer than its units explain, so some were fast, regional or long: which, only a covered line at one rate settles.
 select charge_id, 'mixed_rates', clamp(1 / markup, 0.25, 1), clamp(greatest(markup, if(rates > 1, 1 / markup, 1)), 1, 4)

@@ -18,7 +18,7 @@ by_model as (
     group by all
 ),
 
--- Logs that fit on one key are taken to be that key's.
+-- Only logs that spill over several keys are in doubt. Those that fit on one are taken to be that key's.
 spilt_days as (
     select provider, day from keyless join matched_charges using (charge_id) group by all having count(distinct api_key_id) > 1
 )

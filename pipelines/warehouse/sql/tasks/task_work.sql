@@ -5,6 +5,9 @@ from (
         input_tokens, cache_read_tokens, cache_write_tokens, output_tokens
     from call_groups
     union all by name
+    select * exclude (calls, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens), -calls as model_calls, -columns('.*_tokens$') as '\0'
+    from repeated_usage
+    union all by name
     select
         task_id, attempt, day, role, variant, release, run_id, source_file, timestamp as first_at,
         timestamp as last_at, is_model_call::int as model_calls
