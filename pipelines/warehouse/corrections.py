@@ -100,8 +100,9 @@ def load_accounts(work: Work, since: date) -> dict[str, Account]:
             accounts[one].rivals.append(accounts[other].counted)
 
     work.make("token_values", since=since)
-    for provider, day, key, hour, model, kind, usd in work.fetch("counted", since=since):
+    for provider, day, key, hour, model, kind, usd, is_inferred in work.fetch("counted", since=since):
         counted = accounts[provider].counted.setdefault(day, CountedDay())
+        counted.is_inferred |= bool(is_inferred)
         if model and usd is None:
             counted.opaque_models.add(model)
         elif model:

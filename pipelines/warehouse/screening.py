@@ -197,6 +197,11 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
         has_calls = day in account.counted and bool(account.kept(day, explanation))
         if has_calls and not account.fits(day, explanation):
             return False
+        is_elsewhere = has_calls and any(drop.reason == "another_account" for drop in explanation.drops)
+        if is_elsewhere and (counted := account.counted[day]).is_inferred:
+            return not explanation.move and counted.singles_out(
+                account.kept(day, explanation), account.daily[day]
+            )
         if not explanation.move:
             return has_calls
         if explanation.move == before:
@@ -315,9 +320,9 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
                 yield added(hours[hour] for hour in kept), left_out
 
     def is_telling(kept: Tally) -> bool:
-        """In steady traffic some moment fits any excess, but no better than the whole day does in proportion."""
-        scaled = {cell: usd * worth(kept) / worth(whole) for cell, usd in whole.items()}
-        return bool(counted.by_hour) or counted.misfit(kept) <= counted.misfit(scaled) / 10 + 1e-9
+        """In steady traffic some moment fits any excess, so a daily count must be met to the token, or in its mix."""
+        is_sure = not counted.is_inferred and (bool(counted.by_hour) or counted.misfit(kept) < 1e-9)
+        return is_sure or counted.singles_out(kept, whole)
 
     whole = added(hours)
     fitting = [

@@ -169,7 +169,7 @@ STAGES = (
         "Say how far each task's figure could be from the truth, and why.",
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
-            attempt_units doubled_cache estimates timestamp_ranges copies
+            attempt_units doubled_cache estimates timestamp_ranges copies step_results
         """),
         writes=["task_doubts"],
         run=["doubted_charges", "doubted_claims", "doubted_tags", "task_doubts"],

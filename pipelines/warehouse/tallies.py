@@ -42,6 +42,7 @@ class CountedDay:
     by_key: dict[str | None, Tally] = field(default_factory=tallies)
     by_hour: dict[int, Tally] = field(default_factory=tallies)  # empty for a daily report
     opaque_models: set[str] = field(default_factory=set)  # billed, with no count of each kind of token
+    is_inferred: bool = False  # from dollars and list prices, which a discount would put out
 
     @cached_property
     def total(self) -> Tally:
@@ -78,6 +79,11 @@ class CountedDay:
         if not (size := worth(self.comparable(logged))):
             return not self.total
         return self.misfit(logged) <= tolerance * size + slack_usd
+
+    def singles_out(self, kept: Tally, logged: Tally) -> bool:
+        """Whether the counts fit some calls far better than they fit all the logs scaled down, as a discount would."""
+        scaled = {cell: usd * worth(kept) / worth(logged) for cell, usd in logged.items()}
+        return 10 * self.misfit(kept) + 0.002 * worth(kept) < self.misfit(scaled)
 
     def is_exceeded(self, logged: Tally, slack_usd: float = 0) -> bool:
         return beyond(self.comparable(logged), self.total, allowance=0.01) > slack_usd + 1e-9

@@ -298,3 +298,47 @@ def test_of_two_copies_the_one_that_names_a_task_is_kept(scenario):
     scenario.write(line("a", 1), line("b", 2), line(None, 3))
     elsewhere(scenario, "other.jsonl", line("a", 1), line(None, 2), line("c", 3))
     assert figures(scenario) == {"a": (4, 4), "b": (8, 8), "c": (12, 12)}
+
+
+def test_a_discount_on_a_bill_with_no_units_is_not_taken_for_part_of_a_day(scenario):
+    scenario.bill("4.00")
+    scenario.write(line("morning", 1), line("evening", 1, "20:00"))
+    assert {task: found[0] for task, found in figures(scenario).items()} == {"morning": 2, "evening": 2}
+    assert bounds(scenario, "morning")[0] <= 2
+
+
+def test_calls_that_state_no_tier_on_lines_of_two_tiers_are_in_doubt(scenario):
+    bill(scenario, 1, service_tier="standard")
+    bill(scenario, 2, rate=2, service_tier="batch")
+    scenario.write(line("standard", 1), line("batch", 2))
+    assert all("mixed_rates" in found for found in figures(scenario).values())
+    assert [round(usd) for task in ("standard", "batch") for usd in bounds(scenario, task)] == [2, 4, 4, 8]
+
+
+def test_an_export_that_overlaps_the_last_counts_once_though_the_bill_has_room(scenario):
+    bill(scenario, 10)
+    scenario.write(line("a", 1), line("a", 2, "10:00"), file="monday.jsonl")
+    scenario.write(line("a", 2, "10:00"), line("a", 3, "11:00"), file="tuesday.jsonl")
+    assert figures(scenario) == {"a": (24, 24)}
+
+
+def test_a_tags_task_is_in_doubt_where_calls_may_be_on_either_side_of_the_tag(scenario):
+    scenario.configure(EVALS)
+    bill(scenario, 10, "evals")
+    bill(scenario, 3)
+    scenario.write(line("evals", 2), line("other", 1))  # both on the fleet's key, in truth
+    bill(scenario, 5, "evals", day(5))
+    scenario.call("guest", day=day(5), api_key_id="evals")
+    assert figures(scenario) == {
+        "evals": (60, 60, "shared_tag"),
+        "other": (4, 4),
+        "guest": (0, 0, "unknown_usage"),
+    }
+    assert bounds(scenario, "evals") == (40, 68)
+
+
+def test_a_call_on_a_line_that_rounds_to_nothing_is_not_exactly_free(scenario):
+    scenario.bill("0.00", quantity=1000, rounding_usd="0.005")
+    scenario.call("tiny", input_tokens=1000)
+    assert figures(scenario) == {"tiny": (0, 0, "rounded_bill")}
+    assert bounds(scenario, "tiny") == (0, usd("0.004"))

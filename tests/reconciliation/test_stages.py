@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from scenario import MILLION, NEXT_DAY, Scenario, all_tables
+from scenario import MILLION, NEXT_DAY, SONNET, Scenario, all_tables
 
 from tieout.pipelines.warehouse import audits
 from tieout.pipelines.warehouse.stage import StageError
@@ -55,6 +55,7 @@ def run_with(published, tmp_path, monkeypatch):
     shutil.copytree(published.folder, tmp_path, dirs_exist_ok=True)
     team.call("new", input_tokens=MILLION)
     team.write({"task_id": "new", "tool": "search"})
+    team.call("new", day=LATER, model=SONNET, input_tokens=0)
 
     def run(stages, error, message):
         monkeypatch.setattr("tieout.pipelines.warehouse.publish.STAGES", stages)

@@ -103,7 +103,7 @@ sources as (
 ),
 
 twins as (
-    select copy.call_id, min(original.log_source) as original_source, copy.provider, copy.day, copy.log_source
+    select copy.call_id, min(original.log_source) as original_source, min(original.task_id) as original_task, copy.provider, copy.day, copy.log_source
     from (from alike join sources using (provider, day, log_source)) as copy
     join (from alike join sources using (provider, day, log_source)) as original using (size, place)
     where (original.task_id is null, original.rank) < (copy.task_id is null, copy.rank) and original.log_source <> copy.log_source
@@ -112,7 +112,7 @@ twins as (
     qualify 100 * count(*) over (partition by copy.provider, copy.day, copy.log_source) >= min(least(copy.calls, original.calls))
 )
 
-select call_id, alike.provider, alike.day, alike.log_source, original_source, task_id, list_usd
+select call_id, alike.provider, alike.day, alike.log_source, original_source, original_task, task_id, list_usd
 from alike
 left join twins using (call_id)
 where is_repeat or original_source is not null;

@@ -1,6 +1,12 @@
 -- A row per call that a correction changes, as it was logged, with the changes.
 with days as (
-    select provider, day, list(corrections) as fixes from corrections where day in (from context_days) group by provider, day
+    select provider, day, list(fix) as fixes
+    from (
+        from corrections where day in (from context_days)
+        union by name
+        select provider, day, 'copies' as reason, 0 as since_minute, 1440 as until_minute, 0 as shift_hours from copies where is_dropped
+    ) as fix
+    group by provider, day
 ),
 
 matched as (
@@ -27,7 +33,7 @@ mended as (
         reasons,
         shift_hours,
         [reason for reason in ['subscription', 'another_account', 'partial_bill'] if reason in reasons][1] as off_bill,
-        'copies' in reasons and call_id(call) in (select call_id from copies) as is_copy,
+        'copies' in reasons and call_id(call) in (select call_id from copies where is_dropped) as is_copy,
         if(list_has_any(reasons, ['doubled_reads', 'doubled_cache']) and call.input_tokens >= call.cache_read_tokens, call.cache_read_tokens, 0)
             + if('doubled_cache' in reasons and call.input_tokens >= call.cache_read_tokens + call.cache_write_tokens, call.cache_write_tokens, 0)
             as doubled_tokens

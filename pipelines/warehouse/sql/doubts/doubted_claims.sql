@@ -26,3 +26,27 @@ union all
 select claim_id, day, 'cache_double_count', paid_usd, paid_usd, list_value * greatest(1, billed_ratio) - paid_usd
 from judged_claims
 where is_doubled
+union all
+-- Calls that do not say their tier or key, spread over lines at different rates. Any one may have been at either end.
+select claim_id, day, 'mixed_rates', paid_usd, paid_usd - paid_share * lowest_usd, paid_share * highest_usd - paid_usd
+from (
+    select
+        claim_id, day,
+        sum(claim_amounts.pico) / 1e12 as paid_usd,
+        steady_sum(taken) as paid_share,
+        min(claim_amounts.pico / 1e12 / taken) as lowest_usd,
+        max(claim_amounts.pico / 1e12 / taken) as highest_usd,
+        min(logged_share) >= 0.99 as is_met
+    from claim_amounts
+    join matched_charges as charge using (charge_id, day)
+    where not for_tag and taken > 0.001 and charge.pico > 500 * rounding * 1e12 and day in (from target_days)
+    group by claim_id, day
+    having highest_usd > 1.01 * lowest_usd
+)
+where not is_met or claim_id in (
+    select claim_id from matched_claims join attempt_units using (terms_id, component) group by all having min(task_id) <> max(task_id)
+)
+union all
+select claim_id, day, 'rounded_bill', 0, 0, list_value
+from judged_claims
+where paid_usd = 0 and reason is null and not is_under_tag and list_value <= rounding

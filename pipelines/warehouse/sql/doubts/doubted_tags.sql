@@ -1,5 +1,4 @@
--- A row per tagged charge of a model that other tasks' calls used without naming a key. Those calls fill the untagged
--- keys first. Unless they then equal the keys that they were put on, more or fewer of them may be on the tagged one.
+-- A row per tagged charge and reason that its task may have been left too much or too little of it.
 with keyless as (
     select charge_id, sum(claim_amounts.pico) as keyless_pico
     from claim_amounts
@@ -23,6 +22,8 @@ spilt_days as (
     select provider, day from keyless join matched_charges using (charge_id) group by all having count(distinct api_key_id) > 1
 )
 
+-- Other tasks' calls that name no key fill the untagged keys first. Unless they then equal the keys that they were put
+-- on, more or fewer of them may be on the tagged one.
 select
     provider, day, tagged_task as task_id,
     least(pico - covered_pico, elsewhere_pico) / 1e12 as less_usd,
@@ -32,3 +33,36 @@ join by_model using (provider, day, model_key, component)
 left join keyless using (charge_id)
 where tagged_task is not null and bill_tag = '' and not is_met
     and (keyless_pico > 0 or (provider, day) in (from spilt_days))
+union all
+-- The task's own such calls go to its tag first. Unless they equal it, they may be what a key that the logs use still lacks.
+select provider, day, charge.tagged_task, 0, least(sum(claim_amounts.pico), any_value(lacking_pico)) / 1e12
+from claim_amounts
+join matched_charges as charge using (charge_id, day)
+semi join (from matched_claims where has_task and keys is null) using (claim_id)
+join (
+    select provider, day, model_key, component, sum(pico - covered_pico) as lacking_pico
+    from matched_charges
+    where tagged_task is null and covered_pico > 0
+    group by all
+) using (provider, day, model_key, component)
+where for_tag and logged_share < 0.99 and bill_tag = '' and day in (from target_days)
+group by provider, day, charge.tagged_task, charge_id
+union all
+-- What other tasks' calls took is itself in doubt.
+select provider, day, tagged_task, least(charge.pico - covered_pico, taken_pico * (most_factor - 1)) / 1e12, taken_pico * (1 - least_factor) / 1e12
+from (select charge_id, sum(pico) as taken_pico from claim_amounts where not for_tag group by all)
+join doubted_charges using (charge_id)
+join matched_charges as charge using (charge_id)
+where tagged_task is not null and doubt <> 'rounded_bill'
+union all
+-- Other tasks' steps that found no spend may be on the tagged key, at up to $25 each.
+select tag.provider, tag.day, tagged_task, least(any_value(rest_usd), 25 * sum(steps)), 0
+from (
+    select provider, day, tagged_task, sum(pico - covered_pico) / 1e12 as rest_usd
+    from matched_charges
+    where tagged_task is not null and bill_tag = '' and day in (from target_days)
+    group by all
+) as tag
+join (select provider, day, sum(steps) as steps from step_results where not is_placed and task_id is not null group by all) as step
+    on step.day = tag.day and agree(step.provider, tag.provider)
+group by tag.provider, tag.day, tagged_task

@@ -23,7 +23,14 @@ with doubts as (
     from copies
     where not is_dropped and original_source is not null and list_usd is not null and day in (from target_days)
     union all by name
-    select *, 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
+    -- Copies that name different tasks: either may be the one that was billed.
+    select
+        provider, day, unnest([task_id, if(ends_with(log_source, '(native)'), original_task, null)]) as task_id, 'possible_copies' as doubt,
+        0 as doubted_usd, unnest([0, list_usd]) as less_usd, unnest([list_usd, 0]) as more_usd
+    from copies
+    where is_dropped and task_id <> original_task and list_usd is not null and day in (from target_days)
+    union all by name
+    select * replace (greatest(0, less_usd) as less_usd), 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
 )
 
 select

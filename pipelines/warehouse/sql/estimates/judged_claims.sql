@@ -21,6 +21,7 @@ measured as (
         claim.*,
         is_under_tag is not null as is_under_tag,
         is_collapsed,
+        rounding,
         clamp(whole_usd / units, 0, coalesce(4 * rate, 1)) as paid_rate,
         coalesce(paid_rate / nullif(rate, 0), own.ratio, usual.ratio) as billed_ratio,
         (1 - unplaced) * coalesce(units * paid_rate, list_value * billed_ratio, 0) as paid_usd,

@@ -17,6 +17,7 @@ reported as (
 billed as (
     select
         line.*,
+        quantity is null as is_inferred,
         coalesce(quantity, coalesce(list_usd, line.billed_usd / (1 - discount)) / nullif(rate, 0))::double as tokens
     from (from with_rates('ledger') where day >= $since) as line
     join whole_days using (provider, day)
@@ -25,11 +26,11 @@ billed as (
 ),
 
 counts as (
-    select provider, day, coalesce(api_key_id, scope_id) as key, hour, model, kind_of(component) as kind, if(component = 'tokens', null, tokens) as tokens
+    select provider, day, is_inferred, coalesce(api_key_id, scope_id) as key, hour, model, kind_of(component) as kind, if(component = 'tokens', null, tokens) as tokens
     from (from reported union all by name from billed)
 )
 
-select provider, day, key, hour, model_key, kind, if(count(tokens) = count(*), steady_sum(tokens * token_usd), null) as usd
+select provider, day, key, hour, model_key, kind, if(count(tokens) = count(*), steady_sum(tokens * token_usd), null) as usd, bool_or(is_inferred)
 from whole_days
 left join (from counts join token_values using (provider, day, model, kind)) using (provider, day)
 group by all

@@ -1,5 +1,5 @@
 -- A row per step of the day, by its log or by the `zone`, that no tag has paid for. A tag covers its own task's steps that
--- could have used it, and any that could have used nothing else.
+-- could have used it, and those of no task that could have used nothing else.
 select * replace (second + 3600 * hours_off as second, timestamp + to_minutes((60 * hours_off)::int) as timestamp)
 from logged_steps, zone
 where (day = $day or is_about_the_day(second + 3600 * hours_off)) and step_id not in (
@@ -17,7 +17,7 @@ where (day = $day or is_about_the_day(second + 3600 * hours_off)) and step_id no
     ))
     union all
     select step_id
-    from (select step_id, provider, unnest(sole_lookups(terms.keys, terms.scopes)) as lookup from logged_steps) as step
+    from (select step_id, provider, unnest(sole_lookups(terms.keys, terms.scopes)) as lookup from logged_steps where task_id is null) as step
     join (
         select distinct provider, lookup from charge_lookups join matched_charges using (charge_id) where is_first_pass and day = $day
     ) as tag on tag.lookup = step.lookup and agree(tag.provider, step.provider)
