@@ -18,12 +18,14 @@ CACHED = {"cached", "cchd", "cd"}
 CACHE = {*CACHED, "cache", "caching"}
 WRITE = {"write", "writes", "wr", "creation"}
 READ = {"read", "reads", "hit", "hits"}
-TIERS = ("batch", "flex", "priority")
+TIERS = {"batch": "batch", "flex": "flex", "priority": "priority", "pp": "priority"}
+CONTEXT_BAND = re.compile(r"\b(short|long) ?co\b", re.I)
 # A model's name ends at the first of these.
 AFTER_MODEL = {
     *(*NOT_TEXT_TOKENS, *INPUT, *OUTPUT, *CACHE, *TIERS, "uncached", "non", "token", "tokens", "1k", "1m"),
     *("global", "glbl", "gl", "regional", "regnl", "rgnl", "dz", "dzone", "dzn", "data", "standard", "std"),
     *("ga", "text", "txt", "thinking", "short", "long", "predictions", "amazon", "in", "on", "for", "via"),
+    *("shortco", "longco"),
 }
 MODEL_START = re.compile(
     r"\b(gpt|o\d\b|claude|gemini|gemma|phi\b|deepseek|grok|llama|mistral|codestral|kimi|nova|text-embedding).*"
@@ -42,6 +44,7 @@ class Meter:
     component: str
     service_tier: str | None
     is_global: bool
+    context_window: str | None = None
 
 
 @cache
@@ -52,9 +55,11 @@ def read_meter(name: str) -> Meter:
     has_units = any(set(sign.split()) <= words for sign in SIGNS_OF_TOKENS)
     if not has_units or words & NOT_TEXT_TOKENS or ("predictions" in words and not words & (INPUT | OUTPUT)):
         return Meter("other", None, is_global=False)
-    tier = next((tier for tier in TIERS if tier in words), None)
+    tier = next((tier for word, tier in TIERS.items() if word in words), None)
+    band = CONTEXT_BAND.search(name)
     component = token_type(words_in(direction[1]) if direction else words)
-    return Meter(component, tier, is_global=bool(words & {"global", "glbl", "gl"}))
+    is_global = bool(words & {"global", "glbl", "gl"})
+    return Meter(component, tier, is_global, band[1].lower() if band else None)
 
 
 def words_in(name: str) -> set[str]:
@@ -81,7 +86,7 @@ def model_in(name: str, context: str = "") -> str | None:
     if (match := AMAZON_MODEL.match(name)) and " " not in name:
         return amazon_model(match[1]) or None
     text = name.strip().lower()
-    if re.match(r"[45](\.\d|o)? ", text) and re.search(r"openai|gpt", context, re.I):
+    if re.match(r"[4-9](\.\d|o)?[ -]", text) and re.search(r"openai|gpt", context, re.I):
         text = f"gpt {text}"
     elif re.match(r"[vr]\d", text) and "deepseek" in context.lower():
         text = f"deepseek {text}"

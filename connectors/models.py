@@ -7,7 +7,12 @@ BEDROCK_PREFIX = (
     r"((us|eu|apac|jp|au|ca|global|us-gov)\.)?"
     r"(anthropic|openai|amazon|meta|mistral|cohere|google|qwen|moonshotai|minimax|nvidia|writer|xai|zai|deepseek)\."
 )
-SELLER_PREFIX = re.compile(rf"^(.*/)?({BEDROCK_PREFIX})?")
+# As agent frameworks write it: openai:o4-mini. In mistral:7b, what follows the colon is a tag.
+CLIENT_PREFIX = (
+    r"(openai|anthropic|azure|bedrock|google|gemini|vertex|openrouter|deepseek|mistral|groq|xai|grok)"
+    r"[a-z_-]*:(?=[a-z].*[\d-])"
+)
+SELLER_PREFIX = re.compile(rf"^(.*/)?({CLIENT_PREFIX})?({BEDROCK_PREFIX})?")
 # What SDKs, proxies and tracing conventions call the sellers.
 SELLER_NAMES = {
     "bedrock": re.compile(r"(aws|amazon)([._-]?bedrock)?|bedrock([._-]\w+)?"),
@@ -16,6 +21,8 @@ SELLER_NAMES = {
     "openrouter": re.compile(r"open[_-]?router(\.ai)?"),
 }
 DATE_SUFFIX = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|latest)$")
+MONTH_AND_DAY = re.compile(r"-(0[1-9]|1[0-2])-?([0-2]\d|3[01])$")
+FULL_DATE = re.compile(r"[-@]20\d\d-?(\d\d)-?(\d\d)$")
 VERSION_FIRST = re.compile(r"^claude-(\d+(?:-\d)?)-(haiku|sonnet|opus)")
 VENDORS = {
     "anthropic": re.compile(r"claude"),
@@ -51,6 +58,17 @@ def family_name(model: str) -> str:
     return name.replace("_", ".").removesuffix("-instruct" if name.startswith("llama") else "")
 
 
+def undated_name(model: str) -> str:
+    """The family, also without a date that has no year: gpt-4-0613 is gpt-4."""
+    return MONTH_AND_DAY.sub("", family_name(model))
+
+
+def snapshot_name(model: str) -> str:
+    """One name for a snapshot, whether its date is written 20260731, 07-31 or 0731."""
+    dated = FULL_DATE.search(bare_name(model)) or MONTH_AND_DAY.search(family_name(model))
+    return undated_name(model) + (f"-{dated[1]}{dated[2]}" if dated else "")
+
+
 def vendor_of(model: str | None) -> str | None:
     """The company that makes a model, where its name shows it."""
     name = bare_name(model or "")
@@ -65,9 +83,9 @@ def seller_named(provider: str) -> str:
 def seller_of(model: str | None) -> str | None:
     """The reseller that a model id belongs to, where only one writes ids in that form."""
     name = (model or "").strip().lower()
-    prefix, slash, _ = name.partition("/")
+    prefix, *rest = re.split("[/:]", name)
     # `google/` and `amazon/` are makers in OpenRouter's ids.
-    if slash and prefix not in ("google", "amazon") and seller_named(prefix) in SELLER_NAMES:
+    if rest and prefix not in ("google", "amazon") and seller_named(prefix) in SELLER_NAMES:
         return seller_named(prefix)
     if re.match(rf"arn:aws[\w-]*:bedrock:|{BEDROCK_PREFIX}", name):
         return "bedrock"

@@ -1,15 +1,18 @@
 """List prices from genai-prices and the config, as dollars per unit for SQL to apply."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from genai_prices.data_snapshot import get_snapshot
-from genai_prices.types import ModelInfo, ModelPrice, TieredPrices
+from genai_prices.types import ModelInfo, ModelPrice, TieredPrices, TimeOfDateConstraint
 
-from tieout.connectors.models import bare_name, family_name, vendor_of
+from tieout.connectors.models import bare_name, family_name, snapshot_name, undated_name, vendor_of
+from tieout.schemas.bills import MEDIA, MEDIA_COMPONENTS
 from tieout.schemas.config import PriceOverride
 from tieout.schemas.table import Row
 
@@ -20,10 +23,24 @@ PRICE_KEYS = {
     "cache_write_1h": "cache_write_1h_mtok",
     "output": "output_mtok",
     "web_search": "web_searches_kcount",
+    **{f"input_{medium}": f"input_{medium}_mtok" for medium in MEDIA},
+    **{f"cache_read_{medium}": f"cache_{medium}_read_mtok" for medium in MEDIA},
+    **{f"output_{medium}": f"output_{medium}_mtok" for medium in MEDIA},
 }
 # As genai-prices does, a kind of input with no price of its own costs what the broader kind does.
-BROADER = {"cache_read": "input", "cache_write": "input", "cache_write_1h": "cache_write"}
-HALF_PRICE_TIERS = ("batch", "flex")
+BROADER = {"cache_read": "input", "cache_write": "input", "cache_write_1h": "cache_write"} | {
+    f"cache_read_{medium}": f"input_{medium}" for medium in MEDIA
+}
+# Of the standard price, where genai-prices lists none for the tier.
+TIER_FACTORS = {"batch": Decimal("0.5"), "flex": Decimal("0.5"), "incentivized": Decimal(0)}
+# What genai-prices may list a tier as.
+TIER_CONTEXTS = {
+    "batch": [{"processing": "batch"}],
+    "priority": [{"service_tier": "priority"}, {"service_tier": "fast"}],
+}
+HOURLY_TIERS = ("peak", "off-peak")
+WEEKENDS_OFF_PEAK_FROM = {"deepseek": date(2026, 8, 23)}
+NOON = time(12)
 US_INFERENCE_MARKUP = Decimal("1.1")
 PICODOLLAR = Decimal("1e-12")
 FAR_FUTURE = datetime.max.replace(tzinfo=UTC)
@@ -43,34 +60,110 @@ class Purchase(NamedTuple):
     inference_geo: str | None
 
 
+class Hours(NamedTuple):
+    """A part of a day that has its own price."""
+
+    since_minute: int
+    until_minute: int
+    service_tier: str
+    price: ModelPrice
+
+
 def price_rows(purchase: Purchase, overrides: Sequence[PriceOverride]) -> Iterator[Row]:
-    """A row of `Prices` for each prompt size that has its own price. With no price, one row of nulls."""
-    bands = rates_by_band(purchase, overrides)
-    dearest = rates_by_band(purchase._replace(speed=purchase.speed or "fast", inference_geo="us"), overrides)
+    """A row of `Prices` for each prompt size and time of day that has its own price. With none, one row of nulls."""
+    parts = priced_hours(purchase)
+    if not parts:
+        yield from band_rows(purchase, overrides)
+    for since, until, tier, price in parts:
+        for row in band_rows(purchase._replace(service_tier=tier), overrides, price):
+            yield {**row, "service_tier": tier, "since_minute": since, "until_minute": until}
+
+
+def band_rows(
+    purchase: Purchase, overrides: Sequence[PriceOverride], hourly: ModelPrice | None = None
+) -> Iterator[Row]:
+    bands = rates_by_band(purchase, overrides, hourly)
+    dearest = rates_by_band(
+        purchase._replace(speed=purchase.speed or "fast", inference_geo="us"), overrides, hourly
+    )
     top_input = max(rates.get("input", Decimal(0)) for rates in dearest.values())
     for (above, rates), up_to in zip(bands.items(), [*list(bands)[1:], None], strict=True):
+        per_unit = {
+            component: (rate / (1000 if component == "web_search" else 1_000_000)).quantize(PICODOLLAR)
+            for component, rate in rates.items()
+        }
+        media = {name: f"{per_unit.pop(name):f}" for name in MEDIA_COMPONENTS if name in per_unit}
         yield {
             "model_key": model_key(purchase.seller, purchase.model),
             "above_tokens": above,
             "up_to_tokens": up_to,
             "top_markup": float(top_input / rates["input"]) if rates.get("input") else 1.0,
-        } | {
-            f"{component}_usd": (rate / (1000 if component == "web_search" else 1_000_000)).quantize(
-                PICODOLLAR
+            "media_usd": json.dumps(media) if media else None,
+        } | {f"{component}_usd": rate for component, rate in per_unit.items()}
+
+
+def priced_hours(purchase: Purchase) -> list[Hours]:
+    """The whole day in parts, where a model's own maker charges by the hour. Otherwise none."""
+    model = find_model(purchase.seller, purchase.model)
+    is_plain = purchase.service_tier in (None, "standard", *HOURLY_TIERS)
+    if not (model and is_plain and purchase.seller == vendor_of(purchase.model)):
+        return []
+    entries = model.prices if isinstance(model.prices, list) else []
+    windows = [entry.constraint for entry in entries if isinstance(entry.constraint, TimeOfDateConstraint)]
+    if not windows:
+        return []
+    edges = {
+        60 * edge.hour + edge.minute for window in windows for edge in (window.start_time, window.end_time)
+    }
+    spans = list(pairwise(sorted({0, *edges, 24 * 60})))
+    day = purchase.day
+    is_day_off = day.weekday() >= 5 and day >= WEEKENDS_OFF_PEAK_FROM.get(purchase.seller or "", date.max)
+    prices = [
+        price_at(model, datetime.combine(day, NOON if is_day_off else time(*divmod(since, 60)), UTC))
+        for since, _ in spans
+    ]
+    rates = [rate_at(price, "input", 0) or 0 for price in prices]
+    if min(rates) == max(rates):
+        return []
+    return [
+        Hours(*span, "peak" if rate > min(rates) else "off-peak", price)
+        for span, rate, price in zip(spans, rates, prices, strict=True)
+    ]
+
+
+def price_at(model: ModelInfo, at: datetime) -> ModelPrice:
+    """genai-prices cannot date a daily window, so it lists each beside the latest price that it goes with.
+
+    Earlier dated prices move by the same ratio within the window, and the undated one before those is flat.
+    """
+    entries = model.prices if isinstance(model.prices, list) else []
+    latest = price = entries[0].prices
+    for entry in entries[1:]:
+        is_active = entry.constraint is None or entry.constraint.active(at)
+        if not isinstance(entry.constraint, TimeOfDateConstraint):
+            latest, price = entry.prices, entry.prices if is_active else price
+        elif is_active and (price is latest or price is not entries[0].prices):
+            price = ModelPrice(
+                **{
+                    key: rate * getattr(price, key) / getattr(latest, key)
+                    for key, rate in vars(entry.prices).items()
+                    if getattr(price, key) and getattr(latest, key)
+                }
             )
-            for component, rate in rates.items()
-        }
+    return price
 
 
-def rates_by_band(purchase: Purchase, overrides: Sequence[PriceOverride]) -> dict[int, Rates]:
+def rates_by_band(
+    purchase: Purchase, overrides: Sequence[PriceOverride], hourly: ModelPrice | None
+) -> dict[int, Rates]:
     """A standard price in the config moves the model's batch, fast and long-context prices in step with it."""
     # Bedrock charges the maker's own price for global inference.
     is_global = purchase.seller == "bedrock" and purchase.inference_geo == "global"
     model = find_model(None if is_global else purchase.seller, purchase.model)
     tier = purchase.service_tier or "standard"
-    noon = datetime.combine(purchase.day, time(12), UTC)
+    noon = datetime.combine(purchase.day, NOON, UTC)
     standard = model.get_prices(noon) if model else ModelPrice()
-    listed, factor = variant_price(model, noon, tier, purchase.speed)
+    listed, factor = (hourly, Decimal(1)) if hourly else variant_price(model, noon, tier, purchase.speed)
     markup = (
         US_INFERENCE_MARKUP
         if purchase.inference_geo == "us"
@@ -106,20 +199,20 @@ def variant_price(
     genai-prices answers with the standard price for days before it began to record a tier.
     Those get the ratio that the tier has now.
     """
-    usual_factor = Decimal("0.5") if tier in HALF_PRICE_TIERS else Decimal(1)
+    usual_factor = TIER_FACTORS.get(tier, Decimal(1))
     if model is None:
         return ModelPrice(), usual_factor
-    context = (
-        {"processing": "batch"} if tier == "batch" else {"service_tier": tier, "speed": speed or "standard"}
-    )
-    price = model.get_prices(at, context)
-    if price != model.get_prices(at):
-        return price, Decimal(1)
-    variant_now = rate_at(model.get_prices(FAR_FUTURE, context), "input", 0)
-    standard_now = rate_at(model.get_prices(FAR_FUTURE), "input", 0)
-    if variant_now and standard_now and variant_now != standard_now:
-        return price, variant_now / standard_now
-    return price, usual_factor
+    standard, standard_now = model.get_prices(at), rate_at(model.get_prices(FAR_FUTURE), "input", 0)
+    pace = {} if tier == "batch" else {"speed": speed or "standard"}
+    contexts = [context | pace for context in TIER_CONTEXTS.get(tier, [{"service_tier": tier}])]
+    for context in contexts:
+        if (price := model.get_prices(at, context)) != standard:
+            return price, Decimal(1)
+    for context in contexts:
+        variant_now = rate_at(model.get_prices(FAR_FUTURE, context), "input", 0)
+        if variant_now and standard_now and variant_now != standard_now:
+            return standard, variant_now / standard_now
+    return standard, usual_factor
 
 
 def configured_rates(purchase: Purchase, tier: str, overrides: Sequence[PriceOverride]) -> Rates:
@@ -155,6 +248,8 @@ def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
     """The seller's own entry, or else the maker's."""
     if not model:
         return None
+    if snapshot := listed_snapshots(seller).get(snapshot_name(model)):
+        return snapshot
     vendor = vendor_of(model)
     attempts = [(vendor, bare_name(model)), (vendor, family_name(model))]
     if seller == "bedrock":
@@ -170,12 +265,27 @@ def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
 
 
 @cache
+def listed_snapshots(seller: str | None) -> dict[str, ModelInfo]:
+    """The seller's entries whose ids end in a month and day, and that are not priced as the undated model is."""
+    providers = (provider for provider in get_snapshot().providers if provider.id == seller)
+    entries = {bare_name(entry.id): entry for provider in providers for entry in provider.models}
+    return {
+        snapshot_name(name): entry
+        for name, entry in entries.items()
+        if undated_name(name) != family_name(name)
+        and not ((usual := entries.get(undated_name(name))) and usual.prices == entry.prices)
+    }
+
+
+@cache
 def model_key(seller: str | None, model: str | None) -> str | None:
     """What logs and bills are matched on: the family, but for a snapshot that is priced apart from it."""
     if not model:
         return None
-    family = family_name(model)
+    family = undated_name(model)
     if seller in ("bedrock", "focus"):
         return family.removesuffix("-preview").replace(".0-", "-")  # their bills seldom name the release
+    if snapshot_name(model) in listed_snapshots(seller):
+        return snapshot_name(model)
     own, usual = find_model(seller, bare_name(model)), find_model(seller, family)
     return bare_name(model) if own and usual and own.prices != usual.prices else family

@@ -4,7 +4,9 @@ from datetime import date
 
 from tieout.schemas.table import Instant, Quantity, Table, Usd, optional, required
 
-TOKEN_COMPONENTS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
+MEDIA = ("audio", "image", "video")
+MEDIA_COMPONENTS = tuple(f"{base}_{medium}" for base in ("input", "cache_read", "output") for medium in MEDIA)
+TOKEN_COMPONENTS = ("input", "cache_read", "cache_write", "cache_write_1h", "output", *MEDIA_COMPONENTS)
 TOOL_COMPONENTS = ("web_search", "file_search", "code_execution")
 COMPONENTS = (*TOKEN_COMPONENTS, "tokens", *TOOL_COMPONENTS, "other", "account_charge", "total")
 
@@ -24,6 +26,7 @@ class Metered(Table):
     component: str = required(
         "What was bought: input (uncached), cache_read, cache_write (short-lived), cache_write_1h (long-lived), "
         "output, tokens (of any type), web_search, file_search, code_execution, other (another product), "
+        "input, cache_read or output with _audio, _image or _video after it, "
         "account_charge (tax, credits, fees) or total (an aggregate with no detail).",
         isin=COMPONENTS,
     )

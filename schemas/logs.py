@@ -43,7 +43,9 @@ class Counted(Table):
     """What calls used."""
 
     log_source: str = required("The `[[logs]]` entry that gave the calls: its first path and its format.")
-    service_tier: str = optional("standard, batch, flex, priority or another tier, if logged.")
+    service_tier: str = optional(
+        "standard, batch, flex, priority or another tier, if logged. peak or off-peak where the hour sets the price."
+    )
     speed: str = optional("standard or fast, if logged.")
     inference_geo: str = optional("global or a region, if logged.")
     input_tokens: int = optional("Uncached input tokens.")
@@ -51,6 +53,11 @@ class Counted(Table):
     cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
     cache_write_1h_tokens: int = optional("The long-lived part of cache_write_tokens.")
     output_tokens: int = optional("Output tokens, reasoning included.")
+    # One column for them all, since few calls have any and an empty column still costs time.
+    media_tokens: str = optional(
+        "JSON object of the audio, image and video tokens that are part of the input, cache-read and output counts, "
+        'such as `{"input_audio": 40, "cache_read_image": 8, "output_image": 272}`. Null where there are none.'
+    )
     web_search_requests: int = optional("Searches that the provider ran.")
     tool_fees_usd: Usd = optional("Tool fees, as logged.")
 
@@ -65,17 +72,11 @@ class Merged(Identified):
     )
 
 
-class Detailed(Table):
-    """What few calls have. It takes two columns, since an empty one still costs time."""
-
-    media_tokens: str = optional(
-        "JSON object of the audio, image and video tokens that are part of the input, cache-read and output counts, "
-        'such as `{"input_audio": 40, "cache_read_image": 8, "output_image": 272}`. Null where there are none.'
-    )
+class Doubted(Table):
     usage_doubt: str = optional("Why the call's counts do not tie. Null where they do.")
 
 
-class LogLines(Detailed, Identified, Counted, Routed, Logged):
+class LogLines(Doubted, Identified, Counted, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
     kind: str = required(
@@ -102,10 +103,11 @@ class LogLines(Detailed, Identified, Counted, Routed, Logged):
     reason: str = optional("Why the line was rejected.")
 
 
-class Calls(Merged, Counted, Routed, Logged):
+class Calls(Doubted, Merged, Counted, Routed, Logged):
     """One row per logged model call that carries its usage. Copies of a call are merged."""
 
     above_tokens: int = required("The long-context threshold that the call's prompt passed, or 0.")
+    other_calls: int = optional("Where `id_reuse` is `merged`, how many of its lines may be other calls.")
     list_usd: Usd = optional(
         "The call at list price: an estimate, not a charge. Null where there is no price."
     )

@@ -13,7 +13,7 @@ Cause = StrEnum(
     """
     missing_bill collapsed_grouping unlogged_usage untagged_calls no_usage_detail unbilled_usage overlapping_sources
     cache_double_count rate_difference account_charge unpriced_model unknown_usage undated_calls rejected_lines
-    reused_request_id restated time_zone rounding unexplained
+    unmatched_model reused_request_id restated time_zone rounding unexplained
     """,
 )
 
@@ -43,6 +43,9 @@ class Prices(Table):
     cache_write_1h_usd: Usd = optional("Dollars per token written to the long-lived cache.")
     output_usd: Usd = optional("Dollars per output token.")
     web_search_usd: Usd = optional("Dollars per search.")
+    media_usd: str = optional(
+        "JSON object of dollars per audio, image or video token, by component, where those have prices of their own."
+    )
     top_markup: float = required("The most that speed, region and prompt size can multiply these prices by.")
 
 

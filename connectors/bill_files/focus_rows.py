@@ -79,6 +79,7 @@ def metered(charge: Row, owners: Row) -> Row:
         model=model,
         service_tier=meter.service_tier,
         inference_geo="global" if meter.is_global else None,
+        context_window=meter.context_window,
         **owners,
     )
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from tieout.connectors import amounts
 from tieout.connectors.rows import dimensions, ledger_row, optional_count, text, usage_rows
-from tieout.schemas.bills import TOOL_COMPONENTS
+from tieout.schemas.bills import MEDIA_COMPONENTS, TOOL_COMPONENTS
 from tieout.schemas.table import Row
 
 # As line items and the token_type field spell them, once underscores and a final "tokens" are gone.
@@ -27,7 +27,7 @@ TOOLS = {
     "code interpreter": "code_execution",
 }
 TIER_ALIASES = {"default": "standard", "auto": "standard", "fast": "priority", "batch api": "batch"}
-TIERS = ("standard", "batch", "flex", "priority", "scale", "ultrafast")
+TIERS = ("standard", "batch", "flex", "priority", "scale", "ultrafast", "incentivized")
 MODEL_AND_MODALITY = re.compile(r"(\S+)(?: (text|audio|image))?")
 
 
@@ -60,7 +60,9 @@ def understand(line_item: str, token_type: str | None) -> tuple[str, dict[str, s
     if not named or not (kinds or token_type or is_embedding):
         return "other", {}
     model, modality = named.groups()
-    component = token_component(kinds, token_type) if is_plain_use and modality in (None, "text") else "other"
+    component = token_component(kinds, token_type) if is_plain_use else "other"
+    if modality not in (None, "text"):
+        component = f"{component}_{modality}" if f"{component}_{modality}" in MEDIA_COMPONENTS else "other"
     return "input" if is_embedding and component == "tokens" else component, {
         "model": re.sub(r"(?<=\d)_(?=\d)", ".", model),  # the dashboard writes gpt-5_1
         "service_tier": tiers[0],
@@ -99,7 +101,7 @@ def owners_of(result: Row) -> dict[str, str | None]:
 
 
 def completions_usage(result: Row) -> list[Row]:
-    """Text tokens alone: audio and images are billed on lines of their own."""
+    """Audio and images are billed on lines of their own, so they are counted apart from text."""
 
     def count(*names: str) -> int:
         return sum(optional_count(result, f"{name}_tokens") for name in names)
@@ -116,6 +118,12 @@ def completions_usage(result: Row) -> list[Row]:
         "cache_write_1h": long_writes,
         "output": amounts.count(result["output_tokens"]) - count("output_audio", "output_image"),
     }
+    for medium in ("audio", "image"):
+        counts |= {
+            f"input_{medium}": count(f"input_{medium}"),
+            f"cache_read_{medium}": count(f"input_cached_{medium}"),
+            f"output_{medium}": count(f"output_{medium}"),
+        }
     return counted(result, counts, usage_tier(result))
 
 

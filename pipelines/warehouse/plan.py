@@ -126,7 +126,7 @@ def settings(inputs: Inputs) -> dict[str, Any]:
         name: [provider.type, provider.discount, bool(provider.files)]
         for name, provider in config.providers.items()
     }
-    used = {"start", "tags", "prices", "tool_prices", "outcomes"}
+    used = {"start", "tags", "prices", "model_aliases", "tool_prices", "outcomes"}
     return config.model_dump(mode="json", include=used) | {
         "providers": providers,
         "sources": sources,

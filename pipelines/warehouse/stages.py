@@ -169,10 +169,10 @@ STAGES = (
         "Say how far each task's figure could be from the truth, and why.",
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
-            attempt_units doubled_cache estimates timestamp_ranges copies step_results
+            attempt_units doubled_cache estimates timestamp_ranges copies step_results unnamed_calls model_keys
         """),
         writes=["task_doubts"],
-        run=["doubted_charges", "doubted_claims", "doubted_tags", "task_doubts"],
+        run=["doubted_charges", "doubted_claims", "doubted_tags", "doubted_calls", "task_doubts"],
         replaces="target_days",
     ),
     Stage(

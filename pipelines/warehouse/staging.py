@@ -35,7 +35,12 @@ BILL_DAY_COLUMNS = {
 
 
 def price_columns() -> dict[str, Any]:
-    return dtypes(Prices) | {"logged_provider": pl.String}
+    return dtypes(Prices) | {
+        "logged_provider": pl.String,
+        "logged_tier": pl.String,
+        "since_minute": pl.Int64,
+        "until_minute": pl.Int64,
+    }
 
 
 def load_plan(work: Work) -> None:
@@ -122,9 +127,15 @@ def priced(work: Work, purchases: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
     """Each kind of purchase is routed and priced once. SQL applies the prices to the calls."""
     config = work.inputs.config
     sellers = sole_sellers(work.rows("billed_purchases"))
-    for logged_provider, day, model, *terms in purchases:
+    aliases = config.model_aliases
+    overrides = [
+        entry.model_copy(update={"model": aliases.get(entry.model, entry.model)}) for entry in config.prices
+    ]
+    for logged_provider, day, spelling, *terms in purchases:
+        model = aliases.get(spelling, spelling)
         provider = route(config, logged_provider, model) or sellers.get((day, family_name(model or "")))
         seller = config.providers[provider].type if provider in config.providers else provider
         purchase = Purchase(provider, seller, day or work.inputs.undated_price_day, model, *terms)
-        identity = purchase._asdict() | {"day": day, "logged_provider": logged_provider}
-        yield from (identity | dict(price) for price in price_rows(purchase, config.prices))
+        identity = purchase._asdict() | {"day": day, "model": spelling}
+        identity |= {"logged_provider": logged_provider, "logged_tier": purchase.service_tier}
+        yield from (identity | dict(price) for price in price_rows(purchase, overrides))

@@ -27,6 +27,15 @@ class PriceOverride(Section):
     cache_write_1h: Price | None = None
     output: Price | None = None
     web_search: Price | None = None
+    input_audio: Price | None = None
+    cache_read_audio: Price | None = None
+    output_audio: Price | None = None
+    input_image: Price | None = None
+    cache_read_image: Price | None = None
+    output_image: Price | None = None
+    input_video: Price | None = None
+    cache_read_video: Price | None = None
+    output_video: Price | None = None
 
     @model_validator(mode="after")
     def run_forwards(self) -> Self:
@@ -60,6 +69,7 @@ class Config(Section):
     logs: list[LogSource] = []
     tags: list[Tag] = []
     prices: list[PriceOverride] = []
+    model_aliases: dict[Text, Text] = {}
     tool_prices: dict[str, Price] = {}
     outcomes: dict[str, Literal["accepted", "rejected", "failed"]] = {}
     budgets: Budgets = []

@@ -29,7 +29,7 @@ def line(line_item, **fields):
         ("ft-gpt-4o-2024-08-06, output", ("ft-gpt-4o-2024-08-06", "output", "standard", "short")),
         ("text-embedding-3-small", ("text-embedding-3-small", "input", "standard", "short")),
         ("gpt-image-1 text, input", ("gpt-image-1", "input", "standard", "short")),
-        ("gpt-realtime-2.1 audio, cached input", ("gpt-realtime-2.1", "other", None, None)),
+        ("gpt-realtime-2.1 audio, cached input", ("gpt-realtime-2.1", "cache_read_audio", "standard", "short")),
         ("evals | gpt-4o-mini, input", ("gpt-4o-mini", "other", None, None)),
         ("gpt-5, daydreams", ("gpt-5", "other", None, None)),
         ("web search tool calls", (None, "web_search", None, None)),
@@ -50,7 +50,7 @@ def test_line_items(line_item, expected):
         ("gpt-5", "total", "tokens"),
         ("gpt-5, training", "total", "other"),
         ("text-embedding-3-small", "total", "input"),
-        ("gpt-image-1 image, output", "output", "other"),
+        ("gpt-image-1 image, output", "output", "output_image"),
         ("Scale Tier capacity", "input", "other"),
     ],
 )
@@ -77,7 +77,7 @@ def test_quantities_are_single_tokens(unit, tokens):
     assert line("gpt-5, input", quantity=12, quantity_unit=unit)["quantity"] == tokens
 
 
-def test_usage_is_text_tokens_in_parts_that_do_not_overlap():
+def test_usage_is_in_parts_that_do_not_overlap():
     inputs = {"input_tokens": 1000, "input_cached_tokens": 400, "input_audio_tokens": 60}
     cache = {
         "input_cached_image_tokens": 50,
@@ -91,6 +91,9 @@ def test_usage_is_text_tokens_in_parts_that_do_not_overlap():
         "cache_write": 70,
         "cache_write_1h": 30,
         "output": 80,
+        "input_audio": 60,
+        "cache_read_image": 50,
+        "output_audio": 10,
     }
     with pytest.raises(ValueError, match="exceed"):
         completions_usage({"input_tokens": 1, "input_cached_tokens": 2, "output_tokens": 0})

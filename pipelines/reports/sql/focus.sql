@@ -93,7 +93,7 @@ select
     case
         when ConsumedQuantity is null then null
         when coalesce(quantity, counted_units) is null then 'US Dollars'
-        when component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output', 'tokens') then 'Tokens'
+        when regexp_matches(component, '^(input|cache_|output|tokens)') then 'Tokens'
         when component in ('web_search', 'file_search') then 'Requests'
         else 'Units'
     end as ConsumedUnit,

@@ -10,8 +10,16 @@ create macro share(amount, weight, running_weight, total_weight) as
 -- A sum of doubles depends on the order of the rows. This one does not, so that runs repeat.
 create macro steady_sum(value) as sum((value * 1e18)::hugeint)::double / 1e18;
 
+-- Audio, image and video tokens are components of their own, such as `input_audio`. Logs count them within the base one.
+create macro base_of(component) as regexp_replace(component, '_(audio|image|video)$', '');
+create macro media_parts(media_tokens) as map_entries(from_json(media_tokens, '"map(varchar, bigint)"'));
+
+-- Where they cost what text does, one side may count them apart while the other does not.
+create macro may_stand_for(one, other) as
+    base_of(one.component) = base_of(other.component) and coalesce(abs(one.rate::double - other.rate::double) < 1e-13, true);
+
 create macro is_token(component) as
-    component in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output');
+    base_of(component) in ('input', 'cache_read', 'cache_write', 'cache_write_1h', 'output');
 create macro is_tool(component) as component in ('web_search', 'file_search', 'code_execution');
 
 -- A log's clock and the provider's can disagree, and a call can be stamped at its start or its end.
@@ -47,7 +55,7 @@ create macro is_price_of(price, item) as
     and price.speed is not distinct from item.speed and price.inference_geo is not distinct from item.inference_geo;
 
 -- The list price of one unit. A logged tool fee is counted in picodollars.
-create macro rate_of(price, component) as case component
+create macro rate_of(price, component) as coalesce((price.media_usd ->> component)::decimal(38, 12), case base_of(component)
     when 'input' then price.input_usd
     when 'cache_read' then price.cache_read_usd
     when 'cache_write' then price.cache_write_usd
@@ -55,7 +63,11 @@ create macro rate_of(price, component) as case component
     when 'output' then price.output_usd
     when 'web_search' then price.web_search_usd
     when 'tool_fees' then 0.000000000001
-end;
+end);
+
+-- A bill's free tokens are standard calls to whoever made them.
+create macro is_free_tier(tier) as coalesce(tier = 'incentivized', false);
+create macro called_tier(tier) as if(is_free_tier(tier), 'standard', tier);
 
 -- Bill lines or usage rows, each with its model's key and its list price.
 create macro with_rates(metered) as table
@@ -65,7 +77,10 @@ select
     price.top_markup,
     -- A search line may name no model, and a provider charges the same for a search with any.
     coalesce(rate_of(price, component), if(component = 'web_search', search_usd, null))::double as rate
-from query_table(metered) as item
+from (
+    select * replace (called_tier(service_tier) as service_tier), is_free_tier(metered_row.service_tier) as is_free
+    from query_table(metered) as metered_row
+) as item
 join (select *, max(web_search_usd) over (partition by provider, day) as search_usd from prices) as price
     on is_price_of(price, item) and if(context_window = 'long', up_to_tokens is null, above_tokens = 0);
 

@@ -45,7 +45,7 @@ select
     row_number() over (order by provider, day, line_id, split.scope_id, split.api_key_id) as charge_id,
     provider, day, line_id, line_item, model, model_key, component, service_tier, speed, inference_geo, context_window,
     split.scope_id, split.scope_name, split.api_key_id, split.api_key_name,
-    request_id, last_day, pico, units, rate, top_markup,
+    request_id, last_day, pico, units, rate, top_markup, is_free,
     list_usd is not null as has_list_amount,
     counted_units is not null as is_counted,
     -- A line for tokens of any type, valued by a usage report that may count cache writes as plain input.

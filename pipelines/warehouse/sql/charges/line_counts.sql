@@ -9,7 +9,8 @@ with matches as (
     join bill_days using (provider, day)
     join counts as count
         on (count.provider, count.day) = (line.provider, line.day)
-        and (count.component = line.component or line.component = 'tokens' and is_token(count.component))
+        and (count.component = line.component or may_stand_for(count, line) or line.component = 'tokens' and is_token(count.component))
+        and count.is_free = line.is_free
         and (count.model_key = line.model_key or is_tool(line.component) and agree(count.model_key, line.model_key))
         and agree(count.scope_id, line.scope_id)
         and agree(count.api_key_id, line.api_key_id)
@@ -18,7 +19,8 @@ with matches as (
         and agree(count.context_window, line.context_window)
     where is_tool(line.component) or not coalesce(list_contains(uncharged_tiers, count.service_tier), false)
     -- A credit has no units of its own where the line that it adjusts states them all.
-    qualify line.billed_usd >= 0 or count(line.quantity) over (partition by count_id) = 0 or line.quantity > 0
+    qualify (line.billed_usd >= 0 or count(line.quantity) over (partition by count_id) = 0 or line.quantity > 0)
+        and (line.component in (count.component, 'tokens') or not bool_or(line.component = count.component) over (partition by count_id))
 )
 
 select * replace (units * (weight / total_weight) as units)

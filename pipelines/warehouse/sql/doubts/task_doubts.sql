@@ -31,6 +31,8 @@ with doubts as (
     where is_dropped and task_id <> original_task and list_usd is not null and day in (from target_days)
     union all by name
     select * replace (greatest(0, less_usd) as less_usd), 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
+    union all by name
+    from doubted_calls
 )
 
 select

@@ -13,7 +13,7 @@ with valued as (
         end as list_usd
     from matched_charges as charge
     join bill_days using (provider, day)
-    where day in (from target_days) and charge.pico >= 0 and list_usd > 0
+    where day in (from target_days) and charge.pico >= 0 and not is_free and list_usd > 0
 ),
 
 compared as (

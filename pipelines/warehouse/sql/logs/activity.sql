@@ -3,5 +3,5 @@ select
     line.* replace (billing_provider as provider),
     kind = 'call' as is_model_call
 from other_lines as line
-join call_prices as price on is_price_of(price, line) and above_tokens = 0
+join call_prices as price on is_price_of(price, line) and holds_at(price, timestamp) and above_tokens = 0
 where kind in ('call', 'activity') and input_tokens is null

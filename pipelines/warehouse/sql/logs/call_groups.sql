@@ -8,6 +8,8 @@ select
     coalesce(timestamp >= covers_until, false) as is_past_watermark,
     cache_write_1h_tokens is null as omits_cache_life,
     tool_fees_usd > 0 as has_fees,
+    calls.media_tokens is null as is_text,
+    if(count(media_tokens) = 0, null, media_sum(string_agg(media_tokens, ','))) as media_tokens,
     count(*) as calls,
     min(timestamp) as first_at,
     max(timestamp) as last_at,

@@ -1,6 +1,7 @@
--- A row per list price of the batch, in picodollars, under the provider's name as it was logged.
+-- A row per list price of the batch, in picodollars, under the provider's name and the tier as they were logged.
 select
-    * exclude (logged_provider) replace (logged_provider as provider),
+    * exclude (logged_provider, logged_tier) replace (logged_provider as provider, logged_tier as service_tier),
     provider as billing_provider,
-    to_pico(columns('(.*)_usd'))::bigint as '\1_pico'
+    service_tier as billing_tier,
+    to_pico(columns('^(input|cache_.*|output|web_search)_usd$'))::bigint as '\1_pico'
 from new_prices

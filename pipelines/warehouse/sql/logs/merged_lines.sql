@@ -6,7 +6,8 @@ with copies as (
         line_key(request_id, task_id, log_head, source_line) as line_key,
         -- Files that begin alike can still differ further on.
         if(request_id is null, hash(timestamp, task_id, attempt, model, input_tokens, output_tokens, tool), call_number) as content,
-        input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size,
+        -- Of two copies that are as large, the one that tells audio and images from text.
+        2 * (input_tokens + cache_read_tokens + cache_write_tokens + output_tokens) + (media_tokens is not null)::int as size,
         row_number() over (
             partition by key_hash order by coalesce(task_rank, 0), timestamp, source_file, source_line
         ) as age
@@ -28,10 +29,11 @@ combined as (
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
         arg_min(columns(* exclude (
             kind, line_key, content, request_id, timestamp, day, is_subscription, attempt, tool_fees_usd, web_search_requests,
-            input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens
+            input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, media_tokens, usage_doubt
         )), age),
-        arg_max(
-            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']),
+        nullif(count(*) filter (id_reuse = 'merged'), 0) as other_calls,
+        arg_max_null(
+            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'media_tokens', 'usage_doubt']),
             (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)
         ),
         max(columns(['cache_write_1h_tokens', 'web_search_requests', 'tool_fees_usd']))

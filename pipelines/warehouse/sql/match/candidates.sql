@@ -31,7 +31,7 @@ wanted as (
             when component = 'tool_fees' then ['web_search', 'file_search', 'code_execution']
             when component = 'web_search' then [component]
             when component = 'cache_write' and not knows_cache_life then [component, 'tokens', 'cache_write_1h']
-            else [component, 'tokens']
+            else [base_of(component), 'tokens']
         end) as bill_component
     from claims as claim
     semi join open_families using (family_id)
@@ -66,9 +66,10 @@ possible as (
             and agree(charge.inference_geo, coalesce(claim.inference_geo, 'global'))
             -- A bill's short band can reach past a model's threshold, and a long call's own tokens show its price.
             and (is_long or charge.context_window is distinct from 'long')
-            and charge.component in (claim.component, 'tokens')
+            and base_of(charge.component) in (base_of(claim.component), 'tokens')
         ) as is_exact,
-        is_exact and (not is_long or charge.context_window is distinct from 'short') as is_likeliest,
+        is_exact and (not is_long or charge.context_window is distinct from 'short')
+            and (is_tool(charge.component) or charge.component in (claim.component, 'tokens')) as is_likeliest,
         -- How many such charges the whole claim would fill. Null where there is no common measure.
         case
             when charge.units is not null and claim.component <> 'tool_fees' then claim.units / charge.units
@@ -80,13 +81,14 @@ possible as (
         if(charge.units is null, 1 + rounding / greatest(charge.list_value, 1e-12), 1) as capacity
     from (select *, unnest(if(is_tool(bill_component), [''], [model_key, ''])) as bill_model from wanted) as claim
     join (from open_charges join charge_lookups using (charge_id) where is_first_pass = $is_first_pass) as charge
-        on (charge.provider, charge.day, charge.component, charge.bill_tag) = (claim.provider, bill_day, bill_component, claim.bill_tag)
+        on (charge.provider, charge.day, base_of(charge.component), charge.bill_tag) = (claim.provider, bill_day, bill_component, claim.bill_tag)
         and charge.lookup = claim.lookup
         and if(is_tool(charge.component), '', coalesce(charge.model_key, '')) = bill_model
     left join likely_keys
         on (likely_keys.provider, likely_keys.day, likely_keys.model_key, likely_keys.api_key_id)
         = (charge.provider, charge.day, charge.model_key, charge.api_key_id)
     where agree(charge.model_key, claim.model_key)
+        and (charge.component = claim.component or bill_component <> base_of(claim.component) or may_stand_for(charge, claim))
         and if(is_period, claim.day <= last_day, last_day is null)
         and (is_tool(charge.component) or (
             agree(charge.service_tier, claim.service_tier)

@@ -1,4 +1,2 @@
 -- A row per list price that the changed days' bills or calls need.
-select * exclude (logged_provider) from new_prices
-union
-select * exclude (logged_provider) from logged_prices
+select distinct * exclude (logged_provider, logged_tier, since_minute, until_minute) from (from new_prices union all from logged_prices)

@@ -1,5 +1,5 @@
 -- Tallies are by kind of token. Cache writes go with uncached input, because some providers count them as that.
-create macro kind_of(component) as case component when 'cache_read' then 'cached' when 'output' then 'output' else 'fresh' end;
+create macro kind_of(component) as case base_of(component) when 'cache_read' then 'cached' when 'output' then 'output' else 'fresh' end;
 
 -- The tallies of rows that have the three kinds as columns, in place of those.
 create macro as_tallies(counts) as table

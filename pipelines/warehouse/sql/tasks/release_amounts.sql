@@ -51,7 +51,7 @@ nearest as (
         partition by amount_id
         order by
             abs(filed_day(amounts.day) - filed_day(choices.day)),
-            (replace(amounts.component, '_1h', '') = choices.component) is not true,
+            (replace(base_of(amounts.component), '_1h', '') = choices.component) is not true,
             coalesce(doubt in ('fitted_by_time', 'unknown_usage'), amounts.kind in ('timestamp', 'low', 'high') or amounts.usd is null)
                 <> (choices.component = 'steps')
     ) = 1

@@ -39,10 +39,10 @@ spend_by_model as (
         sum(usd) filter (kind = 'estimate') as estimated_usd,
         sum(usd) filter (kind = 'tool_fee') as tool_fees_usd,
         sum(usd) filter (attempt < last_attempt) as retry_usd,
-        sum(usd) filter (component = 'input') as input_usd,
-        sum(usd) filter (component = 'cache_read') as cache_read_usd,
+        sum(usd) filter (starts_with(component, 'input')) as input_usd,
+        sum(usd) filter (starts_with(component, 'cache_read')) as cache_read_usd,
         sum(usd) filter (component in ('cache_write', 'cache_write_1h')) as cache_write_usd,
-        sum(usd) filter (component = 'output') as output_usd,
+        sum(usd) filter (starts_with(component, 'output')) as output_usd,
         sum(usd) filter (component = 'tool_fees' or is_tool(component)) as tools_usd
     from query_table($amounts)
     left join (select task_id, last_attempt from work where attempts > 1) using (task_id)

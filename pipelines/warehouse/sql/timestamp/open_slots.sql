@@ -18,7 +18,7 @@ logged as (
     select
         meter_id,
         least(greatest(floor((seconds_into($day, timestamp) + shift) / width), 0), 86400 / width - 1)::int as slot,
-        sum(case meter.component
+        sum(case base_of(meter.component)
             when 'input' then input_tokens
             when 'cache_read' then cache_read_tokens
             when 'cache_write' then cache_write_tokens - coalesce(cache_write_1h_tokens, 0)

@@ -3,7 +3,7 @@
 create macro kind_of(component, is_cached) as
     case
         when component = 'cache_read' or component = 'input' and not is_cached then 'history'
-        when component = 'output' then 'reply'
+        when base_of(component) = 'output' then 'reply'
         when is_token(component) then 'addition'
         else component
     end;

@@ -1,0 +1,36 @@
+-- A row per task, model and day with calls whose own counts are in doubt. They can have cost more only by what the day's
+-- bill leaves over for that model. With no bill, nothing bounds counts that do not tie.
+with suspects as (
+    select *, 'untied_usage' as doubt from unnamed_calls where usage_doubt is not null
+    union all  -- which, unlike `or`, lets statistics rule most rows out
+    select *, 'merged_calls' from unnamed_calls where other_calls is not null
+),
+
+grouped as (
+    select
+        suspects.provider, suspects.day, task_id, doubt, model_key, is_subscription,
+        sum(list_usd)::double as listed_usd,
+        sum(list_usd * other_calls)::double as others_usd
+    from suspects
+    join model_keys as known
+        on (known.provider, known.day, known.model) is not distinct from (suspects.provider, suspects.day, suspects.model)
+    where filed_day(suspects.day) in (from target_days)
+    group by all
+),
+
+left_over as (
+    select provider, day, model_key, greatest(0, sum(pico - covered_pico)) / 1e12 as left_usd
+    from matched_charges
+    semi join (from bill_days where covers_until is null) using (provider, day)
+    group by all
+)
+
+select
+    provider, day, task_id, doubt,
+    coalesce(listed_usd * coalesce(ratio, 1), 0) as cost_usd,
+    if(doubt = 'untied_usage', cost_usd, 0) as doubted_usd,
+    doubted_usd as less_usd,
+    least(if(is_subscription, null, left_usd), if(doubt = 'merged_calls', others_usd * coalesce(ratio, 1), null)) as more_usd
+from grouped
+left join left_over using (provider, day, model_key)
+left join billed_rates using (provider, day, model_key)
