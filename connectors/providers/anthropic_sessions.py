@@ -31,9 +31,13 @@ def workspaces_with_sessions(lines: Sequence[Row]) -> set[str]:
     return {line["scope_id"] for line in timed if line["scope_id"]}
 
 
+def billed(lines: Sequence[Row]) -> Decimal:
+    return sum((line["billed_usd"] for line in lines), Decimal(0))
+
+
 def require_same_total(cost: Report, sessions: Report, workspace: str, day: date) -> None:
     whole, parts = [line for line in cost.lines(day) if line["scope_id"] == workspace], sessions.lines(day)
-    gap = abs(sum(line["billed_usd"] for line in whole) - sum(line["billed_usd"] for line in parts))
+    gap = abs(billed(whole) - billed(parts))
     if gap > ROUNDING_USD * (len(whole) + len(parts)):
         raise BadReply(f"{cost.path} gave costs by session that are {dollars(gap)} off their total for {day}")
 
