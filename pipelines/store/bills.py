@@ -212,6 +212,8 @@ def save_minutes(
         old = load_record(store, provider, day)
         if old.files != asked.files:
             return old  # another run has stored a later bill, and fetches its minutes
+        if rows and "usage" in old.files:
+            rows = named_as(pl.read_parquet(folder / old.files["usage"], glob=False), rows)
         new = write_table(folder, "minutes", Usage, provider, day, in_order(rows or ()))
         sums = old.checksums | checksums(folder, new)
         is_coarse = not rows or any(row["ends_at"] - row["starts_at"] > timedelta(minutes=1) for row in rows)
@@ -219,6 +221,14 @@ def save_minutes(
         record = replace(old, files=old.files | new, checksums=sums, notes=notes)
         commit(folder, record)
         return record
+
+
+def named_as(usage: pl.DataFrame, minutes: Sequence[Row]) -> Sequence[Row]:
+    """Minutes are fetched once, and names may be out of reach just then. The day's own usage has them."""
+    for owner, name in (("scope_id", "scope_name"), ("api_key_id", "api_key_name")):
+        names = dict(usage.select(owner, name).iter_rows())
+        minutes = [row if row.get(name) else {**row, name: names.get(row.get(owner))} for row in minutes]
+    return minutes
 
 
 def in_order(rows: Iterable[Row]) -> list[Row]:

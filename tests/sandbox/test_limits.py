@@ -125,3 +125,14 @@ def test_a_final_day_is_due_for_its_names_but_not_for_a_new_timeout(serve):
     project.run([DAY])
     assert project.rows("select distinct api_key_name from ledger") == [("nightly",)]
     assert DAY not in due(serve(fleet, provider="timeout_seconds = 300"))
+
+
+@pytest.mark.usefixtures("waits")
+def test_minutes_that_come_later_keep_the_names_that_the_bill_has(serve):
+    fleet = Fleet([call("anthropic")], names={FLEET_KEY: "nightly"})
+    serve(fleet).run([DAY])
+    project = serve(fleet, detail="timestamps")
+    project.sandbox.faults.add("server_error", path="api_keys")
+    assert project.run([]).failures == {}
+    minutes = project.folder / "data" / "store" / "bills" / "anthropic" / str(DAY) / "minutes-*.parquet"
+    assert project.rows(f"select api_key_name from '{minutes}'") == [("nightly",)]
