@@ -11,7 +11,7 @@ from typing import NamedTuple
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices, TimeOfDateConstraint
 
-from tieout.connectors.models import bare_name, family_name, snapshot_name, undated_name, vendor_of
+from tieout.connectors.models import bare_name, family_name, seller_of, snapshot_name, undated_name, vendor_of
 from tieout.schemas.bills import MEDIA, MEDIA_COMPONENTS
 from tieout.schemas.config import PriceOverride
 from tieout.schemas.table import Row
@@ -251,6 +251,8 @@ def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
     if snapshot := listed_snapshots(seller).get(snapshot_name(model)):
         return snapshot
     vendor = vendor_of(model)
+    if seller == "focus":  # any cloud's export, so only the id can tell whose prices apply
+        seller = seller_of(model)
     attempts = [(vendor, bare_name(model)), (vendor, family_name(model))]
     if seller == "bedrock":
         attempts = [("aws", model), *attempts, ("aws", f"amazon.{family_name(model)}")]

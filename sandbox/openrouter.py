@@ -14,6 +14,8 @@ from tieout.sandbox.web import Api, Json, Refusal, Request, Response
 
 PATH = "/api/v1/analytics/query"
 MANAGEMENT_KEY = "sk-or-v1-sandbox-management"
+# Any other is billed too, as a retired model is.
+LISTED_MODELS = ("anthropic/claude-sonnet-4.5", "anthropic/claude-haiku-4.5")
 MAX_ROWS = 10_000
 DETAIL_HISTORY = timedelta(days=31)
 MINUTES_SPAN = timedelta(hours=3)
@@ -35,6 +37,10 @@ def answer(request: Request, books: Books) -> Response:
             Refusal(403, "Only management keys can do this.")
             if is_ordinary
             else Refusal(401, "No such user.")
+        )
+    if (request.method, request.path) == ("GET", "/api/v1/models"):
+        return Response(
+            {"data": [{"id": model, "canonical_slug": permaslug(model)} for model in LISTED_MODELS]}
         )
     if (request.method, request.path) != ("POST", PATH):
         raise Refusal(404, "Not Found")

@@ -9,6 +9,7 @@ from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.days import end_of, start_of
 from tieout.connectors.faults import BadReply, Rejected
 from tieout.connectors.http import Client, Service, read_key
+from tieout.connectors.providers.openrouter_models import ModelIds
 from tieout.connectors.providers.openrouter_queries import PATH, Queries, Spend, TooDense
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
@@ -46,6 +47,7 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
 class OpenRouter:
     def __init__(self, client: Client, now: datetime, *, are_sessions_tasks: bool) -> None:
         self.client = client
+        self.model_ids = ModelIds(client)
         self.now = now
         self.until = (now - LAG).replace(minute=0, second=0, microsecond=0)
         self.are_sessions_tasks = are_sessions_tasks
@@ -58,7 +60,9 @@ class OpenRouter:
         return "OpenRouter has no data for this day yet." if start_of(day) >= self.until else None
 
     def pull_minutes(self, day: date) -> Sequence[Row] | None:
-        return minutes_if_offered(lambda: usage(self.queries(day).ask("model", "api_key_id", width="minute")))
+        return minutes_if_offered(
+            lambda: self.model_ids.fill(usage(self.queries(day).ask("model", "api_key_id", width="minute")))
+        )
 
     def queries(self, day: date) -> Queries:
         return Queries(self.client, start_of(day), min(end_of(day), self.until))
@@ -76,7 +80,7 @@ class OpenRouter:
         lines, notes = breakdown.finest()
         if abs(rest := billed(whole) - sum(line["billed_usd"] for line in lines)) > FLOAT_NOISE_USD:
             lines.append(ledger_row(dimensions("account_charge"), "Rounding in the other lines", rest))
-        return Bill(
+        bill = Bill(
             day,
             lines,
             usage(hours),
@@ -85,6 +89,7 @@ class OpenRouter:
             replies=queries.replies,
             notes=notes + byok_notes(sum((row.byok_usd for row in whole), Decimal(0))),
         )
+        return self.model_ids.fill_bill(bill)
 
 
 class Breakdown:

@@ -15,6 +15,9 @@ from tieout.connectors.meters import model_in, read_meter
         ("GPT 5 Chat Inpt Glbl 1M Tokens", "gpt-5-chat", "input"),
         ("5.4 cd inp Gl 1M Tokens", "gpt-5.4", "cache_read"),
         ("5.4 opt Dz 1M Tokens", "gpt-5.4", "output"),
+        ("5.6 sol ShortCo Cd Wr Std Gl 1M Tokens", "gpt-5.6-sol", "cache_write"),
+        ("6-luna LongCo Opt Flex Gl 1M Tokens", "gpt-6-luna", "output"),
+        ("5.4 pp inp Gl 1M Tokens", "gpt-5.4", "input"),
         ("Phi-4-Output Tokens", "phi-4", "output"),
         ("Gemini 2.5 Flash GA Thinking Text Output - Predictions", "gemini-2.5-flash", "output"),
         ("Gemini 2.5 Flash Lite Text Input - Predictions", "gemini-2.5-flash-lite", "input"),
@@ -38,6 +41,15 @@ from tieout.connectors.meters import model_in, read_meter
 )
 def test_a_meter_gives_only_what_it_says(name, model, component):
     assert (model_in(name, "Azure OpenAI"), read_meter(name).component) == (model, component)
+
+
+def test_azure_meters_name_a_tier_and_a_context_band():
+    names = ("6-sol ShortCo Inp PP Gl Tokens", "5.5 longco batch opt Dz Tokens", "5.4 inp Gl Tokens")
+    assert [(meter.service_tier, meter.context_window) for meter in map(read_meter, names)] == [
+        ("priority", "short"),
+        ("batch", "long"),
+        (None, None),
+    ]
 
 
 @pytest.mark.parametrize("name", ["x/-input-tokens", "x/ (Amazon Bedrock Edition)"])

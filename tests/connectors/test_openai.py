@@ -29,7 +29,10 @@ def line(line_item, **fields):
         ("ft-gpt-4o-2024-08-06, output", ("ft-gpt-4o-2024-08-06", "output", "standard", "short")),
         ("text-embedding-3-small", ("text-embedding-3-small", "input", "standard", "short")),
         ("gpt-image-1 text, input", ("gpt-image-1", "input", "standard", "short")),
-        ("gpt-realtime-2.1 audio, cached input", ("gpt-realtime-2.1", "cache_read_audio", "standard", "short")),
+        (
+            "gpt-realtime-2.1 audio, cached input",
+            ("gpt-realtime-2.1", "cache_read_audio", "standard", "short"),
+        ),
         ("evals | gpt-4o-mini, input", ("gpt-4o-mini", "other", None, None)),
         ("gpt-5, daydreams", ("gpt-5", "other", None, None)),
         ("web search tool calls", (None, "web_search", None, None)),

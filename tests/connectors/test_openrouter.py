@@ -49,6 +49,21 @@ def test_each_request_has_its_key_and_session(pull):
     validate(bill)
 
 
+def test_permaslugs_become_the_ids_that_callers_log(pull):
+    slug = "meta-llama/llama-4-scout-17b-16e-instruct"
+    calls = generation(1, 2, model=slug), generation(2, 3, model="retired/model")
+    bill = pull(*calls)
+    assert columns(bill.lines, "model", "line_item") == [
+        ("meta-llama/llama-4-scout", slug),
+        ("retired/model", "retired/model"),
+    ]
+    assert {row["model"] for row in bill.usage} == {"meta-llama/llama-4-scout", "retired/model"}
+
+    bill = pull(*calls, spoil=lambda request, _: request.path.endswith("/models") and Response({}, 503))
+    assert (bill.lines[0]["model"], billed(bill), bill.awaits_names) == (slug, 5, True)
+    assert "could not be listed" in bill.notes[0]
+
+
 def test_sessions_need_not_be_tasks(pull):
     assert columns(pull(generation(1, 2, session_id="chat-9"), task_tag=False).lines, "task_tag") == [(None,)]
 

@@ -10,8 +10,16 @@ def analytics(rows, truncated=False):
     return {"data": {"data": rows, "metadata": {"row_count": len(rows), "truncated": truncated}}}
 
 
+OPENROUTER_MODELS = [
+    {"id": "meta-llama/llama-4-scout", "canonical_slug": "meta-llama/llama-4-scout-17b-16e-instruct"},
+    {"id": "meta-llama/llama-4-scout:free", "canonical_slug": "meta-llama/llama-4-scout-17b-16e-instruct"},
+]
+
+
 def openrouter_reply(request, generations=None):
     """By default one request a day, at midnight."""
+    if request.path.endswith("/models"):
+        return {"data": OPENROUTER_MODELS}
     start, end = request.span
     usual = {
         "at": start.replace(hour=0, minute=0),

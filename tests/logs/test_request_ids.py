@@ -52,3 +52,14 @@ def test_true_copies_merge_and_a_doubtful_merge_is_said(scenario):
     scenario.write(line("unsure", "r-4", output=40), line("unsure", "r-4", 20, output=90))
     assert calls_and_output(scenario) == expected | {"unsure": (1, 90)}
     assert "may not be unique: lines that share one (r-4)" in scenario.evidence("reused_request_id")
+
+
+def test_a_doubtful_merge_is_a_doubt_up_to_what_the_other_calls_would_cost(scenario):
+    scenario.write(
+        *(line("T", "job-1", turn, prompt=1_000_000, output=50_000 + turn // 2) for turn in range(3))
+    )
+    scenario.run()
+    [(cost, more)] = scenario.rows(
+        "select list_usd, more_usd from calls, task_doubts where doubt = 'merged_calls'"
+    )
+    assert (round(cost, 2), more) == (5, 2 * cost)

@@ -16,7 +16,8 @@ measured as (
         claimed.*,
         -- One line can mix fast, regional or long calls with plain ones, and then only list amounts compare.
         -- But if no mix of the rest could make up the line's list amount, our price is stale, and units decide.
-        has_list_amount and is_exact and logged_share < 1 - 1e-9
+        -- A line that is a tenth dearer throughout is all regional.
+        has_list_amount and is_exact and logged_share < 1 - 1e-9 and abs(list_value / (units * rate) - 1.1) > 1e-6
             and (list_value - logged_value) / ((1 - logged_share) * units * rate)
             between 0.999 and if(context_window is null, top_markup, 1.1) * 1.001 as is_mixed,
         case
