@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from tieout.tagging.context import Task, current
-from tieout.tagging.providers import call_lines, members
+from tieout.tagging.providers import call_line, members
 from tieout.tagging.streams import AsyncStream, SyncStream
 
 T = TypeVar("T")
@@ -49,8 +49,7 @@ def now() -> str:
 
 def write_call(task: Task, timestamp: str, fields: dict[str, Any], response: object) -> None:
     try:
-        for line in call_lines(response, fields):
-            write(task, timestamp, line)
+        write(task, timestamp, call_line(response, fields))
     except Exception as error:
         warn_once(f"a {type(response).__name__} was not logged: {error}")
 

@@ -1,7 +1,6 @@
 """What providers accept on a request, and what their responses say about its cost."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from tieout.tagging.context import current
@@ -15,6 +14,10 @@ ACCEPTED_IDS = {
 }
 # Resellers serve other makers' models. Their response ids tell whose bill the call is on.
 RESELLERS = {"gen-": "openrouter", "msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
+USAGE_NAMES = ("usage", "usage_metadata", "usageMetadata")
+# The only text of a usage that is logged: these label its counts.
+LABELS = {"type", "model", "modality", "ttl", "speed", "inference_geo"}
+LABELS |= {"service_tier", "serviceTier", "traffic_type", "trafficType"}
 
 
 def request_fields(provider: Literal["anthropic", "openai", "openrouter", "bedrock"]) -> dict[str, Any]:
@@ -36,41 +39,54 @@ def request_fields(provider: Literal["anthropic", "openai", "openrouter", "bedro
 
 
 def members(value: object) -> dict[str, Any]:
-    """The fields of a dict or an SDK object, with those that are newer than the SDK. Not to be changed."""
+    """The fields of a dict, a dataclass or an SDK object, with those that are newer than the SDK. Not to be changed."""
     if isinstance(value, dict):
         return value
     if not hasattr(value, "__pydantic_extra__"):
-        return {}
+        return {name: getattr(value, name) for name in getattr(value, "__dataclass_fields__", ())}
     return vars(value) | value.__pydantic_extra__ if value.__pydantic_extra__ else vars(value)
 
 
-def call_lines(response: object, fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def numbers(value: object) -> Any:
+    """The numbers in a usage, under the provider's own names, with their labels. None where there are none."""
+    if isinstance(value, (int, float)):
+        return value
+    if isinstance(value, (list, tuple)):
+        return [numbers(part) for part in value]
+    kept = {
+        name: part if name in LABELS and isinstance(part, str) else numbers(part)
+        for name, part in members(value).items()
+        if part is not None
+    }
+    return {name: part for name, part in kept.items() if part is not None} or None
+
+
+def first_of(reply: dict[str, Any], *names: str) -> Any:
+    return next(filter(None, map(reply.get, names)), None)
+
+
+def call_line(response: object, fields: dict[str, Any]) -> dict[str, Any]:
     """The usage goes in as the provider gave it, so that the log reader alone knows each one's rules."""
     reply = members(response)
-    if "model" not in reply and "usage" not in reply:
+    if reply.keys().isdisjoint(("model", *USAGE_NAMES)):
         raise TypeError(
             "give log_call the response itself, awaited and parsed, or the result of `stream=True`. "
             "From a `.stream()` helper, give it the result of `get_final_...()`."
         )
-    request_id, usage = reply.get("id"), members(reply.get("usage"))
-    line = {
+    request_id = first_of(reply, "id", "response_id", "responseId")
+    usage = numbers(first_of(reply, *USAGE_NAMES))
+    return {
         "provider": reseller(request_id or ""),
-        "model": reply.get("model"),
+        "model": first_of(reply, "model", "model_version", "modelVersion"),
         "request_id": request_id,
         "scope_id": reply.get("_workspace_id"),
-        "service_tier": reply.get("service_tier"),
+        "service_tier": reply.get("service_tier") or members(reply.get("serviceTier")).get("type"),
         "web_search_requests": members(members(reply.get("tool_usage")).get("web_search")).get(
             "num_requests"
         ),
-        "usage": usage or None,
+        "usage": usage,
         "action": None if usage else "llm_call",
     } | fields
-    yield line
-    # An advisor is another model, whose tokens are billed on top of the response's own.
-    for number, step in enumerate(map(members, usage.get("iterations") or ())):
-        if step.get("type") == "advisor_message":
-            own = {"model": step.get("model"), "request_id": f"{request_id}:{number}", "usage": step}
-            yield line | own | {"tool_fees_usd": None}
 
 
 def reseller(request_id: str) -> str | None:

@@ -4,9 +4,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from tieout.tagging.providers import members
+from tieout.tagging.providers import USAGE_NAMES, members
 
-KEPT = ("id", "model", "service_tier", "usage", "tool_usage")
+KEPT = ("id", "response_id", "model", "model_version", "service_tier", "tool_usage", *USAGE_NAMES)
 
 
 class WatchedStream:

@@ -60,7 +60,7 @@ CODEX = Format(
         "reported": "payload.usage payload.info.last_token_usage",
         "running": "payload.info.total_token_usage",
     },
-    dict.fromkeys(("reported", "running"), CODEX_USAGE),
+    {"running": CODEX_USAGE},
     has_context=True,
 )
 
@@ -73,8 +73,9 @@ LITELLM = Format(
         "provider": "custom_llm_provider",
         "model": "model",
         "request_id": "request_id id",
-        "input_tokens": "prompt_tokens",
-        "output_tokens": "completion_tokens",
+        "prompt": "prompt_tokens",
+        "completion": "completion_tokens",
+        "service_tier": "cost_breakdown.service_tier response.service_tier model_parameters.service_tier",
         "metadata": "metadata",  # wanted whole, because a spend row has it as JSON text
         "call_type": "call_type",
         "status": "status",
@@ -93,37 +94,31 @@ LANGFUSE = Format(
         "release": "release",
         "model": "provided_model_name providedModelName model",
         "request_id": "id",
+        "trace_id": "trace_id traceId",
+        "parent_span_id": "parent_observation_id parentObservationId",
         "usage": "usage_details usageDetails",
+        "parameters": "model_parameters modelParameters",
         "tool": "name",
         "level": "level",
         "metadata": "metadata",  # wanted whole, because a CSV export has it as JSON text
     }
 )
 
-# These are names of span attributes. One span may have several names for one value.
+# These are names of span attributes. One span may have several names for one value. spans.sql finds the counts.
 OTEL = Format(
     {
         "task_id": "task.id task_id",
         "attempt": "task.attempt",
         "agent": "gen_ai.agent.name",
-        "provider": "gen_ai.provider.name gen_ai.system llm.provider llm.system",
+        "provider": "gen_ai.provider.name gen_ai.system llm.provider llm.system ai.model.provider",
         "server": "server.address",
-        "model": "gen_ai.response.model llm.model_name gen_ai.request.model embedding.model_name",
+        "model": "gen_ai.response.model llm.model_name gen_ai.request.model embedding.model_name ai.model.id",
         "request_id": "gen_ai.response.id",
         "service_tier": """openai.response.service_tier gen_ai.openai.response.service_tier
-            anthropic.response.service_tier""",
-        "input_tokens": "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt",
-        "output_tokens": "gen_ai.usage.output_tokens gen_ai.usage.completion_tokens llm.token_count.completion",
-        "cache_read_tokens": """gen_ai.usage.cache_read.input_tokens gen_ai.usage.cache_read_input_tokens
-            llm.token_count.prompt_details.cache_read gen_ai.usage.details.cache_read_tokens
-            gen_ai.usage.details.cache_read_input_tokens gen_ai.usage.details.cached_tokens""",
-        "cache_write_tokens": """gen_ai.usage.cache_write.input_tokens gen_ai.usage.cache_creation.input_tokens
-            gen_ai.usage.cache_creation_input_tokens llm.token_count.prompt_details.cache_write
-            gen_ai.usage.details.cache_write_tokens gen_ai.usage.details.cache_creation_input_tokens""",
-        "cache_write_1h_tokens": """anthropic.usage.cache_creation.ephemeral_1h_input_tokens
-            gen_ai.usage.details.ephemeral_1h_input_tokens""",
-        "action": "gen_ai.operation.name openinference.span.kind llm.request.type traceloop.span.kind",
-        "tool": "gen_ai.tool.name tool.name traceloop.entity.name",
+            anthropic.response.service_tier openai.request.service_tier gen_ai.openai.request.service_tier""",
+        "speed": "speed",
+        "action": "gen_ai.operation.name openinference.span.kind llm.request.type traceloop.span.kind ai.operationId",
+        "tool": "gen_ai.tool.name tool.name traceloop.entity.name ai.toolCall.name",
     }
 )
 

@@ -12,6 +12,7 @@ from duckdb import (
     StarExpression,
 )
 
+from tieout.connectors.logs.dialects import meanings
 from tieout.connectors.logs.files import Block, line_stream
 from tieout.connectors.logs.formats import FORMATS, texts
 from tieout.connectors.logs.paths import TEXT, Path, Shape, call, member, readings, steps, structure_for
@@ -54,6 +55,8 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
     connection.register(
         "fields", records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
     )
+    names = meanings()
+    SQL.run(connection, "usage", names=" ".join(names), meanings=" ".join(names.values()))
     SQL.run(connection, source.format)
     SQL.run(connection, "lines")
 
@@ -66,7 +69,7 @@ def resolve_spans(connection: DuckDBPyConnection) -> None:
 def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
     """Define `new_lines` for a sample that is not stored. Its spans make do with the ancestors that it has."""
     parse_lines(connection, source, blocks)
-    if source.format == "otel":
+    if source.format in ("otel", "langfuse"):
         connection.execute("create or replace temp table spans as from new_lines")
         resolve_spans(connection)
         connection.execute(

@@ -65,6 +65,9 @@ def check_lines(
     for rejection in seen.rejections:
         where = f"{project.label(Path(rejection['first']['file']))}:{rejection['first']['line']}"
         yield warning(f"{plural(rejection['lines'], 'line')} rejected, as at {where}: {rejection['reason']}.")
+    for doubt in seen.doubts[:MOST_NAMES]:
+        where = f"{project.label(Path(doubt['first']['file']))}:{doubt['first']['line']}"
+        yield warning(f"{plural(doubt['calls'], 'call')} in doubt, as at {where}: {doubt['reason']}.")
 
 
 def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[Finding]:

@@ -39,6 +39,7 @@ class Preview:
     files_with_work: list[str]
     models: list[dict[str, Any]]
     rejections: list[dict[str, Any]]
+    doubts: list[dict[str, Any]]
     results: list[str]
     examples: list[dict[str, Any]]
     filled: dict[str, int]

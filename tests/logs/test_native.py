@@ -126,11 +126,9 @@ def test_bad_lines_are_listed_and_the_others_load(scenario):
         json.dumps(LINE | {"timestamp": 0}): "timestamp",
         json.dumps(LINE | {"timestamp": "9999-01-01T00:00:00Z"}): "timestamp",
         json.dumps(LINE | {"attempt": "first"}): "attempt",
-        json.dumps(LINE | {"tool_fees_usd": "free"}): "tool_fees_usd",
+        json.dumps({"task_id": "T", "tool": "search", "tool_fees_usd": "free"}): "tool_fees_usd",
         json.dumps(LINE | {"task_id": {"id": 1}}): "task_id",
-        json.dumps(
-            LINE | {"usage": {"prompt_tokens": 5, "prompt_tokens_details": {"cached_tokens": 6}}}
-        ): "cached",
+        json.dumps(LINE | {"usage": {"prompt_tokens": "five"}}): "input tokens",
         '{"event": "outcome", "result": "accepted"}': "task_id",
         "[1, 2]": "no model",
     }

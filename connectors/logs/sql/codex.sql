@@ -2,16 +2,16 @@
 -- carried down from the lines above it.
 
 -- The earliest rollouts give only running totals.
-create or replace temp macro used(field, usage, running, before) as
-    if(usage is null, number(running[field]) - coalesce(number(before[field]), 0), number(usage[field]));
+create or replace temp macro growth(name, running, before) as
+    {key: name, value: (number(running[name]) - coalesce(number(before[name]), 0))::varchar};
 
-create or replace temp view parsed as
+create or replace temp view parsed with (defer_binding) as
 with relevant as (
     select
         * exclude (found),
         type = 'session_meta' as is_meta,
         type = 'token_usage_record' as is_record,
-        subtype = 'token_count' and coalesce(reported, running) is not null as is_count,
+        subtype = 'token_count' and (reported is not null or running is not null) as is_count,
         type = 'response_item' and ends_with(subtype, '_call') as is_tool
     from fields
     where type is null or is_meta or is_record or is_count or is_tool or type = 'turn_context'
@@ -37,22 +37,24 @@ carried as (
     window above as (partition by log_id, source_file order by source_line rows unbounded preceding)
 ),
 
-counted as (
-    select * exclude (reported, before) replace (
-        used('input_tokens', reported, running, before) as input_tokens,
-        used('cached_input_tokens', reported, running, before) as cache_read_tokens,
-        used('cache_write_input_tokens', reported, running, before) as cache_write_tokens,
-        used('output_tokens', reported, running, before) as output_tokens
-    )
+reports as (
+    select
+        * exclude (reported, before) replace (latest_model as model),
+        case when reported is not null then members_of(reported) when running is not null then [
+            growth('input_tokens', running, before),
+            growth('cached_input_tokens', running, before),
+            growth('cache_write_input_tokens', running, before),
+            growth('output_tokens', running, before)
+        ] end as members
     from carried
     where type is null or is_record or is_tool or (is_count and (running is null or running is distinct from before))
 ),
 
 -- New rollouts write each call both ways. The record has the provider's id, so it is the one kept.
 calls as (
-    from counted
+    from with_counts(reports)
     qualify is_count is not true
-        or not bool_or(is_record) over (partition by log_id, source_file, turn, input_tokens, output_tokens)
+        or not bool_or(is_record) over (partition by log_id, source_file, turn, used.input_tokens, used.output_tokens)
 )
 
 select
@@ -70,7 +72,7 @@ select
         own.scope_id as scope_id,
         own.api_key_id as api_key_id,
         if(getvariable('source_provider') is null, coalesce(own.provider, 'openai'), null) as provider,
-        if(is_tool, null, latest_model) as model,
+        if(is_tool, null, model) as model,
         tier as service_tier,
         -- A replayed count keeps its turn and its running total.
         case
@@ -80,15 +82,13 @@ select
             else request_id
         end as request_id,
         if(is_tool, coalesce(tool, subtype[:-6]), null) as tool,
-        input_tokens - coalesce(cache_read_tokens, 0) - coalesce(cache_write_tokens, 0) as input_tokens,
-        null::double as cache_write_1h_tokens,
-        null::double as web_search_requests,
         case when type is null then 'the line is not from a Codex rollout' end as problem
     ),
+    used.names_counts as has_counts,
     if(is_tool, 'tool', 'call') as kind
 from calls
 where source_line > known_lines and (type is null or (
-    (input_tokens = 0 and output_tokens = 0) is not true
+    (used.names_counts and used.is_empty) is not true
     and (number(ordinal) < try_cast(own.first_own_ordinal as double)) is not true
     and starts_with(turn, 'external-import-turn-') is not true
 ));

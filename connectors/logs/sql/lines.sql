@@ -1,10 +1,23 @@
 -- Any format's `parsed` lines, checked and typed. A rejected line keeps its place and time, and nothing else.
+-- Counts come from `used`, which usage.sql makes, or else from the line's own fields. Binding is deferred to happen once.
 create or replace temp macro is_count(value) as value is null or (value between 0 and 1e12 and value = floor(value));
 
-create or replace temp view new_lines as
+create or replace temp view new_lines with (defer_binding) as
 with cast_lines as (
     select
-        * replace (label(task_id) as task_id, number(attempt) as attempt),
+        * replace (
+            label(task_id) as task_id,
+            number(attempt) as attempt,
+            if(has_counts, used.input_tokens, number(input_tokens)) as input_tokens,
+            if(has_counts, used.cache_read_tokens, number(cache_read_tokens)) as cache_read_tokens,
+            if(has_counts, used.cache_write_tokens, number(cache_write_tokens)) as cache_write_tokens,
+            if(has_counts, used.cache_write_1h_tokens, number(cache_write_1h_tokens)) as cache_write_1h_tokens,
+            if(has_counts, used.output_tokens, number(output_tokens)) as output_tokens,
+            coalesce(used.web_search_requests, number(web_search_requests)) as web_search_requests,
+            if(service_tier = 'batch', 'batch', coalesce(used.service_tier, service_tier)) as service_tier,
+            coalesce(used.speed, speed) as speed,
+            coalesce(used.inference_geo, inference_geo) as inference_geo
+        ),
         task_id as given_task_id,
         timestamp between timestamp '2020-01-01' and (current_date + 3660)::timestamp as is_plausible,
         case when tool_fees_usd <> '' then coalesce(try_cast(tool_fees_usd as decimal(18, 12)), -1) end as fees
@@ -27,7 +40,7 @@ judged as (
                 then 'cache_write_1h_tokens is more than cache_write_tokens, which includes it'
             when not is_count(web_search_requests) then 'web_search_requests is not a whole number from 0'
             when not is_count(attempt) then 'attempt is not a whole number from 0'
-            when fees < 0 then 'tool_fees_usd is not an amount from 0 to 999,999'
+            when fees < 0 and kind <> 'call' then 'tool_fees_usd is not an amount from 0 to 999,999'
             when task_id is null and trim(given_task_id) <> ''
                 then 'task_id is an object, a list or more than 1,000 bytes'
             when kind = 'outcome' and (task_id is null or label(result) is null)
@@ -86,10 +99,14 @@ typed as (
                 when 'auto' then null
                 when 'default' then 'standard'
                 when 'fast' then 'priority'
+                when 'on_demand' then 'standard'
+                when 'on_demand_flex' then 'flex'
+                when 'on_demand_priority' then 'priority'
+                when 'traffic_type_unspecified' then null
                 else lower(label(service_tier))
             end
         end as service_tier,
-        if(is_call, lower(label(speed)), null) as speed,
+        if(is_call, replace(lower(label(speed)), 'normal', 'standard'), null) as speed,
         if(is_call, nullif(lower(label(inference_geo)), 'not_available'), null) as inference_geo,
         if(has_usage, coalesce(input_tokens, 0), null)::bigint as input_tokens,
         if(has_usage, coalesce(cache_read_tokens, 0), null)::bigint as cache_read_tokens,
@@ -99,7 +116,11 @@ typed as (
         null::varchar as media_tokens,
         null::varchar as usage_doubt,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
-        if(is_good, fees, null)::decimal(38, 12) as tool_fees_usd,
+        if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
+        case when is_call then
+            coalesce(used.doubt, case when fees < 0 then 'its tool_fees_usd is not an amount from 0 to 999,999' end)
+        end as usage_doubt,
+        if(is_good and fees >= 0, fees, null)::decimal(38, 12) as tool_fees_usd,
         if(is_good, label(tool), null) as tool,
         if(is_good and kind = 'outcome', left(label(result), 64), null) as result
     from checked

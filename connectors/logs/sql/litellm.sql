@@ -1,40 +1,38 @@
 -- Makes `parsed` from LiteLLM's logs, a row per logging payload or spend row.
-create or replace temp view parsed as
+create or replace temp view parsed with (defer_binding) as
 with opened as (
     select
         *,
-        number(input_tokens) as prompt,
-        number(output_tokens) as completion,
-        coalesce(prompt, 0) = 0 and coalesce(completion, 0) = 0 as is_empty,
-        shaped(metadata, '{"usage_object": {
-            "cache_read_input_tokens": "varchar", "cache_creation_input_tokens": "varchar",
-            "service_tier": "varchar", "speed": "varchar", "inference_geo": "varchar",
-            "server_tool_use": {"web_search_requests": "varchar"},
-            "prompt_tokens_details": {
-                "cached_tokens": "varchar", "text_tokens": "varchar",
-                "cache_write_tokens": "varchar", "cache_creation_tokens": "varchar",
-                "cache_creation_token_details": {"ephemeral_1h_input_tokens": "varchar"}
-            }
-        }}').usage_object as reported
+        shaped(metadata, '{"usage_object": "varchar", "cost_breakdown": {"service_tier": "varchar"}}') as details,
+        ends_with(call_type, 'retrieve_batch') as is_batch
     from fields
 ),
 
-counted as (
+reported as (
     select
-        *,
-        number(coalesce(details.cached_tokens, reported.cache_read_input_tokens)) as reads,
-        number(coalesce(reported.cache_creation_input_tokens, details.cache_write_tokens, details.cache_creation_tokens))
-            as writes,
-        -- Up to 1.77.1 cache writes were beside the prompt's count. Those versions have none of these details.
-        coalesce(
-            details.text_tokens, details.cache_write_tokens, details.cache_creation_tokens,
-            details.cache_creation_token_details.ephemeral_1h_input_tokens
-        ) is not null and coalesce(reads, 0) + writes <= prompt as has_writes_inside
-    from (select *, reported.prompt_tokens_details as details from opened)
-    -- These reached no model: a reply from LiteLLM's own cache, a refusal, and the fetching of a stored response.
+        * replace (
+            coalesce(
+                -- LiteLLM wraps the id of a Responses call.
+                case when starts_with(request_id, 'resp_bGl0ZWxsbT') then
+                    nullif(regexp_extract(try(decode(from_base64(request_id[6:]))), 'response_id:([^;]+)', 1), '')
+                end,
+                if(is_batch, replace(request_id, '_batch_cost', ''), request_id)
+            ) as request_id
+        ),
+        list_concat(
+            [{key: 'prompt_tokens', value: prompt}, {key: 'completion_tokens', value: completion}],
+            members_of(details.usage_object)
+        ) as members
+    from opened
+),
+
+-- These reached no model: a reply from LiteLLM's own cache, a refusal, and the fetching of a stored response. A batch's
+-- tokens are on the row that found it finished.
+counted as (
+    from with_counts(reported)
     where lower(cache_hit) is distinct from 'true'
-        and (status = 'failure' and is_empty) is not true
-        and regexp_matches(call_type, '^a?(get|list|delete|cancel|retrieve|file|create_file)') is not true
+        and ((status = 'failure' or is_batch) and used.is_empty) is not true
+        and (is_batch or regexp_matches(call_type, '^a?(get|list|delete|cancel|retrieve|file|create_(file|batch))') is not true)
 )
 
 select
@@ -43,26 +41,12 @@ select
         coalesce(task_id, by_default(session_id)) as task_id,
         if(task_id is null, 2, 0) as task_rank,
         regexp_replace(provider, '^text-completion-|_(converse|text)$', '') as provider,
-        -- LiteLLM wraps the id of a Responses call.
-        coalesce(
-            case when starts_with(request_id, 'resp_bGl0ZWxsbT') then
-                nullif(regexp_extract(try(decode(from_base64(request_id[6:]))), 'response_id:([^;]+)', 1), '')
-            end,
-            request_id
-        ) as request_id,
-        if(is_empty, null, prompt - coalesce(reads, 0) - if(has_writes_inside, writes, 0)) as input_tokens,
-        if(is_empty, null, reads) as cache_read_tokens,
-        if(is_empty, null, writes) as cache_write_tokens,
-        number(details.cache_creation_token_details.ephemeral_1h_input_tokens) as cache_write_1h_tokens,
-        if(is_empty, null, completion) as output_tokens,
-        number(reported.server_tool_use.web_search_requests) as web_search_requests,
-        reported.service_tier as service_tier,
-        reported.speed as speed,
-        reported.inference_geo as inference_geo,
+        if(is_batch, 'batch', coalesce(details.cost_breakdown.service_tier, service_tier)) as service_tier,
         case when call_type = 'call_mcp_tool' then regexp_replace(model, '^MCP: ', '') end as tool,
         case
             when prompt is null and call_type is null then 'the line is not a LiteLLM payload or spend row'
         end as problem
     ),
+    not used.is_empty as has_counts,
     if(call_type = 'call_mcp_tool', 'tool', 'call') as kind
 from counted;

@@ -1,26 +1,21 @@
 -- Makes `parsed` from tieout's own format, a row per line. A usage object with counts in it wins over the flat fields.
-create or replace temp view parsed as
-with opened as (select *, usage_object(usage) as reported from fields),
-
-totalled as (select *, usage_counts(reported) as counts from opened),
-
-unpacked as (select *, coalesce(counts.input_tokens, counts.output_tokens) is not null as has_counts from totalled),
+create or replace temp view parsed with (defer_binding) as
+with reported as (select *, members_of(usage) as members from fields),
 
 counted as (
-    select * replace (
-        if(has_counts, counts.input_tokens, number(input_tokens)) as input_tokens,
-        if(has_counts, counts.cache_read_tokens, number(cache_read_tokens)) as cache_read_tokens,
-        if(has_counts, counts.cache_write_tokens, number(cache_write_tokens)) as cache_write_tokens,
-        if(has_counts, counts.cache_write_1h_tokens, number(cache_write_1h_tokens)) as cache_write_1h_tokens,
-        if(has_counts, counts.output_tokens, number(output_tokens)) as output_tokens,
-        number(coalesce(reported.server_tool_use.web_search_requests, web_search_requests)) as web_search_requests,
-        coalesce(reported.service_tier, service_tier) as service_tier,
-        coalesce(reported.speed, speed) as speed,
-        coalesce(reported.inference_geo, inference_geo) as inference_geo,
-        instant(coalesce(timestamp, broken_at)) as timestamp,
-        coalesce(label(tool), case when starts_with(tool, '{') then try(tool ->> 'name') end) as tool
-    )
-    from unpacked
+    select
+        * replace (
+            instant(coalesce(timestamp, broken_at)) as timestamp,
+            coalesce(label(tool), case when starts_with(tool, '{') then try(tool ->> 'name') end) as tool,
+            if(is_own, tool_fees_usd, null) as tool_fees_usd,
+            if(is_own, web_search_requests, null) as web_search_requests
+        ),
+        coalesce(used.names_counts or not used.is_empty, false) as has_counts
+    from with_counts(reported)
+    -- tieout.tagging once wrote an advisor's line after the reply's own, whose usage has the advisor too.
+    where case when contains(usage, 'advisor_message') then
+        (text_at(usage, '/type') = 'advisor_message' and regexp_matches(request_id, ':\d+$')) is not true
+    else true end
 ),
 
 sorted as (
@@ -28,8 +23,11 @@ sorted as (
         *,
         case
             when lower(event) = 'outcome' then 'outcome'
-            when tool is not null and coalesce(input_tokens, 0) + coalesce(output_tokens, 0) = 0 then 'tool'
-            when coalesce(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) is not null then 'call'
+            when tool is not null and if(
+                has_counts, used.is_empty, coalesce(number(input_tokens), 0) + coalesce(number(output_tokens), 0) = 0
+            ) then 'tool'
+            when has_counts or used.doubt is not null then 'call'
+            when input_tokens <> '' or output_tokens <> '' or cache_read_tokens <> '' or cache_write_tokens <> '' then 'call'
             when model <> '' then 'call'
             when regexp_matches(action, '(?i)llm|model|chat|completion|generat|infer|prompt')
                 then 'call'

@@ -7,6 +7,25 @@ create or replace temp macro wanted(attributes) as [
     if each.key in getvariable('attribute_keys')
 ];
 
+-- A span's token counts, named as in a usage object. The conventions' input includes cached tokens, as a prompt does.
+create or replace temp macro usage_members(attributes) as [
+    {
+        key: case
+            when each.key in ('gen_ai.usage.input_tokens', 'ai.usage.inputTokens', 'ai.usage.tokens') then 'prompt_tokens'
+            when starts_with(each.key, 'llm.token_count.') then each.key[17:]
+            when contains(each.key, '.') then split_part(each.key, '.usage.', 2)
+            else each.key
+        end,
+        value: coalesce(each.value.intValue, each.value.doubleValue, each.value.stringValue)
+    }
+    for each in attributes
+    if case when contains(each.key, 'oken') then
+        starts_with(each.key, 'gen_ai.usage.')
+        or regexp_matches(each.key, '^((ai|llm|anthropic)\.usage\.|llm\.token_count\.)')
+        or each.key in ('input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_creation_tokens')  -- Claude Code's
+    end
+];
+
 create or replace temp macro attribute(attributes, name) as attributes.values[list_position(attributes.keys, name)];
 
 create or replace temp macro by_key(pairs) as {keys: [pair.key for pair in pairs], values: [pair.value for pair in pairs]};
@@ -43,6 +62,7 @@ narrowed as (
         span.parentSpanId as parent_span_id,
         span.startTimeUnixNano as timestamp,
         span.status.code in ('2', 'STATUS_CODE_ERROR') as has_failed,
+        usage_members(span.attributes) as members,
         wanted(span.attributes) as own
     from spans
     where is_foreign or span is not null

@@ -16,6 +16,13 @@ rejections as (
     group by reason
 ),
 
+doubts as (
+    select usage_doubt as reason, count(*) as calls, min({file: source_file, line: source_line}) as first
+    from sampled
+    where usage_doubt is not null
+    group by usage_doubt
+),
+
 -- How many lines gave each field. A count that is not found becomes 0, so 0 does not count.
 filled as (select count(nullif(columns(*)::varchar, '0')) from sampled),
 
@@ -38,6 +45,7 @@ select
     coalesce(list(distinct source_file) filter (is_work), []) as files_with_work,
     (select coalesce(list(models order by calls desc, model), []) from models) as models,
     (select coalesce(list(rejections order by lines desc, reason), []) from rejections) as rejections,
+    (select coalesce(list(doubts order by calls desc, reason), []) from doubts) as doubts,
     coalesce(list_sort(list(distinct result) filter (kind = 'outcome')), []) as results,
     (select coalesce(list(examples order by source_file, source_line), []) from examples) as examples,
     (select filled from filled) as filled

@@ -1,0 +1,299 @@
+-- The one reader of usage. A format finds a call's usage and lists its `members`, and `with_counts` reads them by the
+-- names in dialects.py. It gives a row per billed call, with `used` null where the line has no usage.
+-- The format then says whether the line `has_counts`, since some write zeros for a usage that they do not know.
+set variable usage_names = string_split($names, ' ');
+set variable usage_meanings = string_split($meanings, ' ');
+
+-- A cast to an enum is a hash lookup, where a list or a map would be searched.
+create or replace temp type usage_name as enum (select unnest(getvariable('usage_names')));
+
+create or replace temp macro meaning_of(name) as getvariable('usage_meanings')[enum_code(try_cast(name as usage_name)) + 1];
+
+-- Parsing twice is three times as fast as making a map.
+create or replace temp macro members_of(text) as case when text <> '' then
+    list_zip(try(json_keys(text)), try(json_extract_string(text, '$.*')))::struct(key varchar, value varchar)[]
+end;
+
+-- A list of counts by modality or lifetime stands for an object. The OpenAI Agents SDK wraps its details in a list.
+create or replace temp macro parts_of(member) as case
+    when starts_with(member.value, '{') then members_of(member.value)
+    when regexp_matches(member.value, '^\[\s*\{[^{}]*"(modality|ttl)"') then [
+        {
+            key: lower(coalesce(part.modality, part.ttl, 'text')),
+            value: coalesce(part.tokenCount, part.token_count, part.inputTokens)
+        }
+        for part in shaped(member.value, '[{
+            "modality": "varchar", "ttl": "varchar", "tokenCount": "varchar", "token_count": "varchar", "inputTokens": "varchar"
+        }]')
+    ]
+    else members_of(text_at(member.value, '/0'))
+end;
+
+create or replace temp macro has_parts(member) as
+    starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails'));
+
+-- One level of nesting, opened into names with dots.
+create or replace temp macro opened(members) as
+    case when len([1 for member in members if has_parts(member)]) > 0 then
+        [member for member in members if not has_parts(member)] || flatten([
+            [{key: member.key || '.' || part.key, value: part.value} for part in parts_of(member)]
+            for member in members if has_parts(member)
+        ])
+    else members end;
+
+create or replace temp macro value_of(members, name) as [member.value for member in members if member.key = name][1];
+
+-- Anthropic lists a request's steps. The top-level counts leave out compactions, advisors, and the attempts of a model
+-- that declined. Such an attempt is billed if it gave output.
+create or replace temp macro steps_of(members) as [
+    shaped(member.value, '["varchar"]') for member in members
+    if member.key = 'iterations' and regexp_matches(member.value, '"(compaction|advisor_message|fallback_message)"')
+][1];
+
+create or replace temp macro compacted(steps, pointer) as
+    list_sum([try_cast(text_at(step, pointer) as double) for step in steps if text_at(step, '/type') = 'compaction']);
+
+-- Of several names for one count, the first that is not zero gives it.
+create or replace temp macro given(counts, meaning) as counts.amounts[list_position(counts.meanings, meaning)];
+create or replace temp macro amount(counts, meaning) as coalesce(given(counts, meaning), 0);
+
+-- A `way` of counting says which parts lie beside the input and output counts, and not inside them. It is the sum of
+-- 1 for reasoning, 2 for what tools fetched, 4 for the cache and 8 for media.
+create or replace temp macro beside(way, part, tokens) as if(way & part > 0, tokens, 0);
+
+create or replace temp macro all_beside(parts, way) as
+    beside(way, 1, parts.reasoning) + beside(way, 2, parts.fetched) + beside(way, 4, parts.cache) + beside(way, 8, parts.media);
+
+create or replace temp macro with_counts(lines) as table
+with stepped as (select *, steps_of(members) as steps from query_table(lines)),
+
+served as (
+    select
+        *,
+        [text_at(step, '/model') for step in steps if text_at(step, '/type') = 'fallback_message'][-1] as served_by
+    from stepped
+),
+
+listed as (
+    select
+        *,
+        [step for step in steps if text_at(step, '/type') = 'advisor_message'] as advisors,
+        [
+            step for step in steps
+            if text_at(step, '/type') = 'message' and text_at(step, '/model') <> served_by
+                and text_at(step, '/output_tokens') <> '0'
+        ] as declined
+    from served
+),
+
+numbered as (
+    select *, unnest(range(-coalesce(len(declined), 0), coalesce(len(advisors), 0) + 1)) as turn_number from listed
+),
+
+picked as (
+    select
+        *,
+        turn_number = 0 as is_own,
+        case when turn_number > 0 then advisors[turn_number] when turn_number < 0 then declined[turn_number] end as other
+    from numbered
+),
+
+calls as (
+    select * exclude (turn_number, other, advisors, declined, served_by) replace (
+        if(is_own, coalesce(served_by, model), coalesce(text_at(other, '/model'), model)) as model,
+        if(is_own, request_id, request_id || if(turn_number > 0, ':advisor', ':declined') || abs(turn_number)) as request_id,
+        if(is_own, steps, null) as steps,
+        if(
+            is_own,
+            members,
+            members_of(other) || [member for member in members if member.key in ('service_tier', 'inference_geo')]
+        ) as members
+    )
+    from picked
+),
+
+opened_once as (
+    select
+        * replace (opened(members) as members),
+        list_contains([member.key for member in members], 'prompt_tokens_details') as has_chat_details
+    from calls
+),
+
+opened_twice as (select * replace (opened(members) as members) from opened_once),
+
+named as (
+    select * replace ([
+        {key: member.key, value: member.value, meaning: meaning_of(member.key)} for member in members if member.value <> ''
+    ] as members)
+    from opened_twice
+),
+
+valued as (
+    select
+        * exclude (members),
+        [member.meaning for member in members] as present,
+        [member.meaning for member in members if member.value <> '0'] as meanings,
+        [member.value for member in members if member.value <> '0'] as words,
+        [
+            if(member.meaning in ('tier', 'speed', 'geo'), null, number(member.value))
+            for member in members if member.value <> '0'
+        ] as amounts,
+        [
+            left(member.key, 80) for member in members
+            if case when member.meaning is null then
+                not regexp_matches(member.key, '(?i)cost|price|usd|time|duration|latency|second|_ms$|rat(e|io)$|limit|max')
+                and if(
+                    try_cast(member.value as double) is null,
+                    regexp_matches(member.value, '(?i)token\w*":\s*[1-9]'),
+                    try_cast(member.value as double) <> 0
+                    and regexp_matches(member.key, '(?i)token|cach|input|output|prompt|completion|reason|thought')
+                )
+            end
+        ] as unknown
+    from named
+),
+
+stated as (
+    select
+        *,
+        list_contains(present, 'rest') as is_split,
+        list_contains(present, 'billed') as is_billed,
+        -- LangChain's count for a tier is the input less cache reads. Langfuse takes it out of the input.
+        coalesce(given(counts, 'billed'), given(counts, 'prompt'), given(counts, 'input'), greatest(given(counts, 'rest'), given(counts, 'priority'), given(counts, 'flex')), 0)
+            as stated_input,
+        coalesce(given(counts, 'output'), given(counts, 'tier_output'), 0) as stated_output,
+        if(is_billed, 0, coalesce(given(counts, 'cached'), given(counts, 'read'), 0)) as reads,
+        given(counts, 'write_1h') as long_writes,
+        coalesce(given(counts, 'written'), given(counts, 'write')) as named_writes,
+        amount(counts, 'write_5m') as short_writes,
+        coalesce(given(counts, 'thoughts'), given(counts, 'reasoning'), 0) as thinking,
+        amount(counts, 'fetched') as fetched,
+        [1 for meaning in meanings if contains(meaning, '_') and not starts_with(meaning, 'write')] <> [] as has_media
+    from (select *, {meanings: meanings, amounts: amounts} as counts from valued)
+),
+
+parted as (
+    select
+        *,
+        -- Where Langfuse is given writes by lifetime, what is left under their plain name is the rest of them.
+        case
+            when named_writes is null then short_writes + coalesce(long_writes, 0)
+            when is_split then greatest(named_writes, short_writes + coalesce(long_writes, 0))
+            else named_writes
+        end as writes,
+        -- Up to 1.77.1 LiteLLM left cache writes out of the prompt and the total. It had none of these details then.
+        has_chat_details and not list_contains(present, 'written') and not list_contains(present, 'input_text')
+            and not list_contains(present, 'write_1h') as omits_writes,
+        if(has_media and is_split, amount(counts, 'input_audio') + amount(counts, 'input_image') + amount(counts, 'input_video') + amount(counts, 'input_text'), 0)
+            as input_parts,
+        if(
+            has_media and is_split,
+            amount(counts, 'output_audio') + amount(counts, 'output_image') + amount(counts, 'output_video') + amount(counts, 'output_text')
+            + amount(counts, 'accepted') + amount(counts, 'rejected'),
+            0
+        ) as output_parts,
+        given(counts, 'total') - stated_input - stated_output as gap
+    from stated
+),
+
+sized as (
+    select
+        *,
+        if(omits_writes, 0, writes) as writes_counted,
+        {reasoning: thinking, fetched: fetched, cache: reads + writes_counted, media: input_parts + output_parts} as parts
+    from parted
+),
+
+-- The names suggest a way. A part that is larger than its whole cannot be inside it.
+presumed as (
+    select
+        *,
+        (thinking > stated_output)::int + 4 * (reads + writes_counted > stated_input)::int as forced,
+        forced | case when is_split then 15 else
+            list_contains(meanings, 'thoughts')::int + 2 + 4 * (not (
+                list_contains(present, 'prompt')
+                or ((list_contains(present, 'cached') or list_contains(present, 'written'))
+                    and not list_contains(present, 'read') and not list_contains(present, 'write'))
+            ))::int
+        end as usual
+    from sized
+),
+
+-- A stated total settles it: the nearest way that comes to the total is taken. Some totals leave out a cache that is
+-- beside the input.
+tied as (
+    select
+        *,
+        case when gap is null or all_beside(parts, usual) = gap then usual else [
+            xor(usual, change) | forced
+            for change in [1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15]
+            if all_beside(parts, xor(usual, change) | (forced & 1)) = gap
+        ][1] end as tying
+    from presumed
+),
+
+settled as (
+    select
+        *,
+        stated_input + beside(way, 2, fetched) + beside(way, 8, input_parts)
+            + beside(way, 4, reads + writes_counted) - reads - writes_counted as uncached,
+        stated_output + beside(way, 1, thinking) + beside(way, 8, output_parts) as produced,
+        -- A document's pages are priced as images.
+        case when has_media then [
+            {
+                kind: kind,
+                cached: amount(counts, 'cached_' || kind) + if(kind = 'image', amount(counts, 'cached_pages'), 0),
+                input: amount(counts, 'input_' || kind) + amount(counts, 'fetched_' || kind)
+                    + if(kind = 'image', amount(counts, 'input_pages') + amount(counts, 'fetched_pages'), 0),
+                output: amount(counts, 'output_' || kind) + if(kind = 'image', amount(counts, 'output_pages'), 0)
+            }
+            for kind in ['audio', 'image', 'video']
+        ] end as media
+    from (select *, coalesce(tying, usual) as way from tied)
+),
+
+fitted as (
+    select
+        *,
+        list_sum([greatest(part.input - part.cached, 0) for part in media]) <= uncached
+        and list_sum([part.cached for part in media]) <= reads
+        and list_sum([part.output for part in media]) <= produced as media_fit
+    from settled
+)
+
+select
+    * exclude (
+        steps, has_chat_details, present, meanings, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
+        output_parts, gap, writes_counted, forced, usual, tying, way, uncached, produced, media, media_fit
+    ),
+    case when present is not null then {
+        names_counts: list_contains(present, 'input') or list_contains(present, 'prompt') or list_contains(present, 'output'),
+        is_empty: uncached = 0 and reads = 0 and writes = 0 and produced = 0 and steps is null,
+        input_tokens: uncached + coalesce(compacted(steps, '/input_tokens'), 0),
+        cache_read_tokens: reads + coalesce(compacted(steps, '/cache_read_input_tokens'), 0),
+        cache_write_tokens: writes + coalesce(compacted(steps, '/cache_creation_input_tokens'), 0),
+        cache_write_1h_tokens: if(list_contains(present, 'write_1h'), coalesce(long_writes, 0), null)
+            + coalesce(compacted(steps, '/cache_creation/ephemeral_1h_input_tokens'), 0),
+        output_tokens: produced + coalesce(compacted(steps, '/output_tokens'), 0),
+        web_search_requests: if(list_contains(present, 'searches'), amount(counts, 'searches'), null),
+        service_tier: coalesce(
+            words[list_position(meanings, 'tier')],
+            case when list_contains(present, 'priority') then 'priority' when list_contains(present, 'flex') then 'flex' end
+        ),
+        speed: words[list_position(meanings, 'speed')],
+        inference_geo: words[list_position(meanings, 'geo')],
+        media_tokens: case when media_fit then nullif(to_json(map_from_entries([
+            entry for entry in flatten([[
+                {key: 'input_' || part.kind, value: try_cast(part.input - part.cached as bigint)},
+                {key: 'cache_read_' || part.kind, value: try_cast(part.cached as bigint)},
+                {key: 'output_' || part.kind, value: try_cast(part.output as bigint)}
+            ] for part in media]) if entry.value > 0
+        ]))::varchar, '{}') end,
+        doubt: case
+            when len(unknown) > 0 then 'it has token counts under unknown names: ' || array_to_string(list_sort(unknown)[:5], ', ')
+            when tying is null then 'its counts do not come to its stated total'
+            when not media_fit then 'its audio, image or video tokens do not fit in its counts'
+        end
+    } end as used
+from fitted;
