@@ -47,7 +47,8 @@ TOP = {
     "total": "total_tokens total_token_count total",
     "cached": """cached_tokens cached_input_tokens cached_content_token_count prompt_cache_hit_tokens num_cached_tokens
         cached_prompt_text_tokens total_cached_tokens cache_read_tokens input_tokens.cached
-        details.cached_tokens details.cache_read_tokens details.cache_read_input_tokens details.cached_content_tokens""",
+        details.cached_tokens details.cache_read_tokens details.cache_read_input_tokens
+        details.cached_content_tokens""",
     "written": """cache_write_tokens cache_write_input_tokens input_tokens.cache_write
         details.cache_write_tokens details.cache_creation_input_tokens""",
     # Bedrock's and Cursor's names are spelt out, since in snake case they are Codex's and Pydantic AI's.

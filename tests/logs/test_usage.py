@@ -24,7 +24,8 @@ UNTIED = "its counts do not come to its stated total"
 
 # Each is a call of 50 uncached tokens, 30 read from the cache, 20 written to it and 9 of output, 4 of them reasoning.
 SAME_CALL = {
-    "anthropic": '"input_tokens": 50, "cache_read_input_tokens": 30, "cache_creation_input_tokens": 20, "output_tokens": 9',
+    "anthropic": """"input_tokens": 50, "cache_read_input_tokens": 30, "cache_creation_input_tokens": 20,
+        "output_tokens": 9""",
     "bedrock": """"inputTokens": 50, "cacheReadInputTokens": 30, "cacheWriteInputTokens": 20, "outputTokens": 9,
         "cacheDetails": [{"ttl": "5m", "inputTokens": 20}]""",
     "chat": """"prompt_tokens": 100, "completion_tokens": 9, "completion_tokens_details": {"reasoning_tokens": 4},
@@ -274,7 +275,8 @@ def extracted(reply):
         ]
         if fits
     )
-    return genai_prices.extract_usage(reply, provider_id=provider, api_flavor=flavor).usage
+    [maker] = [each for each in providers if each.id == provider]
+    return maker.extract_usage(reply, api_flavor=flavor)[1]
 
 
 def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
@@ -324,5 +326,6 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
         priced += 1
         if dollars != pytest.approx(float(price.total_price), abs=1e-9):
             wrong.append((number, provider, model, dollars, float(price.total_price)))
+    print(priced, len(wrong), *{w[1:3]: w for w in wrong}.values(), sep="\n")
     assert wrong == []
     assert priced > 1000

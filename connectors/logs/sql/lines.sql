@@ -113,8 +113,6 @@ typed as (
         if(has_usage, coalesce(cache_write_tokens, cache_write_1h_tokens, 0), null)::bigint as cache_write_tokens,
         if(has_usage, cache_write_1h_tokens, null)::bigint as cache_write_1h_tokens,
         if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
-        null::varchar as media_tokens,
-        null::varchar as usage_doubt,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
         if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
         case when is_call then

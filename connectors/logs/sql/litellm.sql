@@ -20,7 +20,7 @@ reported as (
             ) as request_id
         ),
         list_concat(
-            [{key: 'prompt_tokens', value: prompt}, {key: 'completion_tokens', value: completion}],
+            [{key: 'prompt_tokens', value: nullif(prompt, '0')}, {key: 'completion_tokens', value: completion}],
             members_of(details.usage_object)
         ) as members
     from opened
