@@ -15,6 +15,9 @@ class Tasked(Table):
     run_id: str = optional("The run that the work was part of.")
     variant: str = optional("The kind of task.")
     release: str = optional("The version of the agent.")
+    labels: str = optional(
+        "The labels that were logged, as a JSON object. `spend` has them with all the others."
+    )
     source_file: str = required("The log file, as it was named when the line was read.")
 
 
@@ -134,6 +137,8 @@ class CallGroups(Counted, Routed, Tasked):
 class RepeatedUsage(Tasked):
     """One row per attempt and day with copies or doubled counts, which `calls` holds and `task_costs` leaves out."""
 
+    provider: str = optional("The provider.")
+    model: str = optional("Model id, as logged.")
     calls: int = required("Calls that the bill shows to be copies.")
     input_tokens: int = required(
         "Their uncached input, and cached tokens that other calls counted as input too."
@@ -154,6 +159,7 @@ class ToolCalls(Tasked):
     """One row per attempt, day and tool."""
 
     tool: str = optional("Name of the tool.")
+    caller_id: int = required("As in `spend`.")
     calls: int = required("Number of calls.")
     tool_fees_usd: Usd = required("Logged fees, or the configured price for calls that logged none.")
     first_at: Instant = optional("Time of the first call.")

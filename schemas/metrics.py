@@ -81,6 +81,9 @@ class TaskSpend(Table):
     component: str = required("As in `ledger`, or tool_fees.")
     kind: str = required("For billed dollars, the method in `allocations`. Otherwise estimate or tool_fee.")
     usd: Usd = optional("Dollars of that kind. Null where the cost is unknown.")
+    caller_id: int = optional("Which of the attempt's calls, as in `spend`.")
+    workspace: str = optional("As in `allocations`.")
+    api_key: str = optional("As in `allocations`.")
 
 
 class StandingSpend(Table):
@@ -134,6 +137,11 @@ MACROS = {
         "`daily_reconciliation` added up by provider, and for all where provider is null, with the share "
         "that is unattributed. Dollars are null where no day has a bill.",
         is_table=True,
+    ),
+    "label_of": Macro(
+        "part, name",
+        "A label's value on a row of `spend`. The name may also be role, variant, release, run_id, model, task_id, "
+        "provider, workspace or api_key.",
     ),
     "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),
     "certainty_of": Macro(

@@ -13,7 +13,7 @@ Cause = StrEnum(
     """
     missing_bill collapsed_grouping unlogged_usage untagged_calls no_usage_detail unbilled_usage overlapping_sources
     cache_double_count rate_difference account_charge unpriced_model unknown_usage undated_calls rejected_lines
-    unmatched_model reused_request_id restated time_zone rounding unexplained
+    unmatched_model reused_request_id owned restated time_zone rounding unexplained
     """,
 )
 
@@ -64,7 +64,7 @@ class Corrections(ProviderDay):
 
 
 class Allocations(ProviderDay):
-    """One row per bill line, key, attempt and method or cause. A line's rows add up to it exactly."""
+    """One row per bill line, key, attempt, kind of call and method or cause. A line's rows add up to it exactly."""
 
     line_id: int = required("The line in `ledger`, within the provider and day.")
     api_key_id: str = optional("The key that ran up these dollars, from the bill or the usage report.")
@@ -72,6 +72,12 @@ class Allocations(ProviderDay):
     component: str = required("The line's component.")
     task_id: str = optional("The task charged. Null if unattributed.")
     attempt: int = optional("The attempt charged. Null if unattributed, or tagged with no logged calls.")
+    caller_id: int = optional(
+        "Which of the attempt's calls, as in `spend`. Null where no call is behind the dollars."
+    )
+    workspace: str = optional("The project or workspace, by name where the bill has one.")
+    api_key: str = optional("The key, by name where the bill has one.")
+    owner_labels: str = optional("For the cause `owned`, the owner's labels, as a JSON object.")
     method: str = one_of(Method, "How it was placed: request, tag, usage, timestamp, or none.")
     cause: str = one_of(Cause, "Why it is unattributed, as in `coverage_gaps`.", nullable=True)
     allocated_usd: Usd = required("Billed dollars.")
@@ -87,7 +93,7 @@ class TimestampRanges(ProviderDay):
 
 
 class Estimates(Table):
-    """One row per attempt, day, model and component whose cost is not billed money, and reason why."""
+    """One row per attempt, kind of call, day and component whose cost is not billed money, and reason why."""
 
     provider: str = optional("The provider that the calls went to.")
     day: date = optional("UTC day of the calls. Null if undated.")
@@ -95,6 +101,7 @@ class Estimates(Table):
     component: str = required("As in `ledger`, or tool_fees for logged fees that no bill line covers.")
     task_id: str = optional("The task. Null where the calls name none.")
     attempt: int = required("The attempt.")
+    caller_id: int = optional("Which of the attempt's calls, as in `spend`.")
     reason: str = required("Why: one of the codes in `task_doubts`, or logged_fee.")
     estimated_usd: Usd = optional(
         "List price, or the logged fee. Calls that a day's bill leaves out are at its billed rate. Null where unknown."

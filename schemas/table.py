@@ -38,7 +38,14 @@ def optional(description: str, **checks: Any) -> Any:
 
 def one_of(names: type[StrEnum], description: str, *, nullable: bool = False) -> Any:
     """An enum in the warehouse, which refuses any other value. It sorts as text does."""
-    return pa.Field(description=description, nullable=nullable, metadata={"enum": sorted(map(str, names))})
+    return pa.Field(
+        description=description, nullable=nullable, metadata={"sql": f"enum {tuple(sorted(map(str, names)))}"}
+    )
+
+
+def labelled(description: str) -> Any:
+    """Names with their values. Only the warehouse has such columns, and there they are maps."""
+    return pa.Field(description=description, metadata={"sql": "map(varchar, varchar)"})
 
 
 class Table(pa.DataFrameModel):
@@ -53,9 +60,7 @@ def dtypes(table: type[Table]) -> dict[str, pl.DataType]:
 
 def sql_types(table: type[Table]) -> dict[str, str]:
     return {
-        name: f"enum {tuple(column.metadata['enum'])}"
-        if column.metadata
-        else SQL_TYPES[column.dtype.type.base_type()]
+        name: column.metadata["sql"] if column.metadata else SQL_TYPES[column.dtype.type.base_type()]
         for name, column in table.to_schema().columns.items()
     }
 

@@ -3,7 +3,7 @@
 from datetime import date
 from enum import StrEnum
 
-from tieout.schemas.table import Instant, Names, Table, Usd, one_of, optional, required
+from tieout.schemas.table import Instant, Names, Table, Usd, labelled, one_of, optional, required
 
 Certainty = StrEnum("Certainty", "exact approximate unknown")
 
@@ -14,6 +14,9 @@ class Task(Table):
     variant: str = optional("The first variant logged.")
     release: str = optional("The last release logged.")
     run_id: str = optional("The last run logged.")
+    labels: str = labelled(
+        "Each label's value on its outcome line, or else on its first call that has one; and lookups."
+    )
     model: str = optional("The model that it spent most on, as model_key in `prices`.")
     outcome: str = required("accepted, rejected, failed, or open where none is logged.")
     outcome_at: Instant = optional("When that outcome was given, UTC, if its line says.")
@@ -100,6 +103,38 @@ class IdFaults(Table):
     impact_usd: Usd = required("The task's total_usd.")
     evidence: str = required("What a person can check.")
     action: str = required("What to do about it.")
+
+
+class Spend(Spent):
+    """One row per part of a task's cost: an attempt's day, by the role, model and labels of the calls behind it.
+
+    A call that lacks a field or a label has its task's. A task's rows add up to its row in `task_costs`.
+    """
+
+    day: date = optional("UTC day of the bill, or of calls that are on none. Null for undated calls.")
+    provider: str = optional("The provider. Null for tool calls.")
+    task_id: str = required("The task.")
+    attempt: int = optional("The attempt. Null for tagged dollars with no logged calls.")
+    role: str = required("The calls' role.")
+    variant: str = optional("Their variant.")
+    release: str = optional("Their release.")
+    run_id: str = optional("Their run.")
+    model: str = optional("Their model, as model_key in `prices`.")
+    workspace: str = optional("The project or workspace that was billed, by name where the bill has one.")
+    api_key: str = optional("The key that was billed, by name where the bill has one.")
+    labels: str = labelled("Their labels, and those that [[lookups]] add.")
+    caller_id: int = optional("A number for the calls' own role, variant, release, run, model and labels.")
+    billed_model: str = optional("The model as `task_spend` has it, for joining to that or to `allocations`.")
+    first_at: Instant = optional(
+        "Time of the first call. Like the counts, it is on the calls' dearest row of the day."
+    )
+    last_at: Instant = optional("Time of the last call.")
+    model_calls: int = required("Number of model calls.")
+    tool_calls: int = required("Number of tool calls.")
+    certainty: str = one_of(
+        Certainty, "The task's. So are `doubts`, and the range is this row's share of the task's."
+    )
+    is_complete: bool = required("False if any of the calls has no known cost.")
 
 
 class LongRuns(Table):

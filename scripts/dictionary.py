@@ -1,9 +1,11 @@
 """The data dictionary. `make docs` writes it to docs/data-dictionary.md."""
 
+import re
+
 import polars as pl
 
 from tieout.schemas.metrics import MACROS, VIEWS
-from tieout.schemas.table import SQL_TYPES, Table, dtypes
+from tieout.schemas.table import SQL_TYPES, Table, sql_types
 from tieout.schemas.warehouse import TABLES
 
 INTRODUCTION = """\
@@ -38,7 +40,7 @@ def describe(name: str, table: type[Table]) -> list[str]:
     rows = [
         row(
             f"`{key}`",
-            ("enum" if column.metadata else TYPES[dtypes(table)[key].base_type()]) + "?" * column.nullable,
+            re.sub(r"^enum .*", "enum", sql_types(table)[key]) + "?" * column.nullable,
             column.description,
         )
         for key, column in schema.columns.items()

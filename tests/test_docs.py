@@ -9,8 +9,9 @@ import typer
 
 from tieout.cli.main import app
 from tieout.sandbox.faults import KINDS
-from tieout.schemas.config import Config, PriceOverride, Tag
+from tieout.schemas.config import Config, Owner, PriceOverride, Tag
 from tieout.schemas.config.budgets import Alerts, Budget
+from tieout.schemas.config.labels import Lookup
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.config.providers import Provider
 
@@ -40,6 +41,8 @@ MODELS = {
     "providers": Provider,
     "logs": LogSource,
     "tags": Tag,
+    "owners": Owner,
+    "lookups": Lookup,
     "prices": PriceOverride,
     "budgets": Budget,
     "alerts": Alerts,

@@ -6,8 +6,7 @@ from typing import Any
 from tieout.connectors.bill import Bill
 from tieout.pipelines.onboarding.checkups import Finding, warning
 from tieout.pipelines.onboarding.doctor_logs import listed
-from tieout.pipelines.warehouse.reconciling import PAYER_COLUMNS
-from tieout.pipelines.warehouse.routing import tagged_task
+from tieout.pipelines.warehouse.routing import Payer, tagged_task
 from tieout.schemas.config import Config
 from tieout.schemas.wording import describe_days
 
@@ -15,7 +14,7 @@ from tieout.schemas.wording import describe_days
 def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator[Finding]:
     """A provider whose bills could not be read has no say."""
     payers: set[tuple[Any, ...]] = {
-        (provider, *map(row.get, PAYER_COLUMNS[1:]))
+        Payer(provider, *map(row.get, Payer._fields[1:]))
         for provider, own in bills.items()
         for bill in own
         for row in (*bill.lines, *bill.usage)
@@ -30,7 +29,7 @@ def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator
         providers = [name for name in bills if name == source.provider] or list(bills)
         if not providers or not all(bills[name] for name in providers):
             continue
-        own = [dict(zip(PAYER_COLUMNS, payer, strict=True)) for payer in payers if payer[0] in providers]
+        own = [payer._asdict() for payer in payers if payer[0] in providers]
         for kind, declared in (("api_key", source.api_key_ids), ("scope", source.scope_ids)):
             known = {payer[f"{kind}_{part}"] for payer in own for part in ("id", "name")} - {None}
             if missing := [name for name in declared if name not in known]:
@@ -41,6 +40,6 @@ def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator
 
     for number, tag in enumerate(config.tags, 1):
         alone = config.model_copy(update={"tags": [tag]})
-        if bills.get(tag.provider) and not any(tagged_task(alone, *payer) for payer in payers):
+        if bills.get(tag.provider) and not any(tagged_task(alone, payer) for payer in payers):
             name = tag.pattern.pattern if tag.pattern else tag.api_key_id or tag.scope_id
             yield warning(f"tags[{number}]: nothing on {where([tag.provider])} matches {name}.")

@@ -1,5 +1,6 @@
 """The stages that add the split bills up by day and by task, and explain their gaps."""
 
+import json
 from typing import Any
 from unicodedata import normalize
 
@@ -38,6 +39,12 @@ def define_spend(work: Work) -> None:
 
 
 def add_up_tasks(work: Work) -> None:
+    sheet_rows = (
+        {"sheet": number, "key": key, "text": json.dumps(labels)}
+        for number, sheet in enumerate(work.inputs.sheets)
+        for key, labels in sheet.labels.items()
+    )
+    work.load("sheet_rows", {"sheet": pl.Int64, "key": pl.String, "text": pl.String}, sheet_rows)
     work.make("stale_tasks", batch_tasks=BATCH_TASKS)
     for table in work.stage.writes:
         work.forget(table, "task_id in (select task_id from stale_tasks)")
@@ -47,13 +54,24 @@ def add_up_tasks(work: Work) -> None:
         work.connection.execute("set variable until_day = ?", [until_day])
         work.make("tasks", batch=batch)
         work.view("task_work", "task_amounts", "task_outcomes", "priced_groups")
-        work.make("task_costs", work="task_work", amounts="task_amounts", outcomes="task_outcomes")
+        work.keep("costs", "task_costs", work="task_work", amounts="task_amounts", outcomes="task_outcomes")
+        publish_labelled(work, "task_costs", "costs")
+        work.keep("parts", "spend")
+        publish_labelled(work, "spend", "parts")
         work.make("long_runs", "rerun_tasks")
         if work.has_rows("rerun_tasks"):
             work.make("rerun_work", "release_amounts", "release_work", "release_outcomes")
             by_release = {name: f"release_{name}" for name in ("work", "amounts", "outcomes")}
             work.keep("release_costs", "task_costs", **by_release)
-            work.make("task_releases")
+            work.keep("parts", "task_releases")
+            publish_labelled(work, "task_releases", "parts")
+
+
+def publish_labelled(work: Work, table: str, rows: str) -> None:
+    for number, sheet in enumerate(work.inputs.sheets):
+        work.keep("looked_up", "looked_up", rows=rows, sheet=number, name=sheet.on)
+        rows = "looked_up"
+    work.add(table, "labelled_rows", rows=rows)
 
 
 def find_id_faults(work: Work) -> None:

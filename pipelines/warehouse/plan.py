@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from tieout.connectors.days import days_from, start_of
+from tieout.connectors.lookups import Sheet, read_sheets
 from tieout.pipelines.store.bills import BillRecord, day_folder, load_records
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import UNDATED, Manifest, load_manifest
 from tieout.pipelines.store.sources import known_sources
 from tieout.pipelines.warehouse.routing import vouched_sources
 from tieout.schemas.config import Config
+from tieout.schemas.project import Project
 
 RULES = (
     *("pipelines/warehouse/**/*.py", "pipelines/warehouse/**/*.sql", "pipelines/sql/*.sql", "schemas/*.py"),
@@ -34,6 +36,7 @@ class Inputs:
     store: Path
     manifest: Manifest
     bills: Mapping[tuple[str, date], BillRecord]
+    sheets: Sequence[Sheet]
 
     @property
     def undated_price_day(self) -> date:
@@ -60,8 +63,9 @@ class Plan:
     rejected_days: set[date]  # whose rejected lines changed, which can change the cause of a gap
 
 
-def load_inputs(config: Config, store: Path) -> Inputs:
+def load_inputs(project: Project, store: Path) -> Inputs:
     """Every provider-day from `start` to the last one pulled has a record, if only an empty one. No other has."""
+    config = project.config
     stored = load_records(store, config.providers)
     records = {(provider, day): bill for (provider, day), bill in stored.items() if day >= config.start}
     last_day = max((day for _, day in records), default=None)
@@ -75,7 +79,7 @@ def load_inputs(config: Config, store: Path) -> Inputs:
         for (provider, day), bill in records.items()
         if bill.covers_until and not bill.files and day not in worked
     }
-    return Inputs(config, store, manifest, empty | records | idle)
+    return Inputs(config, store, manifest, empty | records | idle, read_sheets(project))
 
 
 def fingerprint(inputs: Inputs) -> Fingerprints:
@@ -126,10 +130,11 @@ def settings(inputs: Inputs) -> dict[str, Any]:
         name: [provider.type, provider.discount, bool(provider.files)]
         for name, provider in config.providers.items()
     }
-    used = {"start", "tags", "prices", "model_aliases", "tool_prices", "outcomes"}
+    used = {"start", "tags", "owners", "prices", "model_aliases", "tool_prices", "outcomes"}
     return config.model_dump(mode="json", include=used) | {
         "providers": providers,
         "sources": sources,
+        "lookups": [vars(sheet) for sheet in inputs.sheets],
         "vouched": vouched_sources(config),
     }
 
@@ -139,7 +144,12 @@ def rules_digest() -> str:
     """A change to the code that figures depend on, or to the price list, means building the warehouse afresh."""
     root = Path(__file__).parents[2]
     sources = sorted(path for pattern in RULES for path in root.glob(pattern))
-    return digest([metadata.version("genai-prices"), *(path.read_text(encoding="utf-8") for path in sources)])
+    return digest(
+        [
+            *map(metadata.version, ("genai-prices", "duckdb")),
+            *(path.read_text(encoding="utf-8") for path in sources),
+        ]
+    )
 
 
 def make_plan(old: Fingerprints, new: Fingerprints) -> Plan:

@@ -25,7 +25,7 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
     The live file is copied and replaced, never written, so no analyst's connection can get in the way.
     """
     with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
-        inputs = load_inputs(project.config, store)
+        inputs = load_inputs(project, store)
         new = fingerprint(inputs)
         is_sound = is_as_published(store, project.warehouse)
         if is_sound and built_from(project.warehouse) == new:

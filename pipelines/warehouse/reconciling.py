@@ -1,25 +1,33 @@
 """The stages that split the bills, where they take more than a list of SQL files."""
 
+import json
+from itertools import starmap
+
 import polars as pl
 
 from tieout.pipelines.database import view_parquet
-from tieout.pipelines.warehouse.routing import tagged_task
+from tieout.pipelines.warehouse.routing import Payer, owner_labels, tagged_task
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.bills import Usage
 
-PAYER_COLUMNS = ("provider", "scope_id", "scope_name", "api_key_id", "api_key_name")
 MOST_OFFERS = 4  # in a round: what a full charge turns down is offered again to the others
 FITTING_ROUNDS = 8  # more fit the noise
 
 
 def cut_charges(work: Work) -> None:
     config = work.inputs.config
-    tagged = (
-        dict(zip(PAYER_COLUMNS, payer, strict=True)) | {"task_id": task_id}
-        for payer in (work.fetch("payers") if config.tags else [])
-        if (task_id := tagged_task(config, *payer))
+    payers = list(starmap(Payer, work.fetch("payers"))) if config.tags or config.owners else []
+    rows = (
+        payer._asdict()
+        | {
+            "task_id": tagged_task(config, payer),
+            "owner_labels": json.dumps(labels)
+            if (labels := owner_labels(config, work.inputs.sheets, payer))
+            else None,
+        }
+        for payer in payers
     )
-    work.load("tagged_payers", dict.fromkeys([*PAYER_COLUMNS, "task_id"], pl.String), tagged)
+    work.load("tagged_payers", dict.fromkeys([*Payer._fields, "task_id", "owner_labels"], pl.String), rows)
     work.make("counts", "line_counts", "implied_rates", "charges", "unlisted_names")
 
 
@@ -69,7 +77,7 @@ def place_by_time(work: Work) -> None:
 
 
 def gather_allocations(work: Work) -> None:
-    work.view("placed")
+    work.view("placed", "named_charges")
     work.make("allocations")
     if work.has_rows("merged_requests"):
         work.add("allocations", "merged_allocations")

@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
+from tieout.connectors.lookups import Sheet
 from tieout.connectors.models import family_name, seller_named, seller_of, vendor_of
-from tieout.schemas.config import Config
+from tieout.schemas.config import Config, Payers
 from tieout.schemas.config.logs import LogSource
 
+Entry = TypeVar("Entry", bound=Payers)
 Sellers = dict[tuple[date, str], str]  # by day and model family
 
 # A FOCUS export could be any cloud's, so only its name in the config tells which.
@@ -103,21 +105,43 @@ def rival_accounts(config: Config, seller: str) -> list[str]:
     ]
 
 
-def tagged_task(
-    config: Config,
-    provider: str,
-    scope_id: str | None,
-    scope_name: str | None,
-    key_id: str | None,
-    key_name: str | None,
-) -> str | None:
-    """A key's tag wins over its scope's, an id over a pattern, and an earlier entry over a later one."""
-    tags = [tag for tag in config.tags if tag.provider == provider]
-    for field, own_id, name in (("api_key_id", key_id, key_name), ("scope_id", scope_id, scope_name)):
-        for tag in tags:
-            if getattr(tag, field) in {own_id, name} - {None}:
-                return tag.task_id
-        for tag in tags:
-            if tag.pattern and name and (match := tag.pattern.search(name)):
-                return tag.task_id or match[1] or None
+class Payer(NamedTuple):
+    """A key and its scope, as a bill names them."""
+
+    provider: str
+    scope_id: str | None
+    scope_name: str | None
+    api_key_id: str | None
+    api_key_name: str | None
+
+
+def entry_for(payer: Payer, entries: Sequence[Entry]) -> tuple[Entry, re.Match[str] | None] | None:
+    """A key's entry wins over its scope's, an id over a pattern, and an earlier entry over a later one."""
+    own = [entry for entry in entries if entry.provider == payer.provider]
+    for field, name in (("api_key_id", payer.api_key_name), ("scope_id", payer.scope_name)):
+        for entry in own:
+            if getattr(entry, field) in {getattr(payer, field), name} - {None}:
+                return entry, None
+        for entry in own:
+            if entry.pattern and name and (match := entry.pattern.search(name)):
+                return entry, match
     return None
+
+
+def tagged_task(config: Config, payer: Payer) -> str | None:
+    tag, match = entry_for(payer, config.tags) or (None, None)
+    return (tag and tag.task_id) or (match and match[1]) or None
+
+
+def owner_labels(config: Config, sheets: Iterable[Sheet], payer: Payer) -> dict[str, str]:
+    """Empty for a payer that has no owner."""
+    owner, _ = entry_for(payer, config.owners) or (None, None)
+    labels = dict(owner.labels) if owner else {}
+    names = {
+        "provider": payer.provider,
+        "workspace": payer.scope_name or payer.scope_id,
+        "api_key": payer.api_key_name or payer.api_key_id,
+    }
+    for sheet in sheets if owner else ():
+        labels = sheet.labels.get((labels | names).get(sheet.on) or "", {}) | labels
+    return labels

@@ -196,7 +196,7 @@ STAGES = (
         replaces="target_days",
     ),
     Stage(
-        "spend",
+        "amounts",
         "List each task's billed dollars, estimates and fees together.",
         reads=["allocations", "estimates", "tool_calls"],
         writes=["task_spend"],
@@ -209,7 +209,7 @@ STAGES = (
             stored_logs forgotten_tasks target_days outcome_days task_spend task_doubts allocations
             timestamp_ranges repeated_usage call_groups activity tool_calls outcomes prices
         """),
-        writes=["task_costs", "task_releases", "long_runs"],
+        writes=["task_costs", "task_releases", "long_runs", "spend"],
         run=marts.add_up_tasks,
     ),
     Stage(

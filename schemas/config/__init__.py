@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from tieout.schemas.config.budgets import Alerts, Budgets
+from tieout.schemas.config.labels import Labels, Lookup
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.config.providers import Provider
 from tieout.schemas.config.section import Price, Section, Text, check_paths, refuse_unknown
@@ -44,22 +45,37 @@ class PriceOverride(Section):
         return self
 
 
-class Tag(Section):
-    """A key, project or workspace whose whole spend is one task's."""
+class Payers(Section):
+    """Some keys, projects or workspaces of one provider."""
 
     provider: Text
     api_key_id: Text | None = None
     scope_id: Text | None = None
     pattern: re.Pattern[str] | None = None
+
+    @model_validator(mode="after")
+    def name_one_thing(self) -> Self:
+        if [self.api_key_id, self.scope_id, self.pattern].count(None) != 2:
+            raise ValueError("give exactly one of api_key_id, scope_id and pattern")
+        return self
+
+
+class Tag(Payers):
+    """Those whose spend is one task's."""
+
     task_id: Text | None = None
 
     @model_validator(mode="after")
-    def name_one_thing_and_its_task(self) -> Self:
-        if [self.api_key_id, self.scope_id, self.pattern].count(None) != 2:
-            raise ValueError("give exactly one of api_key_id, scope_id and pattern")
+    def name_a_task(self) -> Self:
         if self.task_id is None and not (self.pattern and self.pattern.groups):
             raise ValueError("give a task_id, or a pattern with a (group) around the task id")
         return self
+
+
+class Owner(Payers):
+    """Those whose spend is somebody's, and no task's."""
+
+    labels: Labels = Field(min_length=1)
 
 
 class Config(Section):
@@ -68,6 +84,8 @@ class Config(Section):
     providers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")], Provider] = {}
     logs: list[LogSource] = []
     tags: list[Tag] = []
+    owners: list[Owner] = []
+    lookups: list[Lookup] = []
     prices: list[PriceOverride] = []
     model_aliases: dict[Text, Text] = {}
     tool_prices: dict[str, Price] = {}
@@ -94,4 +112,7 @@ class Config(Section):
     @model_validator(mode="after")
     def tag_known_providers(self) -> Self:
         refuse_unknown([tag.provider for tag in self.tags], list(self.providers), "provider in [[tags]]")
+        refuse_unknown(
+            [each.provider for each in self.owners], list(self.providers), "provider in [[owners]]"
+        )
         return self

@@ -184,7 +184,8 @@ def test_a_day_is_not_published_without_the_names_that_its_tags_need(tmp_path, s
 
     sandbox.faults.lift()
     project.run(DAYS[:1])
-    assert project.rows("select reconciled_usd from task_costs where task_id = 'evals'") == [(4 * CALL_USD,)]
+    # The key's logged calls keep their own dollars, and the tag has the other half.
+    assert project.rows("select tag_usd from task_costs where task_id = 'evals'") == [(2 * CALL_USD,)]
 
 
 def test_minutes_wait_for_the_rate_limit_that_the_days_used_up(tmp_path, sandbox, waits):

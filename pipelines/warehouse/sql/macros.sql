@@ -84,6 +84,11 @@ from (
 join (select *, max(web_search_usd) over (partition by provider, day) as search_usd from prices) as price
     on is_price_of(price, item) and if(context_window = 'long', up_to_tokens is null, above_tokens = 0);
 
+-- What tells an attempt's calls apart in reports. Its number travels with their dollars, and `spend` spells it out.
+create macro caller_of(call, model) as (hash(call.role, call.variant, call.release, call.run_id, call.labels, model) >> 1)::bigint;
+create macro as_labels(text) as
+    case when text is null then map {} else map_from_entries(list_sort(map_entries(text::json::map(varchar, varchar)))) end;
+
 create macro minute_of(moment) as hour(moment) * 60 + minute(moment);
 create macro prompt_tokens(call) as call.input_tokens + call.cache_read_tokens + call.cache_write_tokens;
 
@@ -137,7 +142,7 @@ where is_repeat or original_source is not null;
 create macro paid_for(units, total_units, unit_pico, odd_pico) as
     units * unit_pico + if(units = total_units, odd_pico, least(odd_pico, (odd_pico * (units / total_units))::hugeint));
 
--- Shares each group's `amounts` (day, charge_id, pico) among its `users` (task_id, attempt, units). Where the dollars come
+-- Shares each group's `amounts` (day, charge_id, pico) among its `users` (task_id, attempt, caller_id, units). Where the dollars come
 -- from several charges, nothing says which attempt used which. So attempts and charges are each laid end to end, and an
 -- attempt pays the charges that it lies beside. That is exact, and takes attempts + charges rows, not their product.
 create macro split_among_attempts(amounts, users, method_name) as table
@@ -154,14 +159,14 @@ with paying as (
 ),
 
 queued as (
-    select *, sum(units) over (partition by group_id order by task_id, attempt rows unbounded preceding) as running_units
+    select *, sum(units) over (partition by group_id order by task_id, attempt, caller_id rows unbounded preceding) as running_units
     from query_table(users)
     where group_id in (select group_id from paying)
 ),
 
 laid_out as (
     select
-        group_id, day, sign, task_id, attempt,
+        group_id, day, sign, task_id, attempt, caller_id,
         paid_for(running_units - units, total_units, unit_pico, odd_pico) as attempt_start,
         paid_for(running_units, total_units, unit_pico, odd_pico) as attempt_end
     from queued
@@ -175,6 +180,7 @@ laid_out as (
 select
     charge_id, task_id,
     if(task_id is null, null, attempt) as attempt,
+    if(task_id is null, null, caller_id) as caller_id,
     if(task_id is null, 'none', method_name) as method,
     if(task_id is null, 'untagged_calls', null) as cause,
     sign * (least(attempt_end, charge_end) - greatest(attempt_start, charge_start)) as pico
@@ -183,6 +189,7 @@ join paying using (group_id, day, sign)
 where least(attempt_end, charge_end) > greatest(attempt_start, charge_start);
 
 -- The warehouse's own macros, under their own names.
+create macro label_of(part, name) as draft.label_of(part, name);
 create macro usd_text(usd) as draft.usd_text(usd);
 create macro certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete) as
     draft.certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete);

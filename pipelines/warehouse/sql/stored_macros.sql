@@ -31,3 +31,16 @@ create macro usd_text(usd) as (case when usd < 0 then '-' else '' end) || format
     '${:,.' || case when abs(usd) >= 1 or usd = round(usd, 2) then 2 else least(12, 2 - floor(log10(abs(usd))))::int end || 'f}',
     abs(usd)::double
 );
+
+create macro label_of(part, name) as case name
+    when 'role' then part.role
+    when 'variant' then part.variant
+    when 'release' then part.release
+    when 'run_id' then part.run_id
+    when 'model' then part.model
+    when 'task_id' then part.task_id
+    when 'provider' then part.provider
+    when 'workspace' then part.workspace
+    when 'api_key' then part.api_key
+    else part.labels[name]
+end;

@@ -1,17 +1,20 @@
--- A row per bill line, key, attempt and method or cause. Pieces are added up before they take on their line's names.
+-- A row per bill line, key, attempt, kind of call and method or cause. Pieces are added up before they take on their
+-- line's names.
 with own as (
-    select *, min(charge_id) over (partition by provider, day, line_id, api_key_id) as first_id
-    from charges
+    select *, min(charge_id) over (partition by provider, day, line_id, workspace, api_key_id) as first_id
+    from named_charges
     anti join merged_requests using (charge_id)
 ),
 
 pieces as (
-    select first_id as charge_id, task_id, attempt, method, cause, sum(placed.pico) as pico
+    select first_id as charge_id, task_id, attempt, caller_id, method, owned(cause, owner_labels) as cause, sum(placed.pico) as pico
     from placed
     join own using (charge_id)
-    group by first_id, task_id, attempt, method, cause
+    group by all
 )
 
-select provider, day, line_id, api_key_id, model, component, task_id, attempt, method, cause, to_usd(pieces.pico) as allocated_usd
+select
+    own.* replace (if(cause = 'owned', owner_labels, null) as owner_labels),
+    task_id, attempt, caller_id, method, cause, to_usd(pieces.pico) as allocated_usd
 from pieces
 join own using (charge_id)

@@ -58,6 +58,7 @@ select
     ) / coalesce(implied_rate, 1) as list_value,
     implied_rate,
     if(component = 'account_charge', null, coalesce(task_tag, tagged.task_id)) as tagged_task,
+    if(component = 'account_charge' or tagged_task is not null, null, owner_labels) as owner_labels,
     -- A line that names its own task covers only that task's calls, whatever its key.
     coalesce(task_tag, '') as bill_tag
 from split

@@ -11,6 +11,7 @@ select
     } as terms,
     task_id,
     attempt,
+    caller_of(logged, model) as caller_id,
     media_tokens,
     sum(sign)::bigint as media_times,
     sum(sign * input_tokens)::bigint as input,
@@ -20,7 +21,7 @@ select
     sum(sign * output_tokens)::bigint as output,
     sum(sign * web_search_requests)::bigint as web_search,
     sum(fee_sign * tool_fees_usd) as tool_fees_usd
-from open_groups
+from open_groups as logged
 left join (
     select distinct provider, day + shift as day, tagged_task as task_id
     from open_charges, unnest(range(-1, coalesce(last_day - day, 0) + 2)::int[]) as shifts(shift)

@@ -1,6 +1,6 @@
 -- A row per attempt and day with logged calls or tokens that the bill shows to be no work.
 select
-    day, task_id, attempt, role, run_id, variant, release, source_file,
+    day, task_id, attempt, role, run_id, variant, release, labels, source_file, provider, model,
     count(*) filter (is_copy) as calls,
     sum(if(is_copy, input_tokens, doubled_tokens)) as input_tokens,
     sum(if(is_copy, columns(['cache_read_tokens', 'cache_write_tokens', 'output_tokens']), 0)) as '\0'

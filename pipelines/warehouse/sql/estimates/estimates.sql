@@ -1,6 +1,6 @@
 -- A row per attempt, day, model and component whose cost is not billed money, and reason why.
 select
-    provider, day, model, component, task_id, attempt,
+    provider, day, model, component, task_id, attempt, caller_id,
     if(estimated_value is null, 'unpriced_model', reason) as reason,
     sum(case
         when estimated_value is null then null
@@ -14,9 +14,9 @@ where reason is not null
 group by all
 union all by name
 -- Steps with no counts and no spend to join to. Their cost is unknown, not zero.
-select distinct provider, day, model, task_id, attempt, 'tokens' as component, 'unknown_usage' as reason
+select distinct provider, day, model, task_id, attempt, caller_id, 'tokens' as component, 'unknown_usage' as reason
 from (
     from step_results where not is_placed
     union all by name
-    from open_activity where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
+    select *, caller_of(open_activity, model) as caller_id from open_activity where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
 )

@@ -9,7 +9,7 @@ with found as (
         some_of(list_sort(list(distinct coalesce(line_item, component)))) as items,
         coalesce(' on ' || some_of(list_sort(list(distinct payer) filter (payer is not null))), '') as payers
     from leftovers
-    where cause not in ('unlogged_usage', 'unpriced_model', 'cache_double_count')
+    where cause not in ('owned', 'unlogged_usage', 'unpriced_model', 'cache_double_count')
     group by provider, day, cause, model
 )
 

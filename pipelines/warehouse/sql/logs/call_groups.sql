@@ -1,6 +1,6 @@
 -- A row per attempt, day and way of being billed: the batch's calls, added up.
 select
-    day, task_id, attempt, role, run_id, variant, release, source_file, log_source,
+    day, task_id, attempt, role, run_id, variant, release, labels, source_file, log_source,
     provider, model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
     service_tier, speed, inference_geo, above_tokens,
     is_after_midnight(timestamp, service_tier) as may_bill_earlier,

@@ -1,7 +1,8 @@
 -- A row per attempt, day and tool. A fee on a model call or an action goes to reconciliation instead: it may be for the
 -- provider's own tool.
 select
-    day, task_id, attempt, role, run_id, variant, release, source_file, tool,
+    day, task_id, attempt, role, run_id, variant, release, labels, source_file, tool,
+    caller_of(other_lines, null) as caller_id,
     count(*) as calls,
     sum(case
         when tool_fees_usd is null then coalesce(price_usd, 0)

@@ -58,7 +58,7 @@ possible as (
         is_named(scopes, charge.scope_id, charge.scope_name) as names_scope,
         coalesce(charge.tagged_task = claim.tagged_task, false) as is_own_tag,
         likely_keys.provider is not null as is_likely,
-        charge_id in (select charge_id from idle_charges) as is_idle,
+        charge_id in (select charge_id from idle_charges) or owner_labels is not null as is_idle,
         -- Otherwise the log left something out that the bill says was not the default.
         is_tool(charge.component) or (
             agree(charge.service_tier, coalesce(claim.service_tier, 'standard'))

@@ -10,7 +10,7 @@ billed as (
     select provider, day, model_key, api_key_id, steady_sum(list_value) as billed, bool_and(hides_writes) as hides_writes
     from open_charges
     anti join idle_charges using (charge_id)
-    where tagged_task is null and (is_token(component) or component = 'tokens')
+    where tagged_task is null and owner_labels is null and (is_token(component) or component = 'tokens')
     group by all
 ),
 

@@ -11,6 +11,7 @@ named as (
             'scope ' || coalesce(scope_name, scope_id)
         ) as payer,
         case
+            when owner_labels is not null then 'owned'
             when component = 'total' then 'collapsed_grouping'
             when component = 'account_charge' or pico < 0 and units is null then 'account_charge'
             when abs(pico_left) <= 2 * rounding * 1e12 and logged_share > 0 then 'rounding'

@@ -88,8 +88,15 @@ steady as (
     having 2 * max(usd) < sum(usd)
 ),
 
+-- Each label has the value of the first line that gives it.
+labelled as (
+    select task_id, list_reduce(list(labels order by first_at desc nulls first, labels desc), lambda later, earlier: json_merge_patch(later, earlier)) as logged_labels
+    from (select task_id, labels, min(first_at) as first_at from query_table($work) where labels is not null group by all)
+    group by task_id
+),
+
 verdicts as (
-    select task_id, outcome, timestamp as outcome_at, role, variant, release, run_id
+    select task_id, outcome, timestamp as outcome_at, labels as outcome_labels, role, variant, release, run_id
     from query_table($outcomes)
     qualify row_number() over (
         partition by task_id order by counts_at desc, timestamp nulls last, read_order desc
@@ -102,6 +109,9 @@ select
     coalesce(work.variant, verdicts.variant) as variant,
     coalesce(work.release, verdicts.release) as release,
     coalesce(work.run_id, verdicts.run_id) as run_id,
+    if(outcome_labels is null, logged_labels, json_merge_patch(coalesce(logged_labels, '{}'), outcome_labels))::varchar as own_labels,
+    as_labels(own_labels) as labels,
+    null::varchar as provider, null::varchar as workspace, null::varchar as api_key,  -- for lookups to find none of
     model,
     coalesce(outcome, 'open') as outcome,
     outcome_at,
@@ -111,6 +121,7 @@ select
     coalesce(last_at, last_billed_at) as last_at,
     epoch(work.last_at - work.first_at) as duration_seconds,
     coalesce(attempts, 1) as attempts,
+    last_attempt,
     coalesce(model_calls, 0) as model_calls,
     coalesce(tool_calls, 0) as tool_calls,
     top_tool,
@@ -136,4 +147,5 @@ full join spend using (task_id)
 left join tools using (task_id)
 left join doubted using (task_id)
 left join steady using (task_id)
+left join labelled using (task_id)
 left join verdicts using (task_id)

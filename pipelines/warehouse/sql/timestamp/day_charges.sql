@@ -12,5 +12,5 @@ from (
         pico - covered_pico as pico_left,
         kind_of(component, bool_or(component = 'cache_read') over (partition by provider, api_key_id, scope_id, model_key)) as kind
     from matched_charges
-    where day = $day and tagged_task is null and pico > 0 and (is_token(component) or component = 'tokens' or is_counted)
+    where day = $day and tagged_task is null and owner_labels is null and pico > 0 and (is_token(component) or component = 'tokens' or is_counted)
 )

@@ -7,13 +7,13 @@ with found as (
             or second between -60 and 59.999 and (day - 1) in (select day from matched_charges)
             or second between 86400 - 60 and 86400 + 60 and (day + 1) in (select day from matched_charges) as has_slot
     from (
-        select steps.*, coalesce(timestamp >= covers_until, false) as is_past_watermark
+        select steps.*, caller_of(steps, model) as caller_id, coalesce(timestamp >= covers_until, false) as is_past_watermark
         from steps
         left join bill_days using (provider, day)
     )
     where day = $day
 )
 
-select provider, day, model, task_id, attempt, source_file, terms.is_lost, is_placed, hours_off, count(*) as steps
+select provider, day, model, task_id, attempt, caller_id, source_file, terms.is_lost, is_placed, hours_off, count(*) as steps
 from (select *, has_slot or not is_model_call and bool_or(has_slot) over (partition by task_id, attempt) as is_placed from found)
 group by all

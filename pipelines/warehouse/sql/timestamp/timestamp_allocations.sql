@@ -15,10 +15,21 @@ with amounts as (
     where pico_left > 0
 ),
 
+-- An attempt's kinds of step share its dollars by their sizes. Those that name another model have next to none.
+callers as (
+    select task_id, attempt, caller_of(steps, model) as caller_id, terms.model_key as own_model, steady_sum(reply_size + history_size) as size
+    from steps
+    group by all
+),
+
 users as (
-    select meter_id as group_id, task_id, attempt, round(fitted_usd * 1e12)::hugeint + 1 as units
-    from fitted_costs
+    select
+        meter_id as group_id, fitted.task_id, fitted.attempt, caller_id,
+        if(agree(own_model, model_key), size, 1e-9) as weight,
+        round(fitted_usd * 1e12 * weight / steady_sum(weight) over (partition by meter_id, fitted.task_id, fitted.attempt))::hugeint + 1 as units
+    from fitted_costs as fitted
     join meters using (channel_id)
+    join callers on callers.task_id is not distinct from fitted.task_id and callers.attempt = fitted.attempt
 )
 
 from split_among_attempts('amounts', 'users', 'timestamp')
