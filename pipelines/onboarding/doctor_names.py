@@ -1,7 +1,6 @@
 """Keys, scopes and tags that the config names and the bills do not."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from tieout.connectors.bill import Bill
 from tieout.pipelines.onboarding.checkups import Finding, warning
@@ -13,7 +12,7 @@ from tieout.schemas.wording import describe_days
 
 def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator[Finding]:
     """A provider whose bills could not be read has no say."""
-    payers: set[tuple[Any, ...]] = {
+    payers = {
         Payer(provider, *map(row.get, Payer._fields[1:]))
         for provider, own in bills.items()
         for bill in own
