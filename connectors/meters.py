@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache
 
 from tieout.connectors.models import family_name
+from tieout.schemas.bills import MEDIA
 
 NOT_TEXT_TOKENS = {
     *("tpm", "reserved", "reservation", "provisioned", "commitment", "training", "customization", "hosting"),
@@ -52,12 +53,18 @@ def read_meter(name: str) -> Meter:
     # Google's "output token count ... short input text" is an output charge.
     direction = re.search(r"generate.content (.*?token) count", name, re.I)
     words = words_in(name)
+    # Elsewhere, and on output, such a word can be part of the model's name.
+    media = words & set(MEDIA) if "gemini" in words and "text" not in words and not words & OUTPUT else set()
+    medium = media.pop() if len(media) == 1 else None
+    words -= {medium}
     has_units = any(set(sign.split()) <= words for sign in SIGNS_OF_TOKENS)
     if not has_units or words & NOT_TEXT_TOKENS or ("predictions" in words and not words & (INPUT | OUTPUT)):
         return Meter("other", None, is_global=False)
     tier = next((tier for word, tier in TIERS.items() if word in words), None)
     band = CONTEXT_BAND.search(name)
     component = token_type(words_in(direction[1]) if direction else words)
+    if medium:
+        component = f"{component}_{medium}" if component in ("input", "cache_read") else "other"
     is_global = bool(words & {"global", "glbl", "gl"})
     return Meter(component, tier, is_global, band[1].lower() if band else None)
 

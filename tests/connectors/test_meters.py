@@ -18,6 +18,8 @@ from tieout.connectors.meters import model_in, read_meter
         ("5.6 sol ShortCo Cd Wr Std Gl 1M Tokens", "gpt-5.6-sol", "cache_write"),
         ("6-luna LongCo Opt Flex Gl 1M Tokens", "gpt-6-luna", "output"),
         ("5.4 pp inp Gl 1M Tokens", "gpt-5.4", "input"),
+        ("Gemini 2.5 Flash GA Audio Input - Predictions", "gemini-2.5-flash", "input_audio"),
+        ("Gemini 2.5 Flash Image Output - Predictions", "gemini-2.5-flash", "other"),
         ("Phi-4-Output Tokens", "phi-4", "output"),
         ("Gemini 2.5 Flash GA Thinking Text Output - Predictions", "gemini-2.5-flash", "output"),
         ("Gemini 2.5 Flash Lite Text Input - Predictions", "gemini-2.5-flash-lite", "input"),

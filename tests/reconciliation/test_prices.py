@@ -90,3 +90,14 @@ def test_a_model_with_no_price_is_unknown_until_it_has_one(scenario):
     scenario.configure('[[prices]]\nmodel = "in-house-7b"\ninput = 0.1')
     assert prices_by_task(scenario) == {"T": usd("0.10")}
     assert scenario.rows("select total_usd, is_complete from task_costs") == [(usd("0.10"), True)]
+
+
+def test_counts_that_do_not_tie_are_a_doubt_that_only_a_bill_bounds(scenario):
+    usage = {"prompt_tokens": MILLION, "completion_tokens": 0, "total_tokens": MILLION + 777}
+    scenario.call("billed", usage=usage)
+    scenario.bill(6, quantity=1_500_000)
+    scenario.call("unbilled", model="gpt-5-mini", usage=usage)
+    scenario.run()
+    assert scenario.rows(
+        "select task_id, total_usd, low_usd, high_usd from task_costs where 'untied_usage' in doubts order by all"
+    ) == [("billed", 4, 0, 6), ("unbilled", usd("0.25"), 0, None)]
