@@ -16,6 +16,10 @@ def day_option(name: str, meaning: str) -> Any:
 First = Annotated[date | None, day_option("--from", "First UTC day.")]
 Last = Annotated[date | None, day_option("--to", "Last UTC day, inclusive.")]
 Release = Annotated[str | None, typer.Option(help="Only the tasks of this release.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="Only spend with this label, such as team=search. Repeatable."),
+]
 Top = Annotated[int, typer.Option(min=0, max=MOST_ROWS, help="How many tasks to name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")]

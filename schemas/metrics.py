@@ -143,6 +143,10 @@ MACROS = {
         "A label's value on a row of `spend`. The name may also be role, variant, release, run_id, model, task_id, "
         "provider, workspace or api_key.",
     ),
+    "has_labels": Macro(
+        "part, pairs",
+        "Whether a row of `spend` has all of some labels, such as [['team', 'search']]. An empty value asks for none.",
+    ),
     "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),
     "certainty_of": Macro(
         "total_usd, doubted_usd, less_usd, more_usd, is_complete",

@@ -2,6 +2,7 @@
 
 import re
 from calendar import monthrange
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from difflib import get_close_matches
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
+from tieout.schemas.config.labels import BUILT_IN_LABELS, Pairs, describe_pairs
 from tieout.schemas.errors import ConfigError
 
 PERIOD_FORMS = "2026-12-01, 2026-W49, 2026-12 or 2026-12-01..2026-12-07"
@@ -16,11 +18,15 @@ PERIOD_FORMS = "2026-12-01, 2026-W49, 2026-12 or 2026-12-01..2026-12-07"
 
 @dataclass(frozen=True)
 class Selection:
-    """Tasks whose last activity is from `first` to `last`, and which ran under `release`. None is any."""
+    """Tasks whose last activity is from `first` to `last`, and which ran under `release`. None is any.
+
+    With `where`, only the part of each task that has those labels.
+    """
 
     first: date | None = None
     last: date | None = None
     release: str | None = None
+    where: Pairs = ()
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first > self.last:
@@ -31,16 +37,55 @@ class Selection:
             days = str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
         else:
             days = f"from {self.first}" if self.first else f"up to {self.last}" if self.last else ""
-        return ", ".join(filter(None, [self.release and f"release {self.release}", days])) or "all time"
+        parts = [describe_pairs(self.where), self.release and f"release {self.release}", days]
+        return ", ".join(filter(None, parts)) or "all time"
 
 
 def select_tasks(
-    warehouse: DuckDBPyConnection, first: date | None, last: date | None, release: str | None
+    warehouse: DuckDBPyConnection,
+    first: date | None,
+    last: date | None,
+    release: str | None,
+    where: Iterable[str] | None = None,
 ) -> Selection:
     """A mistyped release is refused, since it would look like one that cost nothing."""
     if release is not None and release not in (known := releases(warehouse)):
         raise ConfigError(f"No task has the release {release!r}. {suggest(release, known, 'release')}")
-    return Selection(first, last, release)
+    return Selection(first, last, release, parse_where(warehouse, where))
+
+
+def parse_where(warehouse: DuckDBPyConnection, texts: Iterable[str] | None) -> Pairs:
+    """The checked labels of `--where NAME=VALUE`."""
+    wanted: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise ConfigError(f"{text!r} is not a label and its value, such as team=search.")
+        if wanted.setdefault(name, value) != value:
+            raise ConfigError(f"--where gives {name!r} two values, and nothing has both. Try --by {name}.")
+    pairs = tuple(sorted(wanted.items()))
+    check_pairs(warehouse, pairs)
+    return pairs
+
+
+def check_label(warehouse: DuckDBPyConnection, name: str, also: Sequence[str] = ()) -> None:
+    """Refuse a name that is no label, nor one of the command's own in `also`."""
+    if name not in (own := [*BUILT_IN_LABELS, *also]):
+        known = [*own, *(label for (label,) in query(warehouse, "label_names").values)]
+        if name not in known:
+            raise ConfigError(f"Nothing has the label {name!r}. {suggest(name, known, 'label')}")
+
+
+def check_pairs(warehouse: DuckDBPyConnection, pairs: Pairs) -> None:
+    """Refuse a label or a value that nothing has ever had, since it would look like one that cost nothing."""
+    for name, value in pairs:
+        check_label(warehouse, name)
+        if value and value not in (known := label_values(warehouse, name)):
+            raise ConfigError(f"Nothing has the {name} {value!r}. {suggest(value, known, name)}")
+
+
+def label_values(warehouse: DuckDBPyConnection, name: str) -> list[str]:
+    return [value for (value,) in query(warehouse, "label_values", label=name).values]
 
 
 def release_or_period(warehouse: DuckDBPyConnection, text: str) -> Selection:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from tieout.schemas.config.labels import Pairs, describe_pairs
 from tieout.schemas.config.section import Section, Text
 
 Dollars = Annotated[Decimal, Field(ge=0, le=10**9, decimal_places=12)]
@@ -14,9 +15,10 @@ Share = Annotated[Decimal, Field(ge=0, le=1)]
 
 
 class Budget(Section):
-    """Limits on all tasks, or on one role's. Each limit is a gate."""
+    """Limits on all spend, or on that of a role or of some labels. Each limit is a gate."""
 
     role: Text | None = None
+    where: dict[Text, str] = Field(default_factory=dict)
     days: int | None = Field(default=None, ge=1, le=3660)  # up to today; None is all time
     verdict_days: int | None = Field(default=None, ge=0, le=3660)  # how long an open task may wait for one
     max_task_usd: Dollars | None = None
@@ -29,20 +31,28 @@ class Budget(Section):
 
     @property
     def limits(self) -> dict[str, Decimal]:
-        return self.model_dump(exclude={"role", "days", "verdict_days"}, exclude_none=True)
+        return self.model_dump(exclude={"role", "where", "days", "verdict_days"}, exclude_none=True)
+
+    @property
+    def pairs(self) -> Pairs:
+        """`where` and `role` together."""
+        return tuple(sorted((self.where | ({"role": self.role} if self.role else {})).items()))
 
     def gate_name(self, setting: str) -> str:
         """Such as `coder: max_task_usd over 7 days`."""
-        scope = f"{self.role}: " if self.role else ""
+        whose = ", ".join(filter(None, [self.role, describe_pairs(tuple(sorted(self.where.items())))]))
+        scope = f"{whose}: " if whose else ""
         return scope + setting + (f" over {self.days} day{'s' * (self.days > 1)}" if self.days else "")
 
     @model_validator(mode="after")
     def limit_something(self) -> Self:
         if not self.limits:
             raise ValueError("give a limit, such as max_task_usd = 5")
-        if self.role and self.max_unattributed_share is not None:
+        if self.role and "role" in self.where:
+            raise ValueError("give the role once: as `role`, or in `where`")
+        if self.pairs and self.max_unattributed_share is not None:
             raise ValueError(
-                "unattributed spend has no role. Put max_unattributed_share in a budget without one"
+                "unattributed spend has no role or label. Put max_unattributed_share in a budget without one"
             )
         return self
 

@@ -24,6 +24,12 @@ MAX_NAME_LENGTH = 64
 MAX_VALUE_LENGTH = 1000
 MAX_LABELS = 32
 
+Pairs = tuple[tuple[str, str], ...]  # names and values, all of which must hold. An empty value asks for none
+
+
+def describe_pairs(pairs: Pairs) -> str:
+    return ", ".join(f"{name} {value}" if value else f"no {name}" for name, value in pairs)
+
 
 def check_name(name: str) -> str:
     if name in RESERVED_NAMES:
