@@ -36,7 +36,7 @@ SAME_CALL = {
         "cached_tokens": 30, "cache_write_tokens": 20""",
     "cache beside": """"prompt_tokens": 50, "completion_tokens": 9, "total_tokens": 109,
         "cache_read_input_tokens": 30, "cache_creation_input_tokens": 20""",
-    "old litellm": """"prompt_tokens": 80, "completion_tokens": 9, "total_tokens": 89,
+    "writes beside": """"prompt_tokens": 80, "completion_tokens": 9, "total_tokens": 109,
         "prompt_tokens_details": {"cached_tokens": 30}, "cache_creation_input_tokens": 20""",
     "gemini": """"prompt_token_count": 90, "tool_use_prompt_token_count": 10, "cached_content_token_count": 30,
         "cache_write_tokens": 20, "candidates_token_count": 5, "thoughts_token_count": 4""",
@@ -193,6 +193,15 @@ def test_litellm_counts_a_finished_batch_and_names_tiers(read):
     }
 
 
+def test_writes_that_may_or_may_not_be_inside_an_old_litellm_prompt_are_in_doubt(read):
+    usage = {"prompt_tokens_details": {"cached_tokens": 30}, "cache_creation_input_tokens": 20}
+    lines = [litellm(f"of {prompt}", prompt, metadata={"usage_object": usage}) for prompt in (40, 80)]
+    assert read("litellm", lines, "input_tokens, usage_doubt is not null") == {
+        "of 40": (10, False),
+        "of 80": (50, True),
+    }
+
+
 def test_a_langfuse_generation_that_repeats_those_inside_it_is_no_call(read):
     lines = [
         langfuse("wrapper", {"input": 7}),
@@ -326,6 +335,5 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
         priced += 1
         if dollars != pytest.approx(float(price.total_price), abs=1e-9):
             wrong.append((number, provider, model, dollars, float(price.total_price)))
-    print(priced, len(wrong), *{w[1:3]: w for w in wrong}.values(), sep="\n")
     assert wrong == []
     assert priced > 1000

@@ -37,4 +37,4 @@ select
     ),
     not used.is_empty as has_counts
 from sorted
-where type is null or kind <> 'span' or (is_traced and parent_span_id is not null);
+where type is null or kind <> 'span' or is_traced;

@@ -132,12 +132,7 @@ valued as (
     select
         * exclude (members),
         [member.meaning for member in members] as present,
-        [member.meaning for member in members if member.value <> '0'] as meanings,
-        [member.value for member in members if member.value <> '0'] as words,
-        [
-            if(member.meaning in ('tier', 'speed', 'geo'), null, number(member.value))
-            for member in members if member.value <> '0'
-        ] as amounts,
+        [member for member in members if member.value <> '0' and member.meaning is not null] as filled,
         [
             left(member.key, 80) for member in members
             if case when member.meaning is null then
@@ -151,6 +146,15 @@ valued as (
             end
         ] as unknown
     from named
+),
+
+indexed as (
+    select
+        * exclude (filled),
+        [member.meaning for member in filled] as meanings,
+        [member.value for member in filled] as words,
+        [if(member.meaning in ('tier', 'speed', 'geo'), null, number(member.value)) for member in filled] as amounts
+    from valued
 ),
 
 stated as (
@@ -169,7 +173,7 @@ stated as (
         coalesce(given(counts, 'thoughts'), given(counts, 'reasoning'), 0) as thinking,
         amount(counts, 'fetched') as fetched,
         [1 for meaning in meanings if contains(meaning, '_') and not starts_with(meaning, 'write')] <> [] as has_media
-    from (select *, {meanings: meanings, amounts: amounts} as counts from valued)
+    from (select *, {meanings: meanings, amounts: amounts} as counts from indexed)
 ),
 
 parted as (
@@ -224,7 +228,7 @@ presumed as (
 tied as (
     select
         *,
-        case when gap is null or all_beside(parts, usual) = gap then usual else [
+        case when gap is null or gap - all_beside(parts, usual) in (0, writes - writes_counted) then usual else [
             xor(usual, change) | forced
             for change in [1, 2, 4, 8, 3, 5, 6, 9, 10, 12, 7, 11, 13, 14, 15]
             if all_beside(parts, xor(usual, change) | (forced & 1)) = gap
@@ -273,8 +277,11 @@ select
         input_tokens: uncached + coalesce(compacted(steps, '/input_tokens'), 0),
         cache_read_tokens: reads + coalesce(compacted(steps, '/cache_read_input_tokens'), 0),
         cache_write_tokens: writes + coalesce(compacted(steps, '/cache_creation_input_tokens'), 0),
-        cache_write_1h_tokens: if(list_contains(present, 'write_1h'), coalesce(long_writes, 0), null)
-            + coalesce(compacted(steps, '/cache_creation/ephemeral_1h_input_tokens'), 0),
+        cache_write_1h_tokens: coalesce(
+            compacted(steps, '/cache_creation/ephemeral_1h_input_tokens') + coalesce(long_writes, 0),
+            long_writes,
+            if(list_contains(present, 'write_1h'), 0, null)
+        ),
         output_tokens: produced + coalesce(compacted(steps, '/output_tokens'), 0),
         web_search_requests: if(list_contains(present, 'searches'), amount(counts, 'searches'), null),
         service_tier: coalesce(
@@ -293,6 +300,8 @@ select
         doubt: case
             when len(unknown) > 0 then 'it has token counts under unknown names: ' || array_to_string(list_sort(unknown)[:5], ', ')
             when tying is null then 'its counts do not come to its stated total'
+            when omits_writes and writes between 1 and uncached and gap is distinct from writes
+                then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'
             when not media_fit then 'its audio, image or video tokens do not fit in its counts'
         end
     } end as used
