@@ -41,7 +41,11 @@ def test_cost_replies(samples, name, read, total):
 @pytest.mark.parametrize(
     ("name", "read", "units"),
     [
-        ("openai/usage_completions.docs.json", openai_rows.completions_usage, [400, 300, 100, 400]),
+        (
+            "openai/usage_completions.docs.json",
+            openai_rows.completions_usage,
+            [400, 300, 100, 400, *[50] * 6],
+        ),
         ("openai/usage_completions_last3.real.json", openai_rows.completions_usage, [1993, 12, 332, 1509]),
         ("anthropic/usage_messages.docs.json", anthropic_rows.legacy_usage, [1500, 200, 500, 1000, 500, 10]),
         (
