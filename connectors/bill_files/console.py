@@ -7,6 +7,7 @@ from datetime import date, datetime
 
 from tieout.connectors.bill import Bill, NoBill, Reply
 from tieout.connectors.bill_files.downloads import Download, Entry, entries_on
+from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles, Sheet, read_sheet
 from tieout.connectors.days import end_of
 from tieout.connectors.redaction import to_json
@@ -33,12 +34,20 @@ class ConsoleFiles(BillFiles):
     def bills(self, days: Sequence[date]) -> list[Bill | NoBill]:
         sheets = (read_sheet(path, label, self.console.time_columns) for label, path in self.files.items())
         downloads = [self.console.read(sheet) for sheet in sheets]
-        return [self.bill(day, [each for each in downloads if each.covers(day)]) for day in days]
+        named = {
+            day
+            for each in downloads
+            if each.is_cost
+            for day in named_days(self.files[each.label], each.days, self.now)
+        }
+        return [
+            self.bill(day, [each for each in downloads if each.covers(day)], day in named) for day in days
+        ]
 
-    def bill(self, day: date, downloads: Sequence[Download]) -> Bill | NoBill:
+    def bill(self, day: date, downloads: Sequence[Download], is_named: bool) -> Bill | NoBill:
         if day > self.now.date():
             return NoBill(day, "The day has not begun.", is_failure=False)
-        if not any(each.is_cost for each in downloads):
+        if not (is_named or any(each.is_cost for each in downloads)):
             return NoBill(day, "No cost file covers this day. Add a download that does.", is_failure=False)
         costs = entries_on(day, (each for each in downloads if each.is_cost))
         tokens = entries_on(day, (each for each in downloads if not each.is_cost))

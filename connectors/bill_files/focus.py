@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.focus_exports import Export, current, export_name
 from tieout.connectors.bill_files.focus_rows import PREPAID, ledger_lines
+from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles
 from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
 from tieout.connectors.days import end_of, in_utc
@@ -57,10 +58,20 @@ class Focus(BillFiles):
                     covering[day].append(export)
             moved = SQL.run(connection, "focus_book", covered_days=list(covering), export_ids=list(replaced))
             booked = {*covering, *(day for (day,) in moved.fetchall())}
+            listed = defaultdict[str, set[date]](set)
+            for export in exports:
+                for label in export.files:
+                    listed[label].update(export.days)
+            named = {
+                day for label, path in self.files.items() for day in named_days(path, listed[label], self.now)
+            }
             for day in days:
                 if day in booked and day <= self.now.date():
                     charges = records(SQL.run(connection, "focus_day", day=day))
-                    yield self.bill(day, charges, covering[day], replaced, is_last=day == max(booked))
+                    is_last = day == max(booked) and day not in named
+                    yield self.bill(day, charges, covering[day], replaced, is_last=is_last)
+                elif day in named:
+                    yield Bill(day, [], is_final=True)
                 else:
                     yield NoBill(day, "No export covers this day. Add one that does.", is_failure=False)
 

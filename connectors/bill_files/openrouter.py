@@ -10,9 +10,10 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors import amounts
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
+from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles
 from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
-from tieout.connectors.days import in_utc
+from tieout.connectors.days import days_from, in_utc
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.redaction import to_json
 from tieout.connectors.rows import during
@@ -38,9 +39,12 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
 class Activity(BillFiles):
     def bills(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         with database() as connection:
-            spans = self.read(connection)
+            listed = {label: days_from(first, last) for label, first, last in self.read(connection)}
+            covered = {day for own in listed.values() for day in own}
+            for label, path in self.files.items():
+                covered.update(named_days(path, listed.get(label, ()), self.now))
             for day in days:
-                if day <= self.now.date() and any(first <= day <= last for first, last in spans):
+                if day <= self.now.date() and day in covered:
                     yield self.bill(connection, day)
                 else:
                     yield NoBill(day, "No download covers this day. Add one that does.", is_failure=False)
@@ -57,8 +61,8 @@ class Activity(BillFiles):
             self.read(connection)
             return connection.table("distinct_requests").to_arrow_table()
 
-    def read(self, connection: DuckDBPyConnection) -> list[tuple[date, date]]:
-        """Load every file, and give the first and last day of each."""
+    def read(self, connection: DuckDBPyConnection) -> list[tuple[str, date, date]]:
+        """Load every file, and give the label and the first and last day of each."""
         for label, path in self.files.items():
             load(connection, path, label, LAYOUT, "openrouter_load", file=label)
         return SQL.run(connection, "openrouter_once").fetchall()

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -49,6 +50,25 @@ def pull(connect, tmp_path):
 
 def totals(results):
     return [billed(each) if isinstance(each, Bill) else None for each in results]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "saved_on", "expected"),
+    [
+        ("cost_2026_12_12_to_2026_12_14 (1)", HEADER + row(13, "2"), 15, [None, 0, 2, 0, None]),
+        ("cost_2026-12-12_to_2026-12-14", HEADER, 15, [None, 0, 0, 0, None]),
+        ("early_2026_12_12_to_2026_12_14", HEADER + row(13, "2"), 14, [None, 0, 2, None, None]),
+        ("belied_2026_12_11_to_2026_12_12", HEADER + row(13, "2"), 15, [None, None, 2, None, None]),
+        ("no_date_2026_12_12_to_2026_12_32", HEADER + row(13, "2"), 15, [None, None, 2, None, None]),
+        ("tokens_2026_12_12_to_2026_12_14", TOKENS, 15, [None] * 5),
+    ],
+    ids=range(6),
+)
+def test_a_cost_files_name_covers_its_idle_days(connect, tmp_path, name, text, saved_on, expected):
+    path = tmp_path / f"{name}.csv"
+    path.write_text(text)
+    os.utime(path, (0, datetime(2026, 12, saved_on, 12, tzinfo=UTC).timestamp()))
+    assert totals(connect("analytics", files="*.csv").pull(december(11, 15))) == expected
 
 
 def test_a_file_covers_its_first_to_its_last_day(pull):

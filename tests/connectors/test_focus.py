@@ -113,6 +113,12 @@ def test_a_correction_for_a_day_with_no_export_is_booked_where_it_was_billed(pul
     assert sorted(columns(bill.lines, "component", "billed_usd")) == [("account_charge", -1), ("input", 2)]
 
 
+def test_a_months_fee_covers_the_month_unless_usage_may_follow(pull):
+    seats, days = charge(1, 30, month=11, days=30, ChargeCategory="Purchase"), [date(2026, 11, 30)]
+    assert outcomes(pull([seats], days=days)) == [0]
+    assert outcomes(pull([seats, charge(2, 1, month=11)], days=days)) == ["absent"]
+
+
 def test_a_month_long_charge_is_booked_whole_on_its_first_day(pull):
     first, later = pull([charge(1, 30, month=11, days=30)], days=[date(2026, 11, 1), date(2026, 11, 30)])
     assert columns(first.lines, "last_day", "billed_usd") == [(date(2026, 11, 30), 30)]

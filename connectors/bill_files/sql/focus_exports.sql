@@ -26,10 +26,11 @@ exports as (
         list(distinct file order by file) as files,
         -- Late and corrected rows say nothing of the rest of their own day.
         min(day) filter (day >= period and not is_correction) as first_day,
-        -- Nor does a fee for the whole month show that the month is over.
-        max(if(is_usage and detail is not null, ends_at, least(ends_at, day + interval 1 day))) filter (day >= period and not is_correction) as ends_at,
+        -- Nor does a fee for the whole month show that the month's usage is all in. An export of fees alone awaits none.
+        max(if(is_usage and detail is not null or not has_usage, ends_at, least(ends_at, day + interval 1 day)))
+            filter (day >= period and not is_correction) as ends_at,
         coalesce(max(period_ends_at), period + interval 1 month) as period_ends_at
-    from named_charges
+    from (select *, bool_or(is_usage) over (partition by export_id) as has_usage from named_charges)
     group by export_id, period
 )
 

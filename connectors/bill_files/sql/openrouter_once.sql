@@ -40,4 +40,4 @@ select
 from (from identified union all from unidentified)
 order by day;
 
-select min(created_at::date), max(created_at::date) from requests group by file;
+select file, min(created_at::date), max(created_at::date) from requests group by file;
