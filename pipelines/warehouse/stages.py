@@ -172,7 +172,14 @@ STAGES = (
             attempt_units doubled_cache estimates timestamp_ranges copies step_results unnamed_calls model_keys
         """),
         writes=["task_doubts"],
-        run=["doubted_charges", "doubted_claims", "doubted_tags", "doubted_calls", "task_doubts"],
+        run=[
+            "doubted_charges",
+            "doubted_claims",
+            "tag_rests",
+            "doubted_tags",
+            "doubted_calls",
+            "task_doubts",
+        ],
         replaces="target_days",
     ),
     Stage(

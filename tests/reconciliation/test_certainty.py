@@ -342,3 +342,11 @@ def test_a_call_on_a_line_that_rounds_to_nothing_is_not_exactly_free(scenario):
     scenario.call("tiny", input_tokens=1000)
     assert figures(scenario) == {"tiny": (0, 0, "rounded_bill")}
     assert bounds(scenario, "tiny") == (0, usd("0.004"))
+
+
+def test_steps_that_a_gateway_has_counted_claim_nothing_more(scenario):
+    bill(scenario, 5)
+    for clock in ("09:30", "09:31", "09:32"):
+        scenario.call("a", clock=clock)
+        scenario.write(line("a", 1, clock), file="gateway.jsonl")
+    assert figures(scenario) == {"a": (12, 12)}

@@ -6,8 +6,9 @@ with used as (
         pico / 1e12 as billed_usd,
         covered_pico / 1e12 as covered_usd,
         least(coalesce(ratio, 1), 1 - discount) as usual_ratio,
-        abs(logged_value * (1 - discount) / nullif(covered_usd, 0) - 1) as off_configured,
-        abs(logged_value * ratio / nullif(covered_usd, 0) - 1) + 0.002 as off_usual,
+        -- How far rounding moved the line, going by the rate that larger lines show. Null where that is unknown.
+        abs(logged_value * coalesce(ratio, if(bool_or(implied_rate is not null) over (partition by provider, day), null, 1 - discount))
+            / nullif(covered_usd, 0) - 1) as off_usual,
         logged_value / logged_share as logged_rate_usd,
         covered_pico / pico >= 0.99 as is_covered,
         rates, is_exceeded
@@ -55,5 +56,5 @@ where units is not null and is_exact and top_markup > 1 and abs(markup - 1) * bi
     and if(is_covered, rates > 1 and markup < 1, markup > 1 and not has_list_amount)
 union all
 select charge_id, 'rounded_bill', greatest(0, 1 - error), 1 + error
-from (select *, least(rounding / billed_usd, off_configured, off_usual) as error from used where covered_usd > 0)
+from (select *, least(if(logged_share < 1, 2, 1) * rounding / billed_usd, off_usual + 0.004) as error from used where covered_usd > 0)
 where error > 0.001

@@ -55,14 +55,9 @@ join doubted_charges using (charge_id)
 join matched_charges as charge using (charge_id)
 where tagged_task is not null and doubt <> 'rounded_bill'
 union all
--- Other tasks' steps that found no spend may be on the tagged key, at up to $25 each.
+-- Other tasks' steps that name no key, or found no spend, may be on the tagged key, at up to $25 each.
 select tag.provider, tag.day, tagged_task, least(any_value(rest_usd), 25 * sum(steps)), 0
-from (
-    select provider, day, tagged_task, sum(pico - covered_pico) / 1e12 as rest_usd
-    from matched_charges
-    where tagged_task is not null and bill_tag = '' and day in (from target_days)
-    group by all
-) as tag
-join (select provider, day, sum(steps) as steps from step_results where not is_placed and task_id is not null group by all) as step
+from tag_rests as tag
+join (select provider, day, sum(steps) as steps from step_results where (names_no_key or not is_placed) and task_id is not null group by all) as step
     on step.day = tag.day and agree(step.provider, tag.provider)
 group by tag.provider, tag.day, tagged_task

@@ -30,6 +30,13 @@ with doubts as (
     from copies
     where is_dropped and task_id <> original_task and list_usd is not null and day in (from target_days)
     union all by name
+    -- Steps that name no key may be on another task's tagged one, which nothing is fitted to. Each is allowed $1 of it.
+    select tag.provider, tag.day, task_id, 'shared_tag' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(rest_usd), sum(steps)) as more_usd
+    from (select provider, day, sum(rest_usd) as rest_usd from tag_rests group by all) as tag
+    join step_results as step on step.day = tag.day and agree(step.provider, tag.provider)
+    where names_no_key and is_placed
+    group by tag.provider, tag.day, task_id
+    union all by name
     select * replace (greatest(0, less_usd) as less_usd), 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
     union all by name
     from doubted_calls

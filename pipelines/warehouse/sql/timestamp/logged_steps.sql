@@ -6,6 +6,15 @@ with nearby as (
 
 counted_work as (from call_groups where day between $day - 1 and $day + 1),
 
+-- A task whose steps are as many as the calls that another file has for it, as a gateway's does, has logged them twice.
+counted_elsewhere as (
+    select task_id, source_file
+    from (select task_id, source_file, count(*) as steps from nearby where is_model_call group by all) as own
+    anti join counted_work using (task_id, source_file)
+    join (select task_id, sum(calls) as calls from counted_work group by all) using (task_id)
+    where steps between greatest(2, 0.8 * calls) and calls
+),
+
 numbered as (
     select
         *,
@@ -16,6 +25,7 @@ numbered as (
         count(*) over (partition by source_file) as file_steps
     from (
         from nearby
+        anti join counted_elsewhere using (task_id, source_file)
         where is_model_call or not exists (from counted_work where counted_work.task_id = nearby.task_id)
         qualify is_model_call or not bool_or(is_model_call) over (partition by task_id, attempt)
     )

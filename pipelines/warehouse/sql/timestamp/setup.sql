@@ -19,5 +19,5 @@ create macro reweighed(weight, others) as weight / (weight + greatest(others, 0)
 create table timestamp_allocations (charge_id bigint, task_id varchar, attempt bigint, caller_id bigint, method varchar, cause varchar, pico hugeint);
 create table step_results (
     provider varchar, day date, model varchar, task_id varchar, attempt bigint, caller_id bigint, source_file varchar,
-    is_lost boolean, is_placed boolean, hours_off double, steps bigint
+    is_lost boolean, is_placed boolean, names_no_key boolean, hours_off double, steps bigint
 );

@@ -14,6 +14,6 @@ with found as (
     where day = $day
 )
 
-select provider, day, model, task_id, attempt, caller_id, source_file, terms.is_lost, is_placed, hours_off, count(*) as steps
+select provider, day, model, task_id, attempt, caller_id, source_file, terms.is_lost, is_placed, terms.keys is null as names_no_key, hours_off, count(*) as steps
 from (select *, has_slot or not is_model_call and bool_or(has_slot) over (partition by task_id, attempt) as is_placed from found)
 group by all
