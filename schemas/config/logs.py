@@ -23,7 +23,7 @@ LOG_FIELDS = (
     *LABEL_FIELDS,
     *("timestamp", "provider", "model", "request_id", "service_tier", "speed", "inference_geo"),
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"),
-    *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result"),
+    *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result", "labels"),
 )
 OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
 NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
