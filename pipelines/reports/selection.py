@@ -56,6 +56,12 @@ def select_tasks(
 
 def parse_where(warehouse: DuckDBPyConnection, texts: Iterable[str] | None) -> Pairs:
     """The checked labels of `--where NAME=VALUE`."""
+    pairs = parse_pairs(texts)
+    check_pairs(warehouse, pairs)
+    return pairs
+
+
+def parse_pairs(texts: Iterable[str] | None) -> Pairs:
     wanted: dict[str, str] = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
@@ -63,9 +69,7 @@ def parse_where(warehouse: DuckDBPyConnection, texts: Iterable[str] | None) -> P
             raise ConfigError(f"{text!r} is not a label and its value, such as team=search.")
         if wanted.setdefault(name, value) != value:
             raise ConfigError(f"--where gives {name!r} two values, and nothing has both. Try --by {name}.")
-    pairs = tuple(sorted(wanted.items()))
-    check_pairs(warehouse, pairs)
-    return pairs
+    return tuple(sorted(wanted.items()))
 
 
 def check_label(warehouse: DuckDBPyConnection, name: str, also: Sequence[str] = ()) -> None:

@@ -1,19 +1,24 @@
 import csv
 import io
+import json
 import random
+import tarfile
+from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from decimal import ROUND_HALF_UP
+from pathlib import Path
 
 import polars as pl
 import pytest
-from scenario import MILLION, at, usd
+from scenario import MILLION, OPUS, SONNET, at, usd
 
-from tieout.pipelines.reports.statements import checksum, load_closing
-
+LOOKUP = '[[lookups]]\nfile = "teams.csv"\non = "role"\n'
+OWNER = '[[owners]]\nprovider = "anthropic"\napi_key_id = "notebook"\nlabels = { team = "search" }\n'
 FEBRUARY, MARCH, APRIL = (date(2026, month, 1) for month in (2, 3, 4))
 
 
-def start_in_february(team):
-    team.configure(source='provider = "anthropic"')
+def start_in_february(team, extra=""):
+    team.configure(extra, source='provider = "anthropic"')
     config = team.folder / "tieout.toml"
     config.write_text(config.read_text().replace("start = 2026-12-01", f"start = {FEBRUARY}"))
 
@@ -81,7 +86,10 @@ def test_missing_days_are_refused_and_provisional_ones_are_said(books):
         books.terms[day].setdefault("is_final", True)
     books.run()
     refusals = {
-        "2026-02": (1, "anthropic: 2026-02-09 to 2026-02-10."),
+        "2026-02": (
+            1,
+            "anthropic: 2026-02-09 to 2026-02-10. Pull them with `tieout run --provider anthropic --from",
+        ),
         "2026-01": (1, "moving `start` back"),
         f"{datetime.now(UTC):%Y-%m}": (1, "not over yet"),
         "2026-13": (2, "not a month"),
@@ -132,17 +140,104 @@ def test_cents_add_up_to_the_bill_by_every_field(team):
         assert sum(amounts) == round(bill, 2) and all(amount == round(amount, 2) for amount in amounts)
 
 
-def test_a_statement_that_recorded_no_certainty_reads_as_it_did(books):
+def test_each_value_is_charged_its_own_calls_and_the_lines_add_up_to_the_bill(team):
+    """Tasks are shared at random. A day's tokens all cost the same, so each call's true cost is known."""
+    draw, calls, owned = random.Random(14), [], usd("7.005")
+    teams = {"a": "search", "b": "search", "c": "=ads"}
+    (team.folder / "teams.csv").write_text("role,team\n" + "".join(f"{a},{b}\n" for a, b in teams.items()))
+    start_in_february(team, LOOKUP + OWNER)
+    quiet_days(team, FEBRUARY, MARCH)
+    for day in list(team.lines)[:4]:
+        for model in (OPUS, SONNET):
+            rate, tokens = usd(draw.randrange(100, 999)) / 10**8, 0
+            for _ in range(25):
+                call = {name: draw.choice("abcd") for name in ("role", "variant", "release", "run_id")}
+                call |= {"model": model, "input_tokens": draw.randrange(1, 90_000)}
+                team.call(task := f"T-{draw.randrange(12)}", day=day, **call)
+                tokens += call["input_tokens"]
+                labels = {"task_id": task, "team": teams.get(call["role"]), "api_key": "fleet"}
+                calls.append(call | labels | {"usd": call["input_tokens"] * rate})
+            team.bill(tokens * rate, day=day, model=model, quantity=tokens, api_key_id="fleet")
+    team.bill(owned, day=date(2026, 2, 20), quantity=MILLION, api_key_id="notebook")
+    team.run()
+    calls.append({"team": "search", "model": OPUS, "api_key": "notebook", "usd": owned})
+    bill = sum(call["usd"] for call in calls)
+
+    def true_costs(label, **where):
+        costs = Counter()
+        for call in calls:
+            if all(call.get(name) == value for name, value in where.items()):
+                costs[call.get(label, "owned")] += call["usd"]
+        return pytest.approx(dict(costs), abs=usd("1e-9"))
+
+    def shown(*options):
+        result = team.tieout("close", "2026-02", "--json", *options).json
+        assert sum(line["usd"] for line in result["lines"]) == result["billed_usd"]
+        assert all(abs(line["usd"] - line["exact_usd"]) < usd("0.01") for line in result["lines"])
+        assert result["adjustments"] == []
+        return result["billed_usd"], {line["name"]: line["exact_usd"] for line in result["lines"]}
+
+    for mistake in (["--by", "teem"], ["--where", "team=serch"], ["--invoice", "antropic=1"]):
+        assert team.tieout("close", "2026-02", *mistake).status == 2
+    assert not list(team.folder.glob("data/statements/2026*"))
+    assert shown("--where", "team=search")[1] == true_costs("role", team="search")
+    for label in ("team", "role", "variant", "release", "run_id", "model", "task_id", "api_key"):
+        assert shown("--by", label) == (bill.quantize(usd("0.01"), ROUND_HALF_UP), true_costs(label))
+    assert shown("--by", "model", "--where", "team=")[1] == true_costs("model", team=None)
+
+    team.tieout("export", "focus", path := team.folder / "costs.parquet")
+    for label in ("team", "role"):
+        exported = Counter()
+        for tags, cost in pl.read_parquet(path).select("Tags", "BilledCost").iter_rows():
+            tags = json.loads(tags or "{}")
+            exported[tags.get(label, None if "task_id" in tags else "owned")] += cost
+        assert exported == true_costs(label)
+
+    start_in_february(team)
+    team.run()
+    assert team.tieout("close", "2026-02", "--by", "team", "--where", "team==ads").status == 0
+
+
+def test_an_invoice_is_tied_to_the_ledger_and_kept(books):
     books.run()
-    closed = books.tieout("close", "2026-02", "--json").json
-    path = books.folder / "data" / "statements" / "2026-02.json"
-    closing, entries = load_closing(path), path.with_suffix(".parquet")
-    pl.read_parquet(entries.read_bytes()).drop("is_exact", "doubts").write_parquet(entries)
-    closing.checksum = checksum(closing, entries)
-    path.write_text(closing.model_dump_json())
-    for line in closed["lines"]:
-        del line["approximate_usd"], line["doubts"]
-    assert books.tieout("close", "2026-02", "--json").json == closed
-    march = books.tieout("close", "2026-03", "--json").json
-    assert (march["prior_adjustments"], march["lines"][0]["approximate_usd"]) == ([], 0)
-    assert books.tieout("close", "2026-03", "--json").json == march
+    for amount in ("", "1,5", "NaN", "1e3", "1.234"):
+        assert books.tieout("close", "2026-02", "--invoice", f"anthropic={amount}").status == 2
+    printed = books.tieout(
+        "close", "2026-02", "--invoice", "anthropic=$1,012.5", "--invoice", "anthropic=-1000"
+    ).out
+    assert "invoice of $12.50 is $1.50 over the ledger's $11.00" in printed
+    kept = {
+        "provider": "anthropic",
+        "invoice_usd": 12.5,
+        "ledger_usd": 11,
+        "variance_usd": 1.5,
+        "is_kept": True,
+    }
+    late = kept | {"invoice_usd": 11, "variance_usd": 0, "is_kept": False}
+    assert books.tieout("close", "2026-02", "--invoice", "anthropic=11", "--json").json["invoices"] == [
+        kept,
+        late,
+    ]
+    again = books.tieout("close", "2026-02", "--json").json
+    assert (again["invoices"], again["total_usd"]) == ([kept], 11)
+
+
+def test_a_statement_of_the_first_release_reads_as_it_did(team):
+    """Version 0.1.0 closed October, and wrote `shown/`. It charged all of T-1 to its planner. Never regenerate this."""
+    with tarfile.open(Path(__file__).with_name("closed_by_0.1.0.tar.xz")) as archive:
+        archive.extractall(team.folder, filter="data")
+    assert team.tieout("run", "--to", "2026-11-30").status == 0
+    shown = [json.loads(path.read_text(), parse_float=usd) for path in team.folder.glob("shown/*.json")]
+    assert len(shown) == 7
+    for before in shown:
+        assert team.tieout("close", "2026-10", "--by", before["by"], "--json").json.items() >= before.items()
+    assert "recorded no api_key" in team.tieout("close", "2026-10", "--by", "api_key").out
+    assert team.tieout("close", "2026-10", "--where", "api_key=fleet").status == 2
+    assert team.tieout("close", "2026-11", "--preview", "--json").json["prior_adjustments"] == []
+
+    with (team.folder / "tieout.toml").open("a") as config:
+        config.write(OWNER)
+    team.tieout("run", "--to", "2026-11-30")
+    november = team.tieout("close", "2026-11", "--by", "team", "--json").json
+    assert charges(november["prior_adjustments"]) == {"search": 5, "unlogged_usage": -5}
+    assert team.tieout("close", "2026-11", "--by", "team", "--json").json == november

@@ -1,4 +1,4 @@
--- Allocated costs as FOCUS 1.2: one row per bill line, task and method.
+-- Allocated costs as FOCUS 1.2: one row per bill line, task, method and set of tags.
 set variable first = $first::date;
 set variable last = $last::date;
 create temp table sellers as select unnest($providers::varchar[]) as provider, unnest($sellers::varchar[]) as seller;
@@ -12,21 +12,28 @@ create temp macro agrees(a, b) as coalesce(a = b, true);
 create temp view focus as
 with tagged as (
     select
-        task_id,
-        role,
-        certainty, low_usd, high_usd, doubts,
+        provider, day, task_id, attempt, caller_id, billed_model, workspace, api_key, role,
         -- Merging drops the keys that are null.
-        json_merge_patch('{}', json_object(
-            'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome,
-            'release', if(task_id in (select task_id from task_releases), '(several)', release)
+        json_merge_patch(to_json(coalesce(labels, map {})), json_object(
+            'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome, 'release', release
         ))::varchar as tags
-    from task_costs
+    from spend
+    join (select task_id, outcome from task_costs) using (task_id)
+    where is_between(day, getvariable('first'), getvariable('last'))
 ),
 
 parts as (
-    select provider, day, line_id, task_id, method, cause, api_key_id, sum(allocated_usd) as usd
-    from allocations
-    where is_between(day, getvariable('first'), getvariable('last'))
+    select
+        paid.provider, paid.day, line_id, paid.task_id, method, cause, api_key_id, role,
+        coalesce(tags, owner_labels::json::varchar) as tags,
+        sum(allocated_usd) as usd
+    from allocations as paid
+    left join tagged
+        on (tagged.provider, tagged.day, tagged.task_id) = (paid.provider, paid.day, paid.task_id)
+        and tagged.attempt is not distinct from paid.attempt and tagged.caller_id is not distinct from paid.caller_id
+        and tagged.billed_model is not distinct from paid.model
+        and tagged.workspace is not distinct from paid.workspace and tagged.api_key is not distinct from paid.api_key
+    where is_between(paid.day, getvariable('first'), getvariable('last'))
     group by all
 ),
 
@@ -67,7 +74,7 @@ shares as (
     from parts
     window
         line as (partition by provider, day, line_id),
-        so_far as (line order by task_id, method, cause, api_key_id rows unbounded preceding)
+        so_far as (line order by task_id, method, cause, api_key_id, tags rows unbounded preceding)
 )
 
 select
@@ -130,5 +137,5 @@ join (select provider, day, status from daily_reconciliation) using (provider, d
 left join counted using (provider, day, line_id)
 left join sellers using (provider)
 left join (select * rename (provider as invoiced) from invoices) on (invoiced, month) = (provider, strftime(day, '%Y-%m'))
-left join tagged using (task_id)
-order by day, provider, line_id, task_id, method, cause, x_ApiKeyId;
+left join (select task_id, certainty, low_usd, high_usd, doubts from task_costs) using (task_id)
+order by day, provider, line_id, task_id, method, cause, x_ApiKeyId, Tags;

@@ -3,6 +3,7 @@ select
     provider,
     coalesce(list(day order by day) filter (status <> 'missing' and covers_until is null), []) as covered,
     coalesce(list(day order by day) filter (status = 'provisional'), []) as provisional,
+    coalesce(list(distinct problem order by problem) filter (status = 'missing'), []) as problems,
     sum(billed_usd) as billed_usd,
     sum(estimated_usd) as estimated_usd
 from daily_reconciliation

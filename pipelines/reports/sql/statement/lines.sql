@@ -1,36 +1,23 @@
--- A month of the table named by $entries, one row per value of $field or unattributed cause, in whole cents that
--- add up to $cents. Each line is rounded down, and the cents that are left go to the largest remainders.
-with named as (
-    select
-        if(task_id is null, 'unattributed', 'tasks') as kind,
-        if(task_id is null, cause, case $field
-            when 'role' then role
-            when 'variant' then variant
-            when 'release' then release
-            when 'model' then model
-            when 'outcome' then outcome
-            when 'run_id' then run_id
-            when 'task_id' then task_id
-        end) as name,
-        sum(usd) as exact_usd,
-        floor(100 * exact_usd) as whole_cents,
-        sum(usd * (not is_exact)::int) as approximate_usd,
-        list_sort(list_distinct(flatten(list(distinct doubts)))) as doubts
-    -- A statement that version 0.1.0 closed did not record how certain its tasks were.
-    from (from query_table($entries) union all by name select true as is_exact, [''] as doubts where false)
-    where month = $month
-    group by kind, name
-    having sum(usd) <> 0
-),
-
-ranked as (
+-- A month of the table named by $entries, as far as it has the labels $where: one row per value of $field, and per
+-- cause of what is charged to nobody.
+with valued as (
     select
         *,
-        row_number() over (order by 100 * exact_usd - whole_cents desc, kind, name) as place,
-        $cents - sum(whole_cents) over () as spare_cents
-    from named
+        if($field = 'outcome', outcome, label_of(entry, $field)) as value,
+        task_id is not null or cause = 'owned' and value is not null as is_charged
+    from query_table($entries) as entry
+    where month = $month and has_labels(entry, $where)
 )
 
-select kind, name, (whole_cents + (place <= spare_cents)::int)::decimal(18, 0) * 0.01 as usd, exact_usd, approximate_usd, doubts
-from ranked
-order by kind, exact_usd desc, name;
+select
+    case when not is_charged then 'unattributed' when count(task_id) = 0 then 'owned' else 'tasks' end as kind,
+    if(is_charged, value, cause) as name,
+    sum(usd) as exact_usd,
+    -- Null in a statement that version 0.1.0 closed, which did not record how certain its tasks were.
+    sum(usd * (not is_exact)::int) as approximate_usd,
+    list_sort(list_distinct(flatten(list(distinct doubts)))) as doubts,
+    nullif(sum(usd) filter (is_charged and task_id is null), 0) as owned_usd
+from valued
+group by is_charged, name
+having sum(usd) <> 0
+order by not is_charged, exact_usd desc, name;

@@ -1,22 +1,37 @@
--- Makes `unbooked`: what the bills of $months hold beyond `booked`, the closed statements' entries that the caller
--- provides. That is all of a month that is not closed, and the changes to one that is. A row is a month's dollars
--- for one task (or cause) and model, with the fields that a statement can be grouped by.
+-- Makes `unbooked`: what the bills of $months hold beyond `booked` (booked.sql). That is all of a month that is not
+-- closed, and the changes to one that is. A row is a month's dollars for one task (or cause), with one set of labels.
 -- Returns one row per month with any: the cents that bring what was booked up to its bill.
 create or replace temp table charges as
-with placed as (
-    select strftime(day, '%Y-%m') as month, task_id, cause, model, sum(allocated_usd) as usd
-    from allocations
+with by_call as (
+    select
+        strftime(day, '%Y-%m') as month, task_id, cause, model, role, variant, release, run_id, outcome,
+        provider, workspace, api_key, coalesce(labels, map {}) as labels, sum(usd) as usd
+    from (
+        select *, reconciled_usd as usd from spend where reconciled_usd <> 0
+        union all by name
+        select *, allocated_usd as usd from unplaced
+    )
+    left join (select task_id, outcome from task_costs) using (task_id)
     where list_contains($months::varchar[], strftime(day, '%Y-%m'))
+        and not list_contains($by_task::varchar[], strftime(day, '%Y-%m'))
+    group by all
+),
+
+-- Version 0.1.0 charged each task whole. The months that it closed keep that rule, so only real changes adjust them.
+by_task as (
+    select
+        strftime(day, '%Y-%m') as month, task_id, cause, allocations.model, role, variant, run_id, outcome,
+        if(task_id in (select task_id from task_releases), '(several)', release) as release,
+        owner_labels::json::map(varchar, varchar) as labels,
+        sum(allocated_usd) as usd
+    from allocations
+    left join (select task_id, role, variant, release, run_id, outcome from task_costs) using (task_id)
+    where list_contains($months::varchar[], strftime(day, '%Y-%m'))
+        and list_contains($by_task::varchar[], strftime(day, '%Y-%m'))
     group by all
 )
 
-select
-    month, task_id, cause, placed.model, role, variant, run_id, outcome,
-    -- The bill cannot tell one release of a task from another.
-    if(task_id in (select task_id from task_releases), '(several)', release) as release,
-    usd
-from placed
-left join task_costs using (task_id);
+from by_call union all by name from by_task;
 
 create or replace temp table unbooked as
 with changes as (
@@ -24,9 +39,7 @@ with changes as (
     from (
         from charges
         union all by name
-        select columns(lambda name: name not in ('usd', 'is_exact', 'doubts')), -usd as usd
-        from booked
-        where list_contains($months::varchar[], month)
+        select * exclude (is_exact, doubts) replace (-usd as usd) from booked where list_contains($months::varchar[], month)
     )
     group by all
     having sum(usd) <> 0
