@@ -191,7 +191,7 @@ def test_each_value_is_charged_its_own_calls_and_the_lines_add_up_to_the_bill(te
         for tags, cost in pl.read_parquet(path).select("Tags", "BilledCost").iter_rows():
             tags = json.loads(tags or "{}")
             exported[tags.get(label, None if "task_id" in tags else "owned")] += cost
-        assert exported == true_costs(label)
+        assert +exported == true_costs(label)
 
     start_in_february(team)
     team.run()
