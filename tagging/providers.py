@@ -14,6 +14,8 @@ ACCEPTED_IDS = {
 }
 # Resellers serve other makers' models. Their response ids tell whose bill the call is on.
 RESELLERS = {"gen-": "openrouter", "msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
+ID_NAMES = ("id", "response_id", "responseId")
+MODEL_NAMES = ("model", "model_version", "modelVersion")
 USAGE_NAMES = ("usage", "usage_metadata", "usageMetadata")
 # The only text of a usage that is logged: these label its counts.
 LABELS = {"type", "model", "modality", "ttl", "speed", "inference_geo"}
@@ -43,7 +45,7 @@ def members(value: object) -> dict[str, Any]:
     if isinstance(value, dict):
         return value
     if not hasattr(value, "__pydantic_extra__"):
-        return {name: getattr(value, name) for name in getattr(value, "__dataclass_fields__", ())}
+        return {name: getattr(value, name, None) for name in getattr(value, "__dataclass_fields__", ())}
     return vars(value) | value.__pydantic_extra__ if value.__pydantic_extra__ else vars(value)
 
 
@@ -73,11 +75,11 @@ def call_line(response: object, fields: dict[str, Any]) -> dict[str, Any]:
             "give log_call the response itself, awaited and parsed, or the result of `stream=True`. "
             "From a `.stream()` helper, give it the result of `get_final_...()`."
         )
-    request_id = first_of(reply, "id", "response_id", "responseId")
+    request_id = first_of(reply, *ID_NAMES)
     usage = numbers(first_of(reply, *USAGE_NAMES))
     return {
         "provider": reseller(request_id or ""),
-        "model": first_of(reply, "model", "model_version", "modelVersion"),
+        "model": first_of(reply, *MODEL_NAMES),
         "request_id": request_id,
         "scope_id": reply.get("_workspace_id"),
         "service_tier": reply.get("service_tier") or members(reply.get("serviceTier")).get("type"),

@@ -4,9 +4,16 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from tieout.tagging.providers import USAGE_NAMES, members
+from tieout.tagging.providers import ID_NAMES, MODEL_NAMES, USAGE_NAMES, first_of, members
 
-KEPT = ("id", "response_id", "model", "model_version", "service_tier", "tool_usage", *USAGE_NAMES)
+KEPT = (*ID_NAMES, *MODEL_NAMES, "usage", "service_tier", "tool_usage")
+
+
+def is_finish(chunk: dict[str, Any]) -> bool:
+    candidates = chunk.get("candidates")
+    return isinstance(candidates, list) and any(
+        first_of(members(candidate), "finish_reason", "finishReason") for candidate in candidates
+    )
 
 
 class WatchedStream:
@@ -15,6 +22,7 @@ class WatchedStream:
     def __init__(self, stream: Any, log: Callable[[dict[str, Any]], None]) -> None:
         self._stream = stream
         self._opening_usage: dict[str, Any] = {}
+        self._has_finished = False
         headers = getattr(getattr(stream, "response", None), "headers", {})
         self._reply = {"model": None, "_workspace_id": headers.get("anthropic-workspace-id")}
         self._finish = weakref.finalize(self, log, self._reply)
@@ -31,6 +39,10 @@ class WatchedStream:
             seen = {"usage": self._opening_usage | totals}
         else:
             seen = members(seen.get("response")) or seen
+            # Gemini's chunks have the counts so far, and LangChain's have only their own.
+            self._has_finished |= is_finish(seen)
+            if self._has_finished:
+                seen = seen | {"usage": first_of(seen, *USAGE_NAMES)}
         self._reply.update({name: seen[name] for name in KEPT if seen.get(name)})
         return event
 

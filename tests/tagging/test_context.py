@@ -135,6 +135,20 @@ def test_long_lines_from_many_processes_never_interleave(log):
     )
 
 
+def test_a_stream_of_running_counts_has_none_until_it_finishes(log):
+    def chunk(output, **candidate):
+        usage = {"promptTokenCount": 9, "candidatesTokenCount": output}
+        return {"modelVersion": "gemini-2.5-pro", "candidates": [candidate], "usageMetadata": usage}
+
+    chunks = [chunk(1), chunk(500, finishReason="STOP")]
+    list(log_call(iter(chunks)))
+    list(log_call(iter(chunks[:1])))
+    assert read(log, "model", "usage") == [
+        ("gemini-2.5-pro", {"promptTokenCount": 9, "candidatesTokenCount": 500}),
+        ("gemini-2.5-pro", None),
+    ]
+
+
 def test_a_rotated_log_is_followed(log):
     log_tool("before")
     log.rename(log.with_suffix(".1"))
