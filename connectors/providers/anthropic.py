@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import partial, reduce
 
 from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.days import end_of, instant, start_of
@@ -12,7 +12,7 @@ from tieout.connectors.faults import Rejected, reading
 from tieout.connectors.http import Client, Json, Query, Service, read_key
 from tieout.connectors.providers import anthropic_rows
 from tieout.connectors.providers.anthropic_sessions import (
-    ARE_TASKS,
+    COULD_BE_TASKS,
     NOT_OFFERED,
     require_same_total,
     with_sessions,
@@ -21,6 +21,7 @@ from tieout.connectors.providers.anthropic_sessions import (
 from tieout.connectors.providers.names import Names, tags_need_names
 from tieout.connectors.providers.reports import Bucket, Report, bill_lines, fetch_report, with_stand_ins
 from tieout.connectors.providers.windows import minutes_if_offered, pull_in_windows
+from tieout.schemas.config.providers import SESSION_TAG
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -57,9 +58,7 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
     if provider.api == "legacy":
         return Legacy(Client(provider, SERVICE, key, headers), now, needs_names)
     headers["anthropic-beta"] = ANALYTICS_BETA
-    return Analytics(
-        Client(provider, ANALYTICS_SERVICE, key, headers), now, needs_names, bool(provider.task_tag)
-    )
+    return Analytics(Client(provider, ANALYTICS_SERVICE, key, headers), now, needs_names, provider.task_tag)
 
 
 class Anthropic(ABC):
@@ -119,9 +118,9 @@ class Anthropic(ABC):
 class Analytics(Anthropic):
     """A quiet day has no rows, so only the watermark tells it from a day that is not in yet."""
 
-    def __init__(self, client: Client, now: datetime, needs_names: bool, are_sessions_tasks: bool) -> None:
+    def __init__(self, client: Client, now: datetime, needs_names: bool, task_tag: str | bool) -> None:
         super().__init__(client, now, needs_names)
-        self.are_sessions_tasks = are_sessions_tasks
+        self.task_tag = task_tag
 
     def out_of_reach(self, day: date) -> str | None:
         first_day = max(ANALYTICS_FIRST_DAY, self.now.date() - ANALYTICS_HISTORY)
@@ -133,19 +132,20 @@ class Analytics(Anthropic):
 
     def read(self, days: Sequence[date]) -> list[Bill | NoBill]:
         cost = self.report("cost", days, "1d", (*ANALYTICS_GROUPS, *SPLITS), anthropic_rows.analytics_lines)
-        ran_in = {day: workspaces_with_sessions(cost.lines(day)) for day in days if self.are_sessions_tasks}
-        try:
-            for workspace in sorted(set().union(*ran_in.values())):
-                cost = self.by_session(cost, workspace, days)
-            note = ARE_TASKS
-        except Rejected as fault:
-            if fault.status != 400:
-                raise
-            note = NOT_OFFERED
+        ran_in = {day: workspaces_with_sessions(cost.lines(day)) for day in days if self.task_tag}
+        notes = [COULD_BE_TASKS]
+        if self.task_tag == SESSION_TAG:
+            try:
+                cost = reduce(partial(self.by_session, days), sorted(set().union(*ran_in.values())), cost)
+                notes = []
+            except Rejected as fault:
+                if fault.status != 400:
+                    raise
+                notes = [NOT_OFFERED]
         usage = self.usage(days, "1h")
         until = min(watermark(report) or start_of(days[0]) for report in (cost, usage))
         return [
-            self.bill(day, cost, usage, until, is_by_key=True, notes=[note] if ran_in.get(day) else [])
+            self.bill(day, cost, usage, until, is_by_key=True, notes=notes if ran_in.get(day) else [])
             if until > start_of(day)
             else NoBill(
                 day, "Anthropic has no data for this day yet. It can lag by 24 hours.", is_failure=False
@@ -153,7 +153,7 @@ class Analytics(Anthropic):
             for day in days
         ]
 
-    def by_session(self, cost: Report, workspace: str, days: Sequence[date]) -> Report:
+    def by_session(self, days: Sequence[date], cost: Report, workspace: str) -> Report:
         only = {"workspace_ids[]": [workspace]}
         sessions = self.report("cost", days, "1d", SESSION_GROUPS, anthropic_rows.analytics_lines, only)
         marks = {mark for report in (cost, sessions) if (mark := watermark(report))}

@@ -1,4 +1,6 @@
-"""Managed Agents sessions as tags on Anthropic's cost report.
+"""Managed Agents sessions as tags on Anthropic's cost report, where the config asks for that.
+
+It must ask, because nothing on a bill shows that a session is work which the logs already give to another task.
 
 A report has five dimensions at most, and the bill uses them all. So a workspace that ran sessions is asked for again
 by itself, which frees one.
@@ -16,9 +18,9 @@ from tieout.schemas.table import Row
 from tieout.schemas.wording import dollars
 
 ROUNDING_USD = Decimal("1e-8")  # in each row
-ARE_TASKS = (
-    "Each Managed Agents session is a task, named by its id. If your logs or tags give that work other task ids, "
-    "set task_tag = false, or it counts twice."
+COULD_BE_TASKS = (
+    'The bill has Managed Agents sessions. To make each a task, named by its id, set task_tag = "session_id". '
+    "If your logs or tags give that work other task ids, set task_tag = false."
 )
 NOT_OFFERED = (
     "Anthropic would not group costs by session, so Managed Agents sessions are not tasks on this day."

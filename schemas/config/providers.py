@@ -16,6 +16,7 @@ Rate = Annotated[Decimal, Field(gt=0, le=1000)]  # dollars for one unit of a cur
 ADDRESS = re.compile(
     r"(?P<scheme>https?)://(?P<host>[\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(?P<path>/[\w.~%/-]*)?", re.ASCII | re.I
 )
+SESSION_TAG = "session_id"  # the one tag that Anthropic has
 ONLY_FOR = {
     "services": ("bedrock", "focus"),
     "task_tag": ("anthropic", "openrouter", "bedrock", "focus"),
@@ -53,6 +54,11 @@ class Provider(Section):
         for setting, types in ONLY_FOR.items():
             if setting in self.model_fields_set and self.type not in types:
                 raise ValueError(f"`{setting}` applies only to the type {' or '.join(types)}")
+        tag = "task_tag" in self.model_fields_set and self.task_tag
+        if self.type == "anthropic" and tag and (tag != SESSION_TAG or self.api == "legacy" or self.files):
+            raise ValueError(
+                f'the one `task_tag` at Anthropic is "{SESSION_TAG}", and only its analytics reports have it'
+            )
         return self
 
     @field_validator("key_env")
