@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tieout.cli.output import print_heading, print_records, print_table, print_text
-from tieout.pipelines.reports.comparison import COMPARED
+from tieout.pipelines.reports.comparison import COMPARED, forecast_keys
 from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.reports.queries import Rows
 from tieout.pipelines.reports.report import (
@@ -12,13 +12,19 @@ from tieout.pipelines.reports.report import (
     HIT_RATE_RULE,
     PERCENTILES,
     RANGED,
+    SHOWN_GROUPS,
     THIN_NOTE,
     Record,
+    bill_rows,
     describe_bill,
+    describe_groups,
     describe_reasons,
     describe_rest,
     describe_tasks,
+    group_name,
     marked,
+    owner_name,
+    problems,
     span,
 )
 from tieout.schemas.doubts import DOUBTS
@@ -46,21 +52,31 @@ def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
         print_components(report)
         print_tail(report["tail"])
         for field in fields:
-            groups = [with_marks(group) | {field: group["name"]} for group in report[f"by_{field}"]]
-            print_costs(groups, (field, *GROUP), f"By {field}", ("approximate", "incomplete", "range"))
+            print_groups(report, field)
     if report["standing"]:
         columns = ("task_id", "first_day", "last_day", "reconciled_usd", "estimated_usd", "total_usd")
         print_costs(report["standing"], columns, "Standing workloads, by day of spend (not counted as tasks)")
+    if report["owned"]:
+        owners = [(owner_name(owner), owner["owned_usd"]) for owner in report["owned"]]
+        print_table(Rows(("owner", "owned_usd"), owners), "Owned spend, which is somebody's and no task's")
     print_findings(report["findings"])
-    print_causes(report["gaps"])
+    print_causes(problems(report["gaps"]))
 
 
-def print_costs(
-    costs: list[Record], columns: Sequence[str], title: str = "", marks: Sequence[str] = MARKS
-) -> None:
-    """A table of tasks or groups. Unless all are exact, it gains the columns that say how far off they may be."""
+def print_groups(report: Record, field: str) -> None:
+    groups = [with_marks(group) | {"range": span(group)} for group in report[f"by_{field}"]]
+    marks = ("approximate", "incomplete", "range") if any(group["range"] for group in groups) else ()
+    # A label may have a metric's name, so its column is found by place.
+    rows = [(group_name(group, field), *(group[name] for name in (*GROUP, *marks))) for group in groups]
+    print_table(Rows((field, *GROUP, *marks), rows), f"By {field}")
+    if note := describe_groups(groups, field, report):
+        print_text(note)
+
+
+def print_costs(costs: list[Record], columns: Sequence[str], title: str = "") -> None:
+    """A table of tasks. Unless all are exact, it gains the columns that say how far off they may be."""
     ranged = [cost | {"range": span(cost)} for cost in costs]
-    print_records(ranged, [*columns, *(marks if any(cost["range"] for cost in ranged) else ())], title)
+    print_records(ranged, [*columns, *(MARKS if any(cost["range"] for cost in ranged) else ())], title)
 
 
 def with_marks(metrics: Record) -> Record:
@@ -75,11 +91,12 @@ def print_bills(report: Record, title: str) -> None:
             "provider",
             "billed_usd",
             "attributed_usd",
+            *(["owned_usd"] if report["owned_usd"] else []),
             "unattributed_usd",
             "provisional_days",
             "missing_days",
         )
-        print_records(report["providers"], columns)
+        print_records(bill_rows(report)[:-1], columns)
 
 
 def print_headline(metrics: Record) -> None:
@@ -198,6 +215,21 @@ def print_comparison(comparison: Record) -> None:
         print_costs(movers, columns, "The tasks that moved most")
 
 
+def print_sides(groups: list[Record], field: str) -> None:
+    def cell(side: Record | None, name: str) -> str:
+        doubt = side and name in RANGED and span(side, name)
+        return figure(name, side and side[name]) + (f" ({doubt})" if doubt else "")
+
+    columns = [(side, name) for name in ("n", "total_usd", "cost_per_accepted") for side in "ab"]
+    rows = [
+        (group_name(group, field), *(cell(group[side], name) for side, name in columns))
+        for group in groups[:SHOWN_GROUPS]
+    ]
+    print_table(Rows((field, *(f"{side}_{name}" for side, name in columns)), rows), f"By {field}")
+    if hidden := len(groups) - len(rows):
+        print_text(f"\u2026 and {hidden:,} more. CSV and JSON list them all.")
+
+
 def describe_change(comparison: Record, name: str) -> str:
     low, high = comparison["change_low"][name], comparison["change_high"][name]
     if low is None:
@@ -209,7 +241,7 @@ def growth(before: float | None, change: float | None) -> str:
     return f"{change / abs(before):+,.1%}" if before and change is not None else "-"
 
 
-def print_forecast(forecast: Record) -> None:
+def print_forecast(forecast: Record, by: str) -> None:
     print_heading(f"{plural(forecast['tasks'], 'task')} would cost about {dollars(forecast['total_usd'])}")
     if forecast["low_usd"] is not None:
         print_text(
@@ -223,7 +255,8 @@ def print_forecast(forecast: Record) -> None:
             f"About {forecast['accepted']:,.0f} would be accepted, at {dollars(forecast['cost_per_accepted'])} each."
         )
     print_text(f"Based on {forecast['basis']}. Unattributed spend and standing workloads come on top.")
-    print_records(forecast["variants"], list(forecast["variants"][0]))
+    shares = Rows.of(forecast[forecast_keys(by)[0]])
+    print_table(Rows((by, *shares.columns[1:]), shares.values))
 
 
 def print_gates(gates: list[Gate]) -> None:

@@ -20,6 +20,9 @@ Where = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="Only spend with this label, such as team=search. Repeatable."),
 ]
+By = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A label to split by, such as role or customer.")
+]
 Top = Annotated[int, typer.Option(min=0, max=MOST_ROWS, help="How many tasks to name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")]

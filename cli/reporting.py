@@ -4,22 +4,32 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import duckdb
 import typer
 
 from tieout.cli import layouts
-from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last, Release, Top
+from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, By, ConfigPath, First, Last, Release, Top, Where
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
-from tieout.pipelines.reports.report import FIELDS, build_report, ends, records
+from tieout.pipelines.reports.report import (
+    FIELDS,
+    SHOWN_GROUPS,
+    build_report,
+    ends,
+    group_name,
+    groups,
+    records,
+)
 from tieout.pipelines.reports.selection import (
     PERIOD_FORMS,
     Selection,
-    release_or_period,
+    check_label,
+    one_side,
+    parse_where,
     select_tasks,
     suggest,
 )
@@ -39,10 +49,8 @@ def report(
     first: First = None,
     last: Last = None,
     release: Release = None,
-    by: Annotated[
-        Literal["role", "variant", "release", "model", "week"] | None,
-        typer.Option(help="Group by this alone."),
-    ] = None,
+    where: Where = None,
+    by: By = None,
     top: Top = 10,
     html: Annotated[Path | None, typer.Option(help="Write a self-contained page to this file.")] = None,
     as_json: AsJson = False,
@@ -54,34 +62,38 @@ def report(
     project = load_project(config)
     fields = [by] if by else ["role", "week"] if form == "table" else list(FIELDS)
     with open_warehouse(project) as warehouse:
-        selection = select_tasks(warehouse, first, last, release)
+        selection = select_tasks(warehouse, first, last, release, where)
+        if by:
+            check_label(warehouse, by, also=["week"])
         if html:
-            write_page(warehouse, selection, top, html)
+            write_page(warehouse, selection, top, html, by)
         if form == "csv":
-            groups = [
+            rows = [
                 {"field": field, **group}
                 | {name: " ".join(group[name]) for name in ("thin_percentiles", "doubts")}
                 for field in ["all", *fields]
-                for group in records(warehouse, "metrics", selection, field=field)
+                for group in groups(warehouse, selection, field)
             ]
-            print_rows(Rows.of(groups), form)
+            print_rows(Rows.of(rows), form)
         elif form == "json":
             days = records(warehouse, "standing_days", selection)
             print_json(build_report(warehouse, selection, fields, top, top) | {"standing_by_day": days})
         elif html:
             print(f"Wrote {html}")
         else:
-            figures = build_report(warehouse, selection, fields, top, SHOWN_FINDINGS)
+            figures = build_report(warehouse, selection, fields, top, SHOWN_FINDINGS, SHOWN_GROUPS)
             layouts.print_report(figures, f"Report for {selection}", fields)
 
 
-def write_page(warehouse: duckdb.DuckDBPyConnection, selection: Selection, top: int, path: Path) -> None:
+def write_page(
+    warehouse: duckdb.DuckDBPyConnection, selection: Selection, top: int, path: Path, by: str | None = None
+) -> None:
     from tieout.pipelines.reports.page import render_page
 
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")
     with replacing(path) as draft:
-        draft.write_text(render_page(warehouse, selection, top), encoding="utf-8")
+        draft.write_text(render_page(warehouse, selection, top, by), encoding="utf-8")
 
 
 @app.command()
@@ -120,24 +132,34 @@ def gaps(
 
 @app.command()
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help=f"A release, or a period: {PERIOD_FORMS}.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The release or period to set against it.")],
+    a: Annotated[
+        str,
+        typer.Argument(metavar="A", help=f"A release, NAME=VALUE, or a period: {PERIOD_FORMS}."),
+    ],
+    b: Annotated[str, typer.Argument(metavar="B", help="What to set against it.")],
+    by: By = None,
+    where: Where = None,
     top: Top = 10,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     config: ConfigPath = None,
 ) -> None:
-    """Two releases or periods side by side, the tasks that moved most, and how much is task mix."""
+    """Two releases, periods or values of a label side by side, and the tasks that moved most."""
     form = choose_format(as_json, as_csv)
     with open_warehouse(load_project(config)) as warehouse:
-        result = comparison.compare(
-            warehouse, release_or_period(warehouse, a), release_or_period(warehouse, b), top
-        )
+        if by:
+            check_label(warehouse, by)
+        pairs = parse_where(warehouse, where)
+        before, after = (one_side(warehouse, text, by).narrowed(pairs) for text in (a, b))
+        if by in before.labels:  # the sides are its values, so there is nothing to split
+            by = None
+        result = comparison.compare(warehouse, before, after, top, by)
     if form == "json":
         print_json(result)
     elif form == "csv":
         rows: list[tuple[object, ...]] = [
-            (name, None, result["a"][name], result["b"][name], by) for name, by in result["change"].items()
+            (name, None, result["a"][name], result["b"][name], change)
+            for name, change in result["change"].items()
         ]
         rows += [
             ("task_usd", task["task_id"], task["before_usd"], task["after_usd"], task["change_usd"])
@@ -145,17 +167,25 @@ def compare(
         ]
         for end in ("low", "high"):
             rows += [
-                (f"{name}_{end}", None, *(ends(result[side], name)[end == "high"] for side in "ab"), by)
-                for name, by in result[f"change_{end}"].items()
+                (f"{name}_{end}", None, *(ends(result[side], name)[end == "high"] for side in "ab"), change)
+                for name, change in result[f"change_{end}"].items()
             ]
             rows += [
                 (f"task_{end}_usd", task["task_id"], task[f"before_{end}_usd"], task[f"{end}_usd"], None)
                 for task in result["movers"]
                 if task["doubts"] or task["before_doubts"]
             ]
-        print_rows(Rows(("metric", "task_id", "a", "b", "change"), rows), form)
+        if by:
+            rows = [(*row, None) for row in rows]
+            for group in result[f"by_{by}"]:
+                for name in (*comparison.COMPARED, "low_usd", "high_usd"):
+                    sides = [group[side] and group[side][name] for side in "ab"]
+                    rows.append((name, None, *sides, comparison.minus(*sides[::-1]), group_name(group, by)))
+        print_rows(Rows(("metric", "task_id", "a", "b", "change", *["name"] * bool(by)), rows), form)
     else:
         layouts.print_comparison(result)
+        if by:
+            layouts.print_sides(result[f"by_{by}"], by)
 
 
 @app.command()
@@ -164,12 +194,14 @@ def forecast(
     mix: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="VARIANT=WEIGHT", help="A variant's share of them. Repeatable. By default, as so far."
+            metavar="VALUE=WEIGHT", help="The share of a value of --by. Repeatable. By default, as so far."
         ),
     ] = None,
+    by: Annotated[str, typer.Option(metavar="NAME", help="The label that --mix weighs.")] = "variant",
     first: First = None,
     last: Last = None,
     release: Release = None,
+    where: Where = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     config: ConfigPath = None,
@@ -178,15 +210,18 @@ def forecast(
     form = choose_format(as_json, as_csv)
     weights = dict(map(parse_weight, mix or ()))
     if mix and (len(weights) < len(mix) or not any(weights.values())):
-        raise ConfigError("Name each variant once in --mix, and give one a weight above zero.")
+        raise ConfigError(f"Name each {by} once in --mix, and give one a weight above zero.")
     with open_warehouse(load_project(config)) as warehouse:
-        result = comparison.forecast(warehouse, select_tasks(warehouse, first, last, release), tasks, weights)
+        check_label(warehouse, by)
+        result = comparison.forecast(
+            warehouse, select_tasks(warehouse, first, last, release, where), tasks, weights, by
+        )
     if form == "json":
         print_json(result)
     elif form == "csv":
-        print_rows(Rows.of(result["variants"]), form)
+        print_rows(Rows.of(result[comparison.forecast_keys(by)[0]]), form)
     else:
-        layouts.print_forecast(result)
+        layouts.print_forecast(result, by)
 
 
 def parse_weight(text: str) -> tuple[str, Decimal]:
@@ -202,8 +237,12 @@ def check(
     first: First = None,
     last: Last = None,
     release: Release = None,
+    where: Where = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Hold each value of this label to each budget.")
+    ] = None,
     baseline: Annotated[
-        str | None, typer.Option(help="The release or period from which a rise is measured.")
+        str | None, typer.Option(help="The release, period or NAME=VALUE from which a rise is measured.")
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Also fail where a gate cannot be judged.")
@@ -220,12 +259,15 @@ def check(
     if baseline and not any(setting.endswith("_rise") for budget in budgets for setting in budget.limits):
         raise ConfigError("No budget uses --baseline. Set max_cost_per_accepted_rise or max_p95_rise in one.")
     with open_warehouse(project) as warehouse:
+        if by:
+            check_label(warehouse, by)
         gates = Judge(
             warehouse,
             datetime.now(UTC).date(),
-            select_tasks(warehouse, first, last, release),
-            release_or_period(warehouse, baseline) if baseline else None,
+            select_tasks(warehouse, first, last, release, where),
+            one_side(warehouse, baseline) if baseline else None,
             top,
+            by,
         ).gates(budgets)
     statuses = {gate.status for gate in gates}
     passed = statuses == {"passed"} if strict else "tripped" not in statuses
@@ -240,7 +282,10 @@ def check(
     else:
         layouts.print_gates(gates)
     if not gates:
-        typer.echo(f"Nothing was checked: {project.config_path} has no [[budgets]].", err=True)
+        typer.echo(
+            f"Nothing was checked: {project.config_path} has no [[budgets]]{' for these labels' * bool(budgets)}.",
+            err=True,
+        )
     raise typer.Exit(0 if passed else 1)
 
 

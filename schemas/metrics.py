@@ -10,7 +10,9 @@ from tieout.schemas.tasks import Spent
 class Distribution(Table):
     field: str = required("What the tasks are grouped by: all, role, variant, release, model or week.")
     name: str = optional("The group. A week is named by its Monday. Null for tasks without the field.")
-    n: int = required("Number of tasks.")
+    n: int = required(
+        "Number of tasks. One that several groups worked on counts in each, at that group's cost."
+    )
     accepted: int = required("Tasks that were accepted.")
     rejected: int = required("Tasks that were rejected.")
     failed: int = required("Tasks that failed for good: their latest outcome is failed.")
@@ -63,7 +65,7 @@ class Findings(Table):
         "retry_storm, runaway_loop, no_cache_hits, hit_rate_fall, cost_jump, or as in `id_faults`."
     )
     task_id: str = optional("The task. Null for a finding about a role.")
-    role: str = required("The role.")
+    role: str = required("The role. For waste in a task, the one that spent most on it.")
     day: date = optional("The task's last day, or the last day of the role's week.")
     impact_usd: Usd = required("The dollars at stake.")
     evidence: str = required("What a person can check.")
@@ -114,14 +116,22 @@ class Macro(NamedTuple):
 PERIOD = "first_day := null, last_day := null"
 MACROS = {
     "select_tasks": Macro(
-        f"{PERIOD}, of_release := null, per_release := false",
+        f"{PERIOD}, of_release := null, per_release := false, labelled := null",
         "The rows of `task_costs` whose last activity is in the period, without standing workloads. Given "
-        "of_release or per_release, a task that ran under several releases comes from `task_releases`.",
+        "of_release or per_release, a task that ran under several releases comes from `task_releases`. Given "
+        "labelled, as for `has_labels`, only the part of each task that has those labels.",
+        is_table=True,
+    ),
+    "task_parts": Macro(
+        f"field, {PERIOD}, of_release := null, labelled := null, per_release := false",
+        "`select_tasks`, with a row for each task and value of the label `field`, which is in `name`. A part of a "
+        "task has its own dollars and counts, and no top tool or dollars by method. Its outcome is the task's, "
+        "or for a model or variant that of its last attempt.",
         is_table=True,
     ),
     "metrics_by": Macro(
-        f"field, {PERIOD}, of_release := null",
-        "The columns of `task_metrics`, for one field and a period.",
+        f"field, {PERIOD}, of_release := null, labelled := null",
+        "The columns of `task_metrics` for a period, by any label, or by all or week.",
         is_table=True,
     ),
     "metrics": Macro(
@@ -130,12 +140,18 @@ MACROS = {
         "and a `name` to group by.",
         is_table=True,
     ),
-    "findings_between": Macro(f"{PERIOD}, of_release := null", "`findings`, for a period.", is_table=True),
+    "findings_between": Macro(
+        f"{PERIOD}, of_release := null, labelled := null", "`findings`, for a period.", is_table=True
+    ),
+    "standing_between": Macro(
+        f"{PERIOD}, labelled := null", "`standing_spend`, for a period.", is_table=True
+    ),
     "gaps_between": Macro(PERIOD, "A period's `coverage_gaps`, with its `id_faults`.", is_table=True),
     "bill_totals": Macro(
         PERIOD,
-        "`daily_reconciliation` added up by provider, and for all where provider is null, with the share "
-        "that is unattributed. Dollars are null where no day has a bill.",
+        "`daily_reconciliation` added up by provider, and for all where provider is null, with the dollars "
+        "that are owned, and the share that is unattributed and has no owner. "
+        "Dollars are null where no day has a bill.",
         is_table=True,
     ),
     "label_of": Macro(

@@ -131,6 +131,10 @@ class Spend(Spent):
     last_at: Instant = optional("Time of the last call.")
     model_calls: int = required("Number of model calls.")
     tool_calls: int = required("Number of tool calls.")
+    attempt_outcome: str = required(
+        "The outcome of this attempt under this variant. One that has none and was tried again has failed, unless "
+        "the whole task is open."
+    )
     certainty: str = one_of(
         Certainty, "The task's. So are `doubts`, and the range is this row's share of the task's."
     )

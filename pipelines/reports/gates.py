@@ -8,11 +8,11 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list_price
-from tieout.pipelines.reports.report import Record, records, span
-from tieout.pipelines.reports.selection import Selection, suggest
+from tieout.pipelines.reports.report import Record, groups, overall, problems, records, span
+from tieout.pipelines.reports.selection import Selection, check_pairs
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.errors import ConfigError
 from tieout.schemas.wording import dollars, figure, percent, plural, printable
 
 METRICS = {
@@ -69,20 +69,42 @@ class Judge:
     selection: Selection = field(default_factory=Selection)
     baseline: Selection | None = None
     top: int | None = None  # offenders to list; None is all
-    seen: dict[tuple[Selection, bool], dict[str, Record]] = field(default_factory=dict)
+    by: str | None = None  # a label, each of whose values is held to each budget
+    seen: dict[Selection, Record] = field(default_factory=dict)
 
     def gates(self, budgets: Iterable[Budget]) -> list[Gate]:
-        return [self.gate(budget, setting) for budget in budgets for setting in budget.limits]
+        return [
+            self.gate(each, setting)
+            for budget in budgets
+            if self.selection.admits(budget.pairs)
+            for setting in budget.limits
+            for each in self.split(budget, setting)
+        ]
 
-    def gate(self, budget: Budget, setting: str) -> Gate:
+    def split(self, budget: Budget, setting: str) -> list[Budget]:
+        """The budget once for each value of `by`. One query has all their metrics."""
+        chosen = self.period(budget).narrowed(budget.pairs)
+        if not self.by or self.by in chosen.labels or setting == "max_unattributed_share":
+            return [budget]
+        found = {group["name"] or "": group for group in groups(self.warehouse, chosen, self.by)}
+        self.seen |= {chosen.narrowed(((self.by, value),)): group for value, group in found.items()}
+        copies = [budget.model_copy(update={"where": budget.where | {self.by: value}}) for value in found]
+        return copies or [budget]
+
+    def period(self, budget: Budget) -> Selection:
         chosen = self.selection
         if budget.days and not (chosen.first or chosen.last):
-            chosen = replace(chosen, first=self.today - timedelta(days=budget.days - 1), last=self.today)
+            return replace(chosen, first=self.today - timedelta(days=budget.days - 1), last=self.today)
+        return chosen
+
+    def gate(self, budget: Budget, setting: str) -> Gate:
+        chosen = self.period(budget)
         gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
         if setting == "max_unattributed_share":
             return self.judge_bill(gate, chosen)
-        if not (metrics := self.metrics(chosen, gate.role)):
-            return self.judge_absence(gate)
+        chosen = chosen.narrowed(budget.pairs)
+        if not (metrics := self.metrics(chosen)):
+            return self.judge_absence(gate, budget)
         if setting == "min_cache_hit_rate":
             rate = metrics["cache_hit_rate"]
             return replace(gate, reason="No task has input tokens.") if rate is None else weigh(gate, rate)
@@ -93,27 +115,24 @@ class Judge:
             return self.name_offenders(gate, chosen)
         return gate
 
-    def metrics(self, chosen: Selection, role: str | None) -> Record | None:
-        key = (chosen, bool(role))
-        if key not in self.seen:
-            groups = records(self.warehouse, "metrics", chosen, field="role" if role else "all")
-            self.seen[key] = {group["name"]: group for group in groups if group["n"]}
-        return self.seen[key].get(role or "all")
+    def metrics(self, chosen: Selection) -> Record | None:
+        if chosen not in self.seen:
+            self.seen[chosen] = overall(self.warehouse, chosen)
+        return self.seen[chosen] if self.seen[chosen]["n"] else None
 
-    def judge_absence(self, gate: Gate) -> Gate:
-        """A mistyped role trips its gate, which could otherwise never fail."""
-        roles = [role for (role,) in query(self.warehouse, "roles").values]
-        if gate.role and roles and gate.role not in roles:
-            reason = f"No task has ever had this role. {suggest(gate.role, roles, 'role')}"
-            return replace(gate, status="tripped", reason=reason)
+    def judge_absence(self, gate: Gate, budget: Budget) -> Gate:
+        """A mistyped role or label trips its gate, which could otherwise never fail."""
+        try:
+            check_pairs(self.warehouse, budget.pairs)
+        except ConfigError as error:
+            if self.metrics(Selection()):
+                return replace(gate, status="tripped", reason=str(error))
         return replace(gate, reason="There are no tasks in this period.")
 
     def name_offenders(self, gate: Gate, chosen: Selection) -> Gate:
         may_be = gate.status == "unknown"
         top = NAMED_OFFENDERS if may_be else self.top
-        tasks = records(
-            self.warehouse, "over_budget", chosen, role=gate.role, limit=gate.limit, top=top, may_be=may_be
-        )
+        tasks = records(self.warehouse, "over_budget", chosen, limit=gate.limit, top=top, may_be=may_be)
         count = max(task.pop("tasks") for task in tasks)
         if may_be:
             return add_reason(gate, f"{plural(count, 'task')} may be over it: {name_tasks(tasks, count)}.")
@@ -126,7 +145,7 @@ class Judge:
             return replace(gate, reason="Nothing was billed in this period.")
         gate = weigh(gate, bill["unattributed_share"])
         if gate.status == "tripped":
-            cause, *_ = records(self.warehouse, "causes", chosen, provider=None, cause=None)
+            cause, *_ = problems(records(self.warehouse, "causes", chosen, provider=None, cause=None))
             return add_reason(
                 gate, f"The largest cause is {cause['cause']}, {dollars(cause['unattributed_usd'])}."
             )
@@ -137,12 +156,12 @@ class Judge:
     def read(
         self, metric: str, chosen: Selection, budget: Budget, view: Callable[[Record], Record] = dict
     ) -> Reading:
-        every = self.metrics(chosen, budget.role)
+        every = self.metrics(chosen)
         if not every:
             return Reading()
         if metric != "cost_per_accepted" or not every["open"]:
             return Reading.of(view(every), metric)
-        waits = {"role": budget.role, "today": self.today, "verdict_days": budget.verdict_days}
+        waits = {"today": self.today, "verdict_days": budget.verdict_days}
         [settled] = records(self.warehouse, "settled", chosen, **waits)
         return Reading.of(view(settled), metric).with_waiting(view(every), every["n"] - settled["n"])
 
@@ -156,8 +175,10 @@ class Judge:
         metric, label = METRICS[gate.setting]
         if not (baseline := self.baseline or days_before(chosen)):
             return replace(gate, reason="There is no baseline. Give the budget `days`, or pass --baseline.")
+        # The baseline has the labels that are judged, but for its own.
+        baseline = replace(baseline, where=tuple(sorted((dict(chosen.where) | dict(baseline.where)).items())))
         # Where both sides are at list price, whatever discount is unknown is on both, and cancels.
-        is_alike = all(is_at_list_price(self.metrics(side, gate.role)) for side in (baseline, chosen))
+        is_alike = all(is_at_list_price(self.metrics(side)) for side in (baseline, chosen))
         before, after = (
             self.read(metric, side, budget, at_face_value if is_alike else dict)
             for side in (baseline, chosen)

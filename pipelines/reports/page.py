@@ -8,23 +8,24 @@ from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tieout.pipelines.reports import report
-from tieout.pipelines.reports.report import Record, build_report, records
+from tieout.pipelines.reports.report import SHOWN_GROUPS, Record, build_report, groups, records
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas import wording
 
 WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)
 CHARTED_ROLES = 5
-SHOWN_ROLES = 50
 SHOWN_FINDINGS = 2  # of each kind
 
 
-def render_page(warehouse: DuckDBPyConnection, selection: Selection, top: int = 10) -> str:
+def render_page(
+    warehouse: DuckDBPyConnection, selection: Selection, top: int = 10, by: str | None = None
+) -> str:
     figures = build_report(warehouse, selection, ["role"], top, SHOWN_FINDINGS)
     [extent] = records(warehouse, "extent", selection)
     is_long = extent["first_day"] and extent["last_day"] - extent["first_day"] > LONGEST_DAILY_TREND
     step = WEEK.days if is_long else 1
-    roles = figures["by_role"][:SHOWN_ROLES]
+    roles = figures["by_role"][:SHOWN_GROUPS]
     weeks = last_two_weeks(selection, extent)
     add_movement(warehouse, roles, weeks)
     charted = roles[:CHARTED_ROLES]
@@ -44,6 +45,8 @@ def render_page(warehouse: DuckDBPyConnection, selection: Selection, top: int = 
         step="week" if is_long else "day",
         weeks=weeks,
         roles=roles,
+        by=by,
+        groups=groups(warehouse, selection, by, SHOWN_GROUPS) if by else [],
         charted=charted,
         mover=max(
             (role for role in roles if role["impact_usd"]),
@@ -66,10 +69,7 @@ def last_two_weeks(selection: Selection, extent: Record) -> list[Selection]:
 
 def add_movement(warehouse: DuckDBPyConnection, roles: list[Record], weeks: list[Selection]) -> None:
     """Give each role its figures in the two weeks, and the dollars that the change is worth."""
-    by_week = [
-        {group["name"]: group for group in records(warehouse, "metrics", week, field="role")}
-        for week in weeks
-    ]
+    by_week = [{group["name"]: group for group in groups(warehouse, week, "role")} for week in weeks]
     for role in roles:
         before, after = [week.get(role["name"]) for week in by_week] or (None, None)
         role |= {"before": before, "after": after, "change": None, "impact_usd": None}

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.selection import Selection
+from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.doubts import DOUBTS
 from tieout.schemas.wording import between, dollars, percent, plural
 
@@ -31,6 +32,8 @@ FINDINGS = {
     "unmatched_outcome": "Unmatched outcome",
 }
 THIN_NOTE = "* Fewer than 10 tasks are at or above this percentile."
+SHARED_NOTE = "A task that several of these worked on counts in each, at that one's own cost."
+SHOWN_GROUPS = 50
 HIT_RATE_RULE = "cache reads over all input, reads and writes included"
 
 Record = dict[str, Any]
@@ -41,13 +44,18 @@ def records(warehouse: DuckDBPyConnection, name: str, selection: Selection, **va
 
 
 def overall(warehouse: DuckDBPyConnection, selection: Selection) -> Record:
-    [metrics] = records(warehouse, "metrics", selection, field="all")
+    [metrics] = groups(warehouse, selection, "all")
     del metrics["name"]
     return metrics
 
 
 def build_report(
-    warehouse: DuckDBPyConnection, selection: Selection, fields: Iterable[str], top: int, top_findings: int
+    warehouse: DuckDBPyConnection,
+    selection: Selection,
+    fields: Iterable[str],
+    top: int,
+    top_findings: int,
+    top_groups: int | None = None,
 ) -> Record:
     bill, *providers = records(warehouse, "providers", selection)
     del bill["provider"]
@@ -55,15 +63,46 @@ def build_report(
         "from": selection.first,
         "to": selection.last,
         "release": selection.release,
+        "where": dict(selection.where),
         **overall(warehouse, selection),
         **bill,
         "providers": providers,
         "tail": records(warehouse, "tail", selection, top=top),
         "findings": records(warehouse, "findings", selection, top=top_findings),
-        **{f"by_{field}": records(warehouse, "metrics", selection, field=field) for field in fields},
+        **{f"by_{field}": groups(warehouse, selection, field, top_groups) for field in fields},
         "standing": records(warehouse, "standing", selection),
+        "owned": records(warehouse, "owned", selection) if bill["owned_usd"] else [],
         "gaps": records(warehouse, "causes", selection, provider=None, cause=None),
     }
+
+
+def groups(
+    warehouse: DuckDBPyConnection, selection: Selection, field: str, top: int | None = None
+) -> list[Record]:
+    """The metrics for each value of a label. Past the `top` dearest, only the group with no value."""
+    return records(warehouse, "metrics", selection, field=field, top=None if field == "week" else top)
+
+
+def group_name(group: Record, field: str) -> str:
+    return f"(no {field})" if group["name"] is None else str(group["name"])
+
+
+def describe_groups(shown: list[Record], field: str, report: Record) -> str:
+    """What a reader needs to square a table of groups with the totals."""
+    sentences = [SHARED_NOTE] if sum(group["n"] for group in shown) > report["n"] else []
+    if len(shown) >= SHOWN_GROUPS and (
+        rest := report["total_usd"] - sum(group["total_usd"] for group in shown)
+    ):
+        sentences.append(f"The other values of {field} cost {dollars(rest)}. CSV and JSON list them all.")
+    return " ".join(sentences)
+
+
+def owner_name(owner: Record) -> str:
+    return describe_pairs(tuple(owner["labels"].items()))
+
+
+def problems(gaps: list[Record]) -> list[Record]:
+    return [gap for gap in gaps if gap["cause"] != "owned"]
 
 
 def marked(metrics: Mapping[str, Any], name: str) -> str:
@@ -93,9 +132,10 @@ def describe_reasons(figures: Iterable[Record]) -> str:
 def describe_bill(report: Record) -> str:
     if report["billed_usd"] is None:
         return "There is no bill for this period, so no figure here is billed money."
+    owned = f"{dollars(report['owned_usd'])} is owned, " if report["owned_usd"] else ""
     sentences = [
-        f"Providers billed {dollars(report['billed_usd'])}: {dollars(report['attributed_usd'])} is on tasks, and "
-        f"{dollars(report['unattributed_usd'])} is unattributed"
+        f"Providers billed {dollars(report['billed_usd'])}: {dollars(report['attributed_usd'])} is on tasks, "
+        f"{owned}and {dollars(report['unattributed_usd'] - report['owned_usd'])} is unattributed"
         + (f" ({percent(report['unattributed_share'])})." if report["unattributed_share"] else ".")
     ]
     if report["missing_days"]:
@@ -104,7 +144,17 @@ def describe_bill(report: Record) -> str:
         sentences.append(f"{plural(report['provisional_days'], 'provider-day')} may still be revised.")
     if report["release"]:
         sentences.append("Bills are for all releases.")
+    if report["where"]:
+        sentences.append("Bills are for all labels.")
     return " ".join(sentences)
+
+
+def bill_rows(report: Record) -> list[Record]:
+    """Each provider's bill and then all together, for people: owned dollars are apart from the unattributed."""
+    return [
+        row | {"unattributed_usd": row["unattributed_usd"] and row["unattributed_usd"] - row["owned_usd"]}
+        for row in [*report["providers"], report | {"provider": "All"}]
+    ]
 
 
 def describe_tasks(metrics: Record) -> str:

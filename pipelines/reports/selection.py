@@ -3,9 +3,10 @@
 import re
 from calendar import monthrange
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from difflib import get_close_matches
+from typing import Self
 
 from duckdb import DuckDBPyConnection
 
@@ -40,6 +41,21 @@ class Selection:
         parts = [describe_pairs(self.where), self.release and f"release {self.release}", days]
         return ", ".join(filter(None, parts)) or "all time"
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self.where) | ({"release": self.release} if self.release else {})
+
+    def admits(self, pairs: Pairs) -> bool:
+        return all(self.labels.get(name, value) == value for name, value in pairs)
+
+    def narrowed(self, pairs: Pairs) -> Self:
+        """A release goes in its own field, which also splits the tasks that ran under several."""
+        if not self.admits(pairs):
+            raise ConfigError(f"Nothing has both {self} and {describe_pairs(pairs)}.")
+        labels = self.labels | dict(pairs)
+        release = labels.pop("release") if labels.get("release") else None
+        return replace(self, release=release, where=tuple(sorted(labels.items())))
+
 
 def select_tasks(
     warehouse: DuckDBPyConnection,
@@ -51,7 +67,7 @@ def select_tasks(
     """A mistyped release is refused, since it would look like one that cost nothing."""
     if release is not None and release not in (known := releases(warehouse)):
         raise ConfigError(f"No task has the release {release!r}. {suggest(release, known, 'release')}")
-    return Selection(first, last, release, parse_where(warehouse, where))
+    return Selection(first, last, release).narrowed(parse_where(warehouse, where))
 
 
 def parse_where(warehouse: DuckDBPyConnection, texts: Iterable[str] | None) -> Pairs:
@@ -92,17 +108,24 @@ def label_values(warehouse: DuckDBPyConnection, name: str) -> list[str]:
     return [value for (value,) in query(warehouse, "label_values", label=name).values]
 
 
-def release_or_period(warehouse: DuckDBPyConnection, text: str) -> Selection:
-    """A release wins where its name is also a period; `DAY..DAY` is the way to say the period."""
+def one_side(warehouse: DuckDBPyConnection, text: str, label: str | None = None) -> Selection:
+    """A side of a comparison: a value of `label`, a release, NAME=VALUE or a period, tried in that order."""
+    values = label_values(warehouse, label) if label else []
+    if label and text in values:
+        return Selection().narrowed(((label, text),))
     known = releases(warehouse)
     if text in known:
         return Selection(release=text)
+    if "=" in text:
+        return Selection().narrowed(parse_where(warehouse, [text]))
     start, dots, end = text.partition("..")
     try:
         return Selection(period(start)[0], period(end if dots else start)[1])
     except (ValueError, OverflowError):
+        hint = suggest(text, [*values, *known], label or "release")
         raise ConfigError(
-            f"{text!r} is neither a release nor a period such as {PERIOD_FORMS}. {suggest(text, known, 'release')}"
+            f"{text!r} is neither a release nor a period such as {PERIOD_FORMS}, "
+            f"nor a label such as team=search. {hint}"
         ) from None
 
 

@@ -56,6 +56,7 @@ def add_up_tasks(work: Work) -> None:
         work.view("task_work", "task_amounts", "task_outcomes", "priced_groups")
         work.keep("costs", "task_costs", work="task_work", amounts="task_amounts", outcomes="task_outcomes")
         publish_labelled(work, "task_costs", "costs")
+        work.make("tries")
         work.keep("parts", "spend")
         publish_labelled(work, "spend", "parts")
         work.make("long_runs", "rerun_tasks")

@@ -8,7 +8,7 @@ from
     publication,
     (
         select min(last_at)::date as first_task_day, max(last_at)::date as last_task_day
-        from select_tasks(first_day := $first, last_day := $last, of_release := $release)
+        from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)
         -- A clock that is far ahead must not carry the page away from all other work.
         where last_at < (select published_at + interval 1 day from publication)
     ),

@@ -1,14 +1,15 @@
 -- One number: how much of the change in the mean comes from task mix. That is what B's mix of roles and variants
--- would have cost at A's means, less A's mean. A kind of task that A lacks is all mix.
+-- would have cost at A's means, less A's mean. A kind of task that A lacks is all mix. A label that the two sides
+-- were chosen by tells no kinds apart.
 with a as (
-    select role, variant, count(*) as n, sum(total_usd) as usd
-    from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release)
+    select if($by_role, role, null) as role, if($by_variant, variant, null) as variant, count(*) as n, sum(total_usd) as usd
+    from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release, labelled := $a_where)
     group by all
 ),
 
 b as (
-    select role, variant, count(*) as n, sum(total_usd) as usd
-    from select_tasks(first_day := $first, last_day := $last, of_release := $release)
+    select if($by_role, role, null) as role, if($by_variant, variant, null) as variant, count(*) as n, sum(total_usd) as usd
+    from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)
     group by all
 )
 

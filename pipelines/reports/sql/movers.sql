@@ -1,8 +1,8 @@
 -- One row for each of the tasks of B that are furthest from what they cost in A. One that A lacks is set against
 -- the median of the nearest group that A has.
-with a as (from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release)),
+with a as (from select_tasks(first_day := $a_first, last_day := $a_last, of_release := $a_release, labelled := $a_where)),
 
-b as (from select_tasks(first_day := $first, last_day := $last, of_release := $release)),
+b as (from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)),
 
 medians as (
     select role, variant, grouping(role, variant) as breadth, -negated_percentiles(total_usd)[1] as usd

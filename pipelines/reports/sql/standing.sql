@@ -1,8 +1,7 @@
 -- One row per standing workload, with its spend on the days of the period, and how certain that is.
 with spent as (
     select task_id, min(day) as first_day, max(day) as last_day, sum(columns('_usd$'))
-    from standing_spend
-    where is_between(day, $first, $last)
+    from standing_between(first_day := $first, last_day := $last, labelled := $where)
     group by task_id
 ),
 

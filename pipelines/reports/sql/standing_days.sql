@@ -1,2 +1,2 @@
 -- Standing workloads' spend, one row per workload and day.
-from standing_spend where is_between(day, $first, $last) order by task_id, day;
+from standing_between(first_day := $first, last_day := $last, labelled := $where) order by task_id, day;

@@ -5,6 +5,6 @@ select
     top_tool, top_tool_calls, reconciled_usd, estimated_usd, tool_fees_usd, retry_usd,
     input_usd, cache_read_usd, cache_write_usd, output_usd, tools_usd, other_usd,
     certainty, low_usd, high_usd, doubts
-from select_tasks(first_day := $first, last_day := $last, of_release := $release)
+from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)
 order by total_usd desc, task_id
 limit $top;

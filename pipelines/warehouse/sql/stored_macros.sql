@@ -45,6 +45,6 @@ create macro label_of(part, name) as case name
     else part.labels[name]
 end;
 
-create macro has_labels(part, pairs) as len(pairs::varchar[][]) = 0 or list_bool_and(
+create macro has_labels(part, pairs) as coalesce(len(pairs::varchar[][]), 0) = 0 or list_bool_and(
     list_transform(pairs::varchar[][], lambda pair: coalesce(label_of(part, pair[1]), '') = pair[2])
 );

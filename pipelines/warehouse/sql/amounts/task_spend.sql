@@ -3,7 +3,7 @@ select task_id, attempt, day, provider, model, component, method as kind, alloca
 from allocations
 where task_id is not null
 union all
-select task_id, attempt, day, provider, model, component, if(component = 'tool_fees', 'tool_fee', 'estimate'), estimated_usd, caller_id, null, null
+select task_id, attempt, day, provider, model, component, case component when 'tool_fees' then 'tool_fee' else 'estimate' end, estimated_usd, caller_id, null, null
 from estimates
 where task_id is not null and (day is not null or component = 'tool_fees')
 union all

@@ -1,7 +1,7 @@
 -- A row per task or role that wasted money, or whose id is at fault. docs/reports.md gives the thresholds in words.
-create macro findings_between(first_day := null, last_day := null, of_release := null) as table
+create macro findings_between(first_day := null, last_day := null, of_release := null, labelled := null) as table
 with chosen as not materialized (
-    select * from select_tasks(first_day := first_day, last_day := last_day, of_release := of_release)
+    select * from select_tasks(first_day := first_day, last_day := last_day, of_release := of_release, labelled := labelled)
 ),
 
 -- Every agent re-sends history and retries now and then, so a task must also stand out, where it has peers.
@@ -12,7 +12,8 @@ usual as (
 suspects as (
     select
         task_id, role, last_at::date as day, outcome, attempts, total_usd, retry_usd,
-        coalesce(usual_usd, 0) as usual_usd
+        coalesce(usual_usd, 0) as usual_usd,
+        input_usd + cache_read_usd + cache_write_usd as own_prompts_usd
     from chosen
     left join usual using (role)
 ),
@@ -22,7 +23,7 @@ latest as (select max(last_at)::date as last_task_day from chosen),
 
 weeks as (
     select
-        role,
+        name as role,
         (last_task_day - last_at::date) // 7 as weeks_ago,
         last_task_day - (7 * weeks_ago)::int as day,
         count(distinct last_at::date) as days,
@@ -34,9 +35,9 @@ weeks as (
         sum(input_tokens) as uncached,
         sum(cache_read_tokens) as reads,
         sum(cache_write_tokens) as writes
-    from select_tasks(first_day := first_day::date - 35, last_day := last_day, of_release := of_release), latest
+    from task_parts('role', first_day := first_day::date - 35, last_day := last_day, of_release := of_release, labelled := labelled), latest
     where last_at is not null
-    group by role, weeks_ago, last_task_day
+    group by name, weeks_ago, last_task_day
 ),
 
 with_history as (
@@ -82,41 +83,66 @@ of_roles as (
         'Run `tieout compare` on the releases or weeks either side, to see which tasks moved.' as action
     from changes
     where cost >= 1.5 * earlier_cost and pace between 0.75 and 1.33 and impact_usd > 3 * noise
+),
+
+-- A long run is its whole task's, so it is left out where most of the prompts have other labels.
+runs as not materialized (
+    select suspects.*, long_runs.* exclude (task_id)
+    from suspects
+    join long_runs using (task_id)
+    where coalesce(len(labelled::varchar[][]), 0) = 0 or 2 * coalesce(nullif(own_prompts_usd, 0), total_usd) > prompts_usd
+),
+
+of_tasks as (
+    select
+        'retry_storm' as kind, task_id, day, retry_usd as impact_usd,
+        format('{:,} attempts, and the task is {}. Those before the last cost {} of its {}.', attempts, outcome, usd_text(retry_usd), usd_text(total_usd)) as evidence,
+        'Cap the attempts, and do not retry an error that will recur.' as action
+    from suspects
+    where attempts >= 10 or attempts >= 5 and total_usd >= 3 * usual_usd
+    union all by name
+    select
+        'runaway_loop' as kind, task_id, day, history_usd as impact_usd,
+        format(
+            'The prompt grew from {:,} to {:,} tokens over {:,} steps. Re-sent history cost {}, against {} for the base prompt.',
+            base_prompt_tokens, largest_prompt_tokens, calls, usd_text(history_usd), usd_text(base_usd)
+        ) as evidence,
+        'Cap the steps, or trim or summarize the history.' as action
+    from runs
+    where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
+    union all by name
+    select
+        'no_cache_hits' as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
+        format(
+            '{:,} steps with prompts of up to {:,} tokens, and none read from the cache. The prompts cost {}; cached, they could have cost as little as {}.',
+            calls, largest_prompt_tokens, usd_text(prompts_usd), usd_text(cached_usd)
+        ) as evidence,
+        'Turn on prompt caching, and keep the start of the prompt the same from step to step.' as action
+    from runs
+    where prompts_usd - cached_usd >= 0.25
+),
+
+dearest_roles as (
+    select task_id, arg_max(role, (usd, role)) as role
+    from (
+        select task_id, role, sum(total_usd) as usd
+        from spend
+        semi join of_tasks using (task_id)
+        where has_labels(spend, labelled)
+        group by task_id, role
+    )
+    group by task_id
 )
 
-select
-    'retry_storm' as kind, task_id, role, day, retry_usd as impact_usd,
-    format('{:,} attempts, and the task is {}. Those before the last cost {} of its {}.', attempts, outcome, usd_text(retry_usd), usd_text(total_usd)) as evidence,
-    'Cap the attempts, and do not retry an error that will recur.' as action
-from suspects
-where attempts >= 10 or attempts >= 5 and total_usd >= 3 * usual_usd
-union all by name
-select
-    'runaway_loop' as kind, task_id, role, day, history_usd as impact_usd,
-    format(
-        'The prompt grew from {:,} to {:,} tokens over {:,} steps. Re-sent history cost {}, against {} for the base prompt.',
-        base_prompt_tokens, largest_prompt_tokens, calls, usd_text(history_usd), usd_text(base_usd)
-    ) as evidence,
-    'Cap the steps, or trim or summarize the history.' as action
-from suspects
-join long_runs using (task_id)
-where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
-union all by name
-select
-    'no_cache_hits' as kind, task_id, role, day, prompts_usd - cached_usd as impact_usd,
-    format(
-        '{:,} steps with prompts of up to {:,} tokens, and none read from the cache. The prompts cost {}; cached, they could have cost as little as {}.',
-        calls, largest_prompt_tokens, usd_text(prompts_usd), usd_text(cached_usd)
-    ) as evidence,
-    'Turn on prompt caching, and keep the start of the prompt the same from step to step.' as action
-from suspects
-join long_runs using (task_id)
-where prompts_usd - cached_usd >= 0.25
+select kind, task_id, role, day, impact_usd, evidence, action from of_tasks join dearest_roles using (task_id)
 union all by name
 select kind, task_id, role, day, impact_usd, evidence, action
 from id_faults
 where is_between(day, first_day, null) and is_between(since_day, null, last_day)
-    and (of_release is null or task_id in (select task_id from select_tasks(of_release := of_release)))
+    and (
+        of_release is null and coalesce(len(labelled::varchar[][]), 0) = 0
+        or task_id in (select task_id from spend where has_labels(spend, labelled) and (of_release is null or release = of_release))
+    )
 union all by name
 select * from of_roles qualify row_number() over (partition by kind, role order by impact_usd desc, day desc) = 1;
 

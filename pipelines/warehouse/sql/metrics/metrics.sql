@@ -1,26 +1,100 @@
 -- The views and table macros that define each metric. schemas/metrics.py says what a row of each is.
-create view standing_spend as
-select
-    task_id,
-    day,
-    coalesce(sum(usd) filter (kind not in ('estimate', 'tool_fee')), 0) as reconciled_usd,
-    coalesce(sum(usd) filter (kind = 'estimate'), 0) as estimated_usd,
-    coalesce(sum(usd) filter (kind = 'tool_fee'), 0) as tool_fees_usd,
-    coalesce(sum(usd), 0) as total_usd
-from task_spend
+create macro standing_between(first_day := null, last_day := null, labelled := null) as table
+select task_id, day, sum(columns(['reconciled_usd', 'estimated_usd', 'tool_fees_usd', 'total_usd']))
+from (select task_id, day, reconciled_usd, estimated_usd, tool_fees_usd, total_usd, is_complete from spend where has_labels(spend, labelled))
 semi join (select task_id from task_costs where is_standing) using (task_id)
+where is_between(day, first_day, last_day) and (total_usd <> 0 or not is_complete)
 group by task_id, day;
 
-create macro select_tasks(first_day := null, last_day := null, of_release := null, per_release := false) as table
-select *
-from (
-    select * from task_costs where of_release is null and not per_release
-    union all
+create view standing_spend as from standing_between();
+
+create macro task_parts(field, first_day := null, last_day := null, of_release := null, labelled := null, per_release := false) as table
+with tasks as not materialized (
     select *
-    from (select * from task_costs anti join task_releases using (task_id) union all select * from task_releases)
-    where of_release is null and per_release or release = of_release
+    from (
+        select *, false as is_split from task_costs where of_release is null and not (per_release or field = 'release')
+        union all
+        select *
+        from (select *, false from task_costs anti join task_releases using (task_id) union all select *, true from task_releases)
+        where of_release is null and (per_release or field = 'release') or release = of_release
+    )
+    where not is_standing and is_between(last_at::date, first_day, last_day)
+),
+
+-- The tasks' rows of `spend`. None is read where whole tasks will do.
+pieces as not materialized (
+    select
+        spend.*,
+        task.release as task_release,
+        case when field in ('all', 'week', 'release') then '' else label_of(spend, field) end as name,
+        has_labels(spend, labelled) as is_wanted,
+        -- A free tool call has no model, and that is no reason to count its task under none.
+        name is not null or spend.total_usd <> 0 or spend.model_calls > 0 or not spend.is_complete as counts
+    from spend
+    join (select task_id, release, is_split from tasks) as task
+        on task.task_id = spend.task_id and (not is_split or task.release = spend.release)
+    where field not in ('all', 'week', 'release') or len(labelled::varchar[][]) > 0
+),
+
+-- Most tasks have one value, and are taken as they are.
+shapes as (
+    select
+        task_id, task_release,
+        min(name) as name,
+        bool_and(is_wanted) and min(name) is not distinct from max(name) and count(name) in (0, count(*) filter (counts)) as is_whole
+    from pieces
+    group by task_id, task_release
+),
+
+shared as (
+    select
+        task_id, task_release, name,
+        arg_min(role, (first_at, role)) as role,
+        arg_min(variant, (first_at, variant)) as variant,
+        arg_max(run_id, (coalesce(last_at, '-infinity'), run_id)) as run_id,
+        arg_max(model, (total_usd, model)) as model,
+        arg_max(attempt_outcome, (attempt_outcome <> 'open', coalesce(attempt, 0), coalesce(last_at, '-infinity'), attempt_outcome)) as own_outcome,
+        bool_and(is_complete) as is_complete,
+        min(first_at) as first_at,
+        epoch(max(last_at) - min(first_at)) as duration_seconds,
+        greatest(1, count(distinct attempt)) as attempts,
+        sum(columns('_(calls|tokens)$'))::bigint,
+        sum(columns('^(total|low|reconciled|estimated|tool_fees|retry|input|cache_read|cache_write|output|tools|other)_usd$')),
+        case when count(high_usd) = count(*) then sum(high_usd) end as high_usd
+    from pieces
+    where is_wanted and task_id in (select task_id from shapes where not is_whole)
+    group by task_id, task_release, name
+    having bool_or(counts)
+),
+
+parts as (
+    select task.* exclude (is_split), name
+    from tasks as task
+    left join shapes on shapes.task_id = task.task_id and task_release is not distinct from task.release
+    where coalesce(is_whole, coalesce(len(labelled::varchar[][]), 0) = 0)
+    union all by name
+    select
+        shared.* exclude (task_release, own_outcome),
+        task.release, task.labels, task.outcome_at, task.is_standing, task.first_day, task.last_at, task.doubts,
+        -- Roles and customers share a task and its fate. Models and variants take turns at it.
+        case
+            when list_has_any(['model', 'variant'], list_append(list_transform(labelled::varchar[][], lambda pair: pair[1]), field))
+            then own_outcome else task.outcome
+        end as outcome,
+        case when task.certainty = 'unknown' and shared.is_complete then 'approximate' else task.certainty end as certainty,
+        hit_rate(shared.input_tokens, shared.cache_read_tokens, shared.cache_write_tokens) as cache_hit_rate
+    from shared
+    join tasks as task on shared.task_id = task.task_id and task_release is not distinct from task.release
 )
-where not is_standing and is_between(last_at::date, first_day, last_day);
+
+select * replace (
+    case field when 'all' then 'all' when 'week' then date_trunc('week', last_at)::date::varchar when 'release' then release else name end as name
+)
+from parts;
+
+create macro select_tasks(first_day := null, last_day := null, of_release := null, per_release := false, labelled := null) as table
+select * exclude (name)
+from task_parts('all', first_day := first_day, last_day := last_day, of_release := of_release, labelled := labelled, per_release := per_release);
 
 create macro metrics(tasks) as table
 with totals as (
@@ -86,23 +160,18 @@ select
     usd_per(low_usd, accepted) as cost_per_accepted_low, usd_per(all_high_usd, accepted) as cost_per_accepted_high
 from totals;
 
-create macro metrics_by(field, first_day := null, last_day := null, of_release := null) as table
+create macro metrics_by(field, first_day := null, last_day := null, of_release := null, labelled := null) as table
 with grouped as (
-    select
-        case field
-            when 'all' then 'all'
-            when 'role' then role
-            when 'variant' then variant
-            when 'release' then release
-            when 'model' then model
-            when 'week' then date_trunc('week', last_at)::date::varchar
-            else error('Group by all, role, variant, release, model or week.')
-        end as name,
-        *
-    from select_tasks(first_day := first_day, last_day := last_day, of_release := of_release, per_release := field = 'release')
+    from task_parts(field, first_day := first_day, last_day := last_day, of_release := of_release, labelled := labelled)
     -- So that a period with no tasks still has its row.
     union all by name
     select 'all' as name where field = 'all'
+    -- A misspelt label would otherwise look like one that no task has a value for.
+    union all by name
+    select error('Nothing has the label ' || field || '.')::varchar as name
+    where field not in ('all', 'week', 'role', 'variant', 'release', 'run_id', 'model', 'task_id', 'provider', 'workspace', 'api_key')
+        and not exists (from spend where labels[field] is not null)
+        and not exists (from allocations where contains(owner_labels, '"' || field || '"'))
 )
 select * from metrics('grouped');
 
@@ -130,7 +199,11 @@ select
     sum(billed_usd) as billed_usd,
     sum(attributed_usd) filter (status <> 'missing') as attributed_usd,
     sum(unattributed_usd) filter (status <> 'missing') as unattributed_usd,
-    sum(unattributed_usd) / nullif(sum(billed_usd), 0) as unattributed_share
+    case when count(billed_usd) > 0 then coalesce(sum(owned_usd), 0) end as owned_usd,
+    (sum(unattributed_usd) - coalesce(sum(owned_usd), 0)) / nullif(sum(billed_usd), 0) as unattributed_share
 from daily_reconciliation
+left join (
+    select provider, day, sum(unattributed_usd) as owned_usd from coverage_gaps where cause = 'owned' group by provider, day
+) using (provider, day)
 where is_between(day, first_day, last_day)
 group by rollup (provider);

@@ -73,16 +73,21 @@ select
     if(task_total = 0, 1, own / task_total) as portion,
     if(certainty = 'exact', own, own - round((task_total - task_low) * portion, 9)::decimal(38, 12)) as low_usd,
     if(certainty = 'exact', own, own + round((task_high - task_total) * portion, 9)::decimal(38, 12)) as high_usd,
+    coalesce(try_outcome, outcome) as attempt_outcome,
     certainty,
     doubts,
-    if(attempt < last_attempt, coalesce(total_usd, 0), 0) as retry_usd,
+    if(parts.attempt < last_attempt, coalesce(total_usd, 0), 0) as retry_usd,
     hit_rate(input_tokens, cache_read_tokens, cache_write_tokens) as cache_hit_rate
 from parts
 left join callers using (task_id, caller_id)
 join (
     select
-        task_id, role, variant, release, run_id, own_labels, labels, last_attempt, certainty, doubts,
+        task_id, role, variant, release, run_id, own_labels, labels, last_attempt, outcome, certainty, doubts,
         total_usd as task_total, low_usd as task_low, high_usd as task_high
     from costs
 ) as task using (task_id)
+left join tries
+    on tries.task_id = parts.task_id and tries.attempt = parts.attempt
+    and tries.variant is not distinct from coalesce(callers.variant, task.variant)
+    and tries.release is not distinct from coalesce(callers.release, task.release)
 left join (select model as spelling, min(model_key) as model_key from prices group by model) on spelling = coalesce(billed_model, callers.model)
