@@ -208,4 +208,4 @@ def focus(
         except duckdb.IOException as error:
             raise TieoutError(f"Cannot write {path}: {error}") from None
         bill, *_ = records(warehouse, "providers", days)
-    print_text(f"Wrote {path}. {describe_bill(bill | {'release': None})}")
+    print_text(f"Wrote {path}. {describe_bill(bill)}")

@@ -142,9 +142,9 @@ def describe_bill(report: Record) -> str:
         sentences.append(f"That leaves out {plural(report['missing_days'], 'provider-day')} with no bill.")
     if report["provisional_days"]:
         sentences.append(f"{plural(report['provisional_days'], 'provider-day')} may still be revised.")
-    if report["release"]:
+    if report.get("release"):
         sentences.append("Bills are for all releases.")
-    if report["where"]:
+    if report.get("where"):
         sentences.append("Bills are for all labels.")
     return " ".join(sentences)
 

@@ -100,7 +100,12 @@ def test_a_task_is_whole_across_agents_attempts_and_days(mixed):
         "geocode",
         2,
     )
-    assert [group["name"] for group in report["by_model"] + report["by_week"]] == [OPUS, "2026-11-30"]
+    assert [group["name"] for group in report["by_model"] + report["by_week"]] == [
+        OPUS,
+        SONNET,
+        None,
+        "2026-11-30",
+    ]
     assert report["median_seconds"] == 24 * 3600
 
 
@@ -126,7 +131,7 @@ def test_log_text_stays_text(mixed):
     assert "\\x1b[31m[bold]<b>" in printed
     assert "\x1b" not in printed
     rows = list(csv.DictReader(io.StringIO(mixed.tieout("report", "--csv", "--by", "role").out)))
-    assert [row["name"][:5] for row in rows] == ["all", "plann", "'=cmd", "lab"]
+    assert [row["name"][:5] for row in rows] == ["all", "plann", "'=cmd", "coder", "lab"]
     assert mixed.tieout("report", "--json").json["tail"][1]["task_id"] == ODD_NAME
 
 

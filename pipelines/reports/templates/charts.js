@@ -50,6 +50,7 @@ function drawBills(rows) {
   const missing = rows.filter((row) => row.is_missing);
   draw(document.getElementById("bills"), [
     part("On tasks", "attributed_usd", "blue"),
+    ...(rows.some((row) => row.owned_usd) ? [part("Owned", "owned_usd", "soft")] : []),
     part("Unattributed", "unattributed_usd", "amber"),
     {
       name: "Billed", x, y: column(rows, "billed_usd"), mode: "markers", hovertemplate: "%{y:$,.2f}",
