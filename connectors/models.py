@@ -20,6 +20,8 @@ SELLER_NAMES = {
     "google": re.compile(r"google|gemini|gcp([._-][\w.]+)?|(google[._-])?vertex([._-]?ai[\w-]*)?"),
     "openrouter": re.compile(r"open[_-]?router(\.ai)?"),
 }
+# Programs that run a model on the user's own machines, where its maker's prices and bill do not apply.
+LOCAL_RUNNERS = ("ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "lmstudio", "llamafile")
 DATE_SUFFIX = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|latest)$")
 MONTH_AND_DAY = re.compile(r"-(0[1-9]|1[0-2])-?([0-2]\d|3[01])$")
 FULL_DATE = re.compile(r"[-@]20\d\d-?(\d\d)-?(\d\d)$")
@@ -75,6 +77,11 @@ def vendor_of(model: str | None) -> str | None:
     return next((vendor for vendor, pattern in VENDORS.items() if pattern.search(name)), None)
 
 
+def is_free(model: str | None) -> bool:
+    """OpenRouter serves some models at no charge, under ids that say so."""
+    return (model or "").strip().lower().endswith(":free")
+
+
 def seller_named(provider: str) -> str:
     name = provider.lower()
     return next((seller for seller, pattern in SELLER_NAMES.items() if pattern.fullmatch(name)), name)
@@ -84,6 +91,10 @@ def seller_of(model: str | None) -> str | None:
     """The reseller that a model id belongs to, where only one writes ids in that form."""
     name = (model or "").strip().lower()
     prefix, *rest = re.split("[/:]", name)
+    if rest and prefix in LOCAL_RUNNERS:
+        return prefix
+    if is_free(name):
+        return "openrouter"
     # `google/` and `amazon/` are makers in OpenRouter's ids.
     if rest and prefix not in ("google", "amazon") and seller_named(prefix) in SELLER_NAMES:
         return seller_named(prefix)

@@ -1,6 +1,7 @@
 """List prices from genai-prices and the config, as dollars per unit for SQL to apply."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -11,7 +12,16 @@ from typing import NamedTuple
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, ModelPrice, TieredPrices, TimeOfDateConstraint
 
-from tieout.connectors.models import bare_name, family_name, seller_of, snapshot_name, undated_name, vendor_of
+from tieout.connectors.models import (
+    LOCAL_RUNNERS,
+    bare_name,
+    family_name,
+    is_free,
+    seller_of,
+    snapshot_name,
+    undated_name,
+    vendor_of,
+)
 from tieout.schemas.bills import MEDIA, MEDIA_COMPONENTS
 from tieout.schemas.config import PriceOverride
 from tieout.schemas.table import Row
@@ -26,6 +36,17 @@ PRICE_KEYS = {
     **{f"input_{medium}": f"input_{medium}_mtok" for medium in MEDIA},
     **{f"cache_read_{medium}": f"cache_{medium}_read_mtok" for medium in MEDIA},
     **{f"output_{medium}": f"output_{medium}_mtok" for medium in MEDIA},
+}
+# Prices that genai-prices lists, of things that calls keep no count of.
+UNCOUNTED = {
+    "requests_kcount": "a fee for each request",
+    "audio_hours": "a price for each second of audio",
+    "input_audio_hours": "a price for each second of audio",
+    "output_reasoning_mtok": "the price of reasoning tokens",
+    "output_citation_mtok": "the price of citation tokens",
+    "input_mchars": "a price for each character",
+    "input_document_kpages": "a price for each page",
+    "input_text_messages_kcount": "a price for each message",
 }
 # As genai-prices does, a kind of input with no price of its own costs what the broader kind does.
 BROADER = {"cache_read": "input", "cache_write": "input", "cache_write_1h": "cache_write"} | {
@@ -99,7 +120,23 @@ def band_rows(
             "up_to_tokens": up_to,
             "top_markup": float(top_input / rates["input"]) if rates.get("input") else 1.0,
             "media_usd": json.dumps(media) if media else None,
+            "left_out": left_out(purchase, rates),
         } | {f"{component}_usd": rate for component, rate in per_unit.items()}
+
+
+def left_out(purchase: Purchase, rates: Rates) -> str | None:
+    """What else the model charges for, so that its calls can be put in doubt."""
+    model = find_model(purchase.seller, purchase.model)
+    if not model or not any(rates.values()):
+        return None
+    listed = model.get_prices(datetime.combine(purchase.day, NOON, UTC))
+    missing = {what for key, what in UNCOUNTED.items() if getattr(listed, key)}
+    name = (purchase.model or "").lower()
+    if re.search(r":online$|-search-(preview|api)", name):
+        missing.add("the search that each request makes")
+    if re.search(r"-(audio|realtime)\b", name) and not rates.keys() & {"input_audio", "output_audio"}:
+        missing.add("the price of audio tokens")
+    return " and ".join(sorted(missing)) or None
 
 
 def priced_hours(purchase: Purchase) -> list[Hours]:
@@ -157,6 +194,8 @@ def rates_by_band(
     purchase: Purchase, overrides: Sequence[PriceOverride], hourly: ModelPrice | None
 ) -> dict[int, Rates]:
     """A standard price in the config moves the model's batch, fast and long-context prices in step with it."""
+    if is_free(purchase.model):
+        return {0: {component: Decimal(0) for component in PRICE_KEYS if component != "web_search"}}
     # Bedrock charges the maker's own price for global inference.
     is_global = purchase.seller == "bedrock" and purchase.inference_geo == "global"
     model = find_model(None if is_global else purchase.seller, purchase.model)
@@ -247,6 +286,8 @@ def rate_at(price: ModelPrice, component: str, above_tokens: int) -> Decimal | N
 def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
     """The seller's own entry, or else the maker's."""
     if not model:
+        return None
+    if (seller_of(model) or seller) in LOCAL_RUNNERS:
         return None
     if snapshot := listed_snapshots(seller).get(snapshot_name(model)):
         return snapshot

@@ -22,7 +22,7 @@ DOUBTS = {
     "rounded_bill": "the bill is rounded to cents",
     "shared_tag": "other tasks' calls that name no key may have used this task's tagged key",
     "possible_copies": "some calls look like copies of others",
-    "untied_usage": "some calls' token counts do not add up, or have names that tieout does not know",
+    "untied_usage": "some calls' token counts do not add up, or tieout cannot read or price all that they used",
     "merged_calls": "lines with one request id were counted once, and may be several calls",
     "cache_double_count": "logged input seems to include the cached tokens",
 }

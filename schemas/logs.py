@@ -76,7 +76,8 @@ class Merged(Identified):
 
 
 class Doubted(Table):
-    usage_doubt: str = optional("Why the call's counts do not tie. Null where they do.")
+    usage_doubt: str = optional("Why the call's counts or their price are in doubt. Null where they are not.")
+    summed_prompts: int = optional("How many prompts the counts add up, where they are more than one's.")
 
 
 class LogLines(Doubted, Identified, Counted, Routed, Logged):

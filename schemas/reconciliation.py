@@ -47,6 +47,7 @@ class Prices(Table):
         "JSON object of dollars per audio, image or video token, by component, where those have prices of their own."
     )
     top_markup: float = required("The most that speed, region and prompt size can multiply these prices by.")
+    left_out: str = optional("What else the model charges for, which these prices do not cover.")
 
 
 class Corrections(ProviderDay):

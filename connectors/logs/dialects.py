@@ -11,6 +11,8 @@ its modality or its cache lifetime. These meanings say more than their word:
     read, write        cache reads and writes that are listed on their own
     reasoning          a part of the output
     thoughts, fetched  reasoning beside the output, and what tools fetched, beside the input
+    requests           how many requests the counts add up
+    unpriced           something that is charged for, and that no column holds
     repeat             a part or a copy of another count, at no price of its own
 """
 
@@ -38,17 +40,18 @@ def gemini_list(parents: str, side: str) -> Iterator[tuple[str, str]]:
 
 
 TOP = {
-    "prompt": "prompt_tokens prompt_token_count request_tokens prompt prompt_eval_count total_input_tokens",
+    "prompt": """prompt_tokens prompt_token_count request_tokens prompt prompt_eval_count total_input_tokens
+        input_tokens.total""",
     "input": "input_tokens",
     "rest": "input",  # Langfuse
     "billed": "billed_units.input_tokens",  # Cohere
     "output": """output_tokens completion_tokens candidates_token_count response_token_count response_tokens output
-        completion eval_count total_output_tokens billed_units.output_tokens""",
+        completion eval_count total_output_tokens billed_units.output_tokens output_tokens.total""",
     "total": "total_tokens total_token_count total",
     "cached": """cached_tokens cached_input_tokens cached_content_token_count prompt_cache_hit_tokens num_cached_tokens
         cached_prompt_text_tokens total_cached_tokens cache_read_tokens input_tokens.cached
         details.cached_tokens details.cache_read_tokens details.cache_read_input_tokens
-        details.cached_content_tokens""",
+        details.cached_content_tokens cached_prompt_tokens input_tokens.cache_read""",
     "written": """cache_write_tokens cache_write_input_tokens input_tokens.cache_write
         details.cache_write_tokens details.cache_creation_input_tokens""",
     # Bedrock's and Cursor's names are spelt out, since in snake case they are Codex's and Pydantic AI's.
@@ -65,6 +68,9 @@ TOP = {
     "fetched": "tool_use_prompt_token_count total_tool_use_tokens",
     "cached_audio": "cache_audio_read_tokens",
     "searches": "server_tool_use.web_search_requests web_search_requests num_search_queries",
+    "requests": "requests successful_requests",
+    "unpriced": """prompt_audio_seconds num_sources_used num_server_side_tools_used billed_units.search_units
+        cost.request_cost""",
     "tier": "service_tier traffic_type",
     "speed": "speed",
     "geo": "inference_geo",
@@ -73,7 +79,7 @@ TOP = {
         details.audio_tokens details.text_prompt_tokens details.audio_prompt_tokens details.text_cache_tokens
         details.audio_cache_tokens details.text_candidates_tokens details.tool_use_prompt_tokens
         details.text_tool_use_prompt_tokens details.prompt_cache_hit_tokens details.prompt_cache_miss_tokens
-        server_tool_use.web_fetch_requests""",
+        server_tool_use.web_fetch_requests input_tokens.no_cache output_tokens.text""",
 }
 # LangChain puts a tier's name before some of these, and Langfuse joins them to `input_` and `output_`.
 INPUT_DETAILS = media("input") | {
@@ -82,7 +88,7 @@ INPUT_DETAILS = media("input") | {
     "written": """cache_write_tokens cache_write cache_creation cache_creation_tokens cache_creation_input_tokens
         priority_cache_creation flex_cache_creation""",
     "write_5m": """ephemeral_5m_input_tokens cache_creation_token_details.ephemeral_5m_input_tokens
-        cache_creation_5m""",
+        cache_creation_5m cache_creation.ephemeral_5m_input_tokens""",
     "write_1h": """ephemeral_1h_input_tokens cache_creation_token_details.ephemeral_1h_input_tokens
         cache_creation_1h cache_write_tokens_details.ttl_12h_tokens""",
     **{f"cached_{kind}": f"cached_tokens_details.{kind}_tokens" for kind in MEDIA},

@@ -1,6 +1,7 @@
 """One reader of usage: each dialect, each format that can carry it, and replies that providers really sent."""
 
 import json
+from collections import Counter
 from dataclasses import make_dataclass
 from datetime import UTC, datetime
 
@@ -52,6 +53,13 @@ SAME_CALL = {
         "request_usage_entries": [{"input_tokens": 100, "output_tokens": 9}]""",
     "vercel": """"inputTokens": 100, "outputTokens": 9, "reasoningTokens": 4,
         "inputTokenDetails": {"noCacheTokens": 50, "cacheReadTokens": 30, "cacheWriteTokens": 20}""",
+    "vercel's providers": """"inputTokens": {"total": 100, "noCache": 50, "cacheRead": 30, "cacheWrite": 20},
+        "outputTokens": {"total": 9, "text": 5, "reasoning": 4}""",
+    "crewai": '"prompt_tokens": 100, "cached_prompt_tokens": 30, "cache_creation_tokens": 20, "completion_tokens": 9',
+    "qwen": """"prompt_tokens": 100, "completion_tokens": 9, "prompt_tokens_details": {"cached_tokens": 30,
+        "cache_creation_input_tokens": 20, "cache_creation": {"ephemeral_5m_input_tokens": 20}}""",
+    "langfuse with predictions": """"input": 50, "input_cached_tokens": 30, "input_cache_creation": 20, "output": 5,
+        "output_accepted_prediction_tokens": 1, "output_rejected_prediction_tokens": 3, "total": 109""",
     "langfuse": """"input": 50, "input_cached_tokens": 30, "input_cache_creation": 20, "output": 5,
         "output_reasoning_tokens": 4""",
 }
@@ -144,6 +152,46 @@ def test_advisors_and_declined_attempts_are_calls_on_their_own_models(read, form
         "msg:declined1": ("declined", 200, 2),
         "msg:advisor1": ("advisor", 400, 4),
     }
+
+
+def test_the_steps_give_the_counts_whichever_of_them_the_top_level_adds_up(read):
+    steps = [
+        {"type": kind, "input_tokens": tokens, "cache_read_input_tokens": 2 * tokens, "output_tokens": 1}
+        for kind, tokens in [("compaction", 1000), ("message", 1), ("advisor_message", 100), ("message", 10)]
+    ]
+    tops = {"first reply": (1, 2), "replies": (11, 2), "all steps": (1111, 4)}
+    usages = {
+        name: {
+            "input_tokens": tokens,
+            "cache_read_input_tokens": 2 * tokens,
+            "output_tokens": output,
+            "iterations": steps,
+        }
+        for name, (tokens, output) in tops.items()
+    }
+    calls = read("native", native(**usages))
+    for name in tops:
+        assert (calls[name], calls[f"{name}:advisor1"]) == ((1011, 2022, 0, 3), (100, 200, 0, 1))
+
+
+def test_usage_that_is_known_to_leave_out_a_cost_is_in_doubt(read):
+    plain = {"prompt_tokens": 9, "completion_tokens": 1}
+    vercel = {"inputTokens": 9, "outputTokens": 1, "totalTokens": 10, "cachedInputTokens": 2}
+    doubted = native(
+        vercel5=vercel,
+        delta={"output_tokens": 1},
+        seconds=plain | {"prompt_audio_seconds": 240},
+        tools=plain | {"num_server_side_tools_used": 3},
+        fee=plain | {"cost": {"request_cost": 0.005}},
+    )
+    sound = native(
+        vercel6=vercel | {"inputTokenDetails": {"cacheReadTokens": 2}},
+        uncached=vercel | {"cachedInputTokens": 0},
+        idle=plain | {"num_sources_used": 0},
+    )
+    sound.append({"request_id": "no writes to hide", "model": "gpt-5", "usage": vercel})
+    calls = read("native", doubted + sound, "usage_doubt is not null")
+    assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}
 
 
 def test_an_advisor_that_has_a_line_of_its_own_too_counts_once(read):
@@ -301,7 +349,12 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
     )
     assert len(rows) == len(replies) == 1577
     assert scenario.rows("select count(*) from calls where contains(request_id, ':advisor')") == [(3,)]
-    assert [doubt for _, doubt, *_ in rows if doubt] == [UNTIED] * 2
+    assert Counter(doubt for _, doubt, *_ in rows if doubt) == {
+        UNTIED: 2,
+        "it counts output but no input": 1,
+        "its list price leaves out the search that each request makes": 2,
+        "its list price leaves out the price of audio tokens": 2,
+    }
 
     priced, wrong = 0, []
     for number, doubt, provider, model, tier, dollars, uncached, reads, writes, output in rows:
@@ -324,8 +377,8 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
             (theirs.cache_write_tokens or 0) + extra_writes,
             (theirs.output_tokens or 0) + sum(step["output_tokens"] for step in extra),
         ), reply
-        # It knows no tiers either.
-        if extra or own_reads or tier == "flex" or not model:
+        # It knows no tiers either, and charges for a free model that it does not list.
+        if extra or own_reads or tier == "flex" or not model or model.endswith(":free"):
             continue
         try:
             when = datetime(2026, 12, 1, 9, 30, tzinfo=UTC)

@@ -53,6 +53,31 @@ def test_sql_agrees_with_calc_price(scenario):
     assert prices_by_task(scenario) == expected
 
 
+def test_a_price_that_may_be_wrong_puts_its_task_in_doubt(scenario):
+    sonnet = "claude-sonnet-4-5"  # $3 a million, and $6 for prompts of over 200,000 tokens
+    for task, requests, tokens in [("one", 1, 400_000), ("four", 4, 400_000), ("short", 4, 100_000)]:
+        scenario.call(task, model=sonnet, usage={"requests": requests, "input_tokens": tokens})
+    for model in ("sonar", "sonar-deep-research"):
+        scenario.call(model, model=model, provider="perplexity", input_tokens=MILLION)
+    for model in ("gpt-4o-audio-preview", "gpt-4o:online", "deepseek/deepseek-r1:free", "ollama/deepseek-r1"):
+        scenario.call(model, model=model, input_tokens=MILLION)
+    scenario.run()
+    rows = scenario.rows(
+        "select task_id, list_usd, list_contains(doubts, 'untied_usage') from calls join task_costs using (task_id)"
+    )
+    assert {task: tuple(rest) for task, *rest in rows} == {
+        "one": (usd("2.40"), False),
+        "four": (usd("1.20"), True),
+        "short": (usd("0.30"), False),
+        "sonar": (1, True),
+        "sonar-deep-research": (2, True),
+        "gpt-4o-audio-preview": (usd("2.50"), True),
+        "gpt-4o:online": (usd("2.50"), True),
+        "deepseek/deepseek-r1:free": (0, False),
+        "ollama/deepseek-r1": (None, False),
+    }
+
+
 def test_what_genai_prices_leaves_out(scenario):
     scenario.call(
         "early batch",

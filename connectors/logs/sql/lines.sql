@@ -119,6 +119,7 @@ typed as (
         case when is_call then
             coalesce(used.doubt, case when fees < 0 then 'its tool_fees_usd is not an amount from 0 to 999,999' end)
         end as usage_doubt,
+        if(has_usage and has_counts, used.summed_prompts, null)::bigint as summed_prompts,
         if(is_good and fees >= 0, fees, null)::decimal(38, 12) as tool_fees_usd,
         if(is_good, label(tool), null) as tool,
         if(is_good and kind = 'outcome', left(label(result), 64), null) as result

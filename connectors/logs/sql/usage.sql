@@ -43,15 +43,20 @@ create or replace temp macro opened(members) as
 
 create or replace temp macro value_of(members, name) as [member.value for member in members if member.key = name][1];
 
--- Anthropic lists a request's steps. The top-level counts leave out compactions, advisors, and the attempts of a model
--- that declined. Such an attempt is billed if it gave output.
+-- Anthropic lists a request's steps: replies, compactions, advisors, and the attempts of a model that declined. Such an
+-- attempt is billed if it gave output.
 create or replace temp macro steps_of(members) as [
     shaped(member.value, '["varchar"]') for member in members
     if member.key = 'iterations' and regexp_matches(member.value, '"(compaction|advisor_message|fallback_message)"')
 ][1];
 
-create or replace temp macro compacted(steps, pointer) as
-    list_sum([try_cast(text_at(step, pointer) as double) for step in steps if text_at(step, '/type') = 'compaction']);
+create or replace temp macro sum_at(steps, pointer) as list_sum([try_cast(text_at(step, pointer) as double) for step in steps]);
+
+-- The steps are believed over the top-level count, which can be the first reply's, all the replies' or, in LiteLLM, all the steps'.
+create or replace temp macro by_steps(own, pointer, top_level) as case
+    when own is null then top_level
+    else list_sum([coalesce(sum_at(own.replies, pointer), top_level), sum_at(own.compactions, pointer)])
+end;
 
 -- Of several names for one count, the first that is not zero gives it.
 create or replace temp macro given(counts, meaning) as counts.amounts[list_position(counts.meanings, meaning)];
@@ -82,7 +87,15 @@ listed as (
             step for step in steps
             if text_at(step, '/type') = 'message' and text_at(step, '/model') <> served_by
                 and text_at(step, '/output_tokens') <> '0'
-        ] as declined
+        ] as declined,
+        case when steps is not null then {
+            replies: [
+                step for step in steps
+                if text_at(step, '/type') = 'fallback_message'
+                    or (text_at(step, '/type') = 'message' and (text_at(step, '/model') <> served_by) is not true)
+            ],
+            compactions: [step for step in steps if text_at(step, '/type') = 'compaction']
+        } end as own_steps
     from served
 ),
 
@@ -99,10 +112,10 @@ picked as (
 ),
 
 calls as (
-    select * exclude (turn_number, other, advisors, declined, served_by) replace (
+    select * exclude (turn_number, other, advisors, declined, served_by, steps) replace (
         if(is_own, coalesce(served_by, model), coalesce(text_at(other, '/model'), model)) as model,
         if(is_own, request_id, request_id || if(turn_number > 0, ':advisor', ':declined') || abs(turn_number)) as request_id,
-        if(is_own, steps, null) as steps,
+        if(is_own, own_steps, null) as own_steps,
         if(
             is_own,
             members,
@@ -115,7 +128,10 @@ calls as (
 opened_once as (
     select
         * replace (opened(members) as members),
-        list_contains([member.key for member in members], 'prompt_tokens_details') as has_chat_details
+        list_contains([member.key for member in members], 'prompt_tokens_details') as has_chat_details,
+        -- Before version 6, Vercel's AI SDK gave Claude's uncached input and cache reads, and none of its writes.
+        model ilike '%claude%' and value_of(members, 'cachedInputTokens') <> '0'
+            and len([1 for member in members if regexp_matches(member.key, '(?i)TokenDetails|write|creation')]) = 0 as hides_writes
     from calls
 ),
 
@@ -153,7 +169,7 @@ indexed as (
         * exclude (filled),
         [member.meaning for member in filled] as meanings,
         [member.value for member in filled] as words,
-        [if(member.meaning in ('tier', 'speed', 'geo'), null, number(member.value)) for member in filled] as amounts
+        [if(member.meaning in ('tier', 'speed', 'geo', 'unpriced'), null, number(member.value)) for member in filled] as amounts
     from valued
 ),
 
@@ -172,7 +188,7 @@ stated as (
         amount(counts, 'write_5m') as short_writes,
         coalesce(given(counts, 'thoughts'), given(counts, 'reasoning'), 0) as thinking,
         amount(counts, 'fetched') as fetched,
-        [1 for meaning in meanings if contains(meaning, '_') and not starts_with(meaning, 'write')] <> [] as has_media
+        [1 for meaning in meanings if regexp_matches(meaning, '_(audio|image|video|pages|text)$|^(accepted|rejected)$')] <> [] as has_media
     from (select *, {meanings: meanings, amounts: amounts} as counts from indexed)
 ),
 
@@ -267,22 +283,24 @@ fitted as (
 
 select
     * exclude (
-        steps, has_chat_details, present, meanings, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        own_steps, hides_writes, has_chat_details, present, meanings, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
         output_parts, gap, writes_counted, forced, usual, tying, way, uncached, produced, media, media_fit
     ),
     case when present is not null then {
         names_counts: list_contains(present, 'input') or list_contains(present, 'prompt') or list_contains(present, 'output'),
-        is_empty: uncached = 0 and reads = 0 and writes = 0 and produced = 0 and steps is null,
-        input_tokens: uncached + coalesce(compacted(steps, '/input_tokens'), 0),
-        cache_read_tokens: reads + coalesce(compacted(steps, '/cache_read_input_tokens'), 0),
-        cache_write_tokens: writes + coalesce(compacted(steps, '/cache_creation_input_tokens'), 0),
+        is_empty: uncached = 0 and reads = 0 and writes = 0 and produced = 0 and own_steps is null,
+        input_tokens: by_steps(own_steps, '/input_tokens', uncached),
+        cache_read_tokens: by_steps(own_steps, '/cache_read_input_tokens', reads),
+        cache_write_tokens: by_steps(own_steps, '/cache_creation_input_tokens', writes),
         cache_write_1h_tokens: coalesce(
-            compacted(steps, '/cache_creation/ephemeral_1h_input_tokens') + coalesce(long_writes, 0),
-            long_writes,
+            by_steps(own_steps, '/cache_creation/ephemeral_1h_input_tokens', long_writes),
             if(list_contains(present, 'write_1h'), 0, null)
         ),
-        output_tokens: produced + coalesce(compacted(steps, '/output_tokens'), 0),
+        output_tokens: by_steps(own_steps, '/output_tokens', produced),
+        summed_prompts: nullif(
+            greatest(try_cast(given(counts, 'requests') as integer), len(own_steps.replies) + len(own_steps.compactions), 1), 1
+        ),
         web_search_requests: if(list_contains(present, 'searches'), amount(counts, 'searches'), null),
         service_tier: coalesce(
             words[list_position(meanings, 'tier')],
@@ -303,6 +321,9 @@ select
             when omits_writes and writes between 1 and uncached and gap is distinct from writes
                 then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'
             when not media_fit then 'its audio, image or video tokens do not fit in its counts'
+            when hides_writes then 'it has no count of cache writes, and its cache reads may be beside its input'
+            when list_contains(meanings, 'unpriced') then 'it used seconds of audio, searches or tools that have no price here'
+            when produced > 0 and uncached + reads + writes = 0 and own_steps is null then 'it counts output but no input'
         end
     } end as used
 from fitted;

@@ -29,11 +29,12 @@ combined as (
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
         arg_min(columns(* exclude (
             kind, line_key, content, request_id, timestamp, day, is_subscription, attempt, tool_fees_usd, web_search_requests,
-            input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, media_tokens, usage_doubt
+            input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, media_tokens, usage_doubt,
+            summed_prompts
         )), age),
         nullif(count(*) filter (id_reuse = 'merged'), 0) as other_calls,
         arg_max_null(
-            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'media_tokens', 'usage_doubt']),
+            columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'media_tokens', 'usage_doubt', 'summed_prompts']),
             (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)
         ),
         max(columns(['cache_write_1h_tokens', 'web_search_requests', 'tool_fees_usd']))
