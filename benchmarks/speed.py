@@ -126,6 +126,26 @@ def history(seed, scale):
     print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds)
 
 
+def labels(seed, scale):
+    """500,000 tasks, which a lookup sheet gives to 10,000 customers."""
+    customers = round(10_000 * scale)
+    with workload(seed, 10, round(MILLION * scale)) as project:
+        project.run(name_days=True)
+        tasks = project.rows("select task_id from task_costs")
+        rows = (f"{task},customer-{number % customers}\n" for number, (task,) in enumerate(tasks))
+        (project.folder / "customers.csv").write_text("task_id,customer\n" + "".join(rows))
+        with (project.folder / "tieout.toml").open("a") as config:
+            config.write('[[lookups]]\nfile = "customers.csv"\non = "task_id"\n')
+        project.run(name_days=True)
+        for form in ([], ["--json"]):
+            command = ["report", *form, "--by", "customer"]
+            pairs = [(project.tieout(*command), project.tieout("report", *form)) for _ in range(3)]
+            work = (
+                f"`{' '.join(command)}`, {len(tasks):,} tasks of {customers:,} customers, against no `--by`"
+            )
+            print_pair(work, *(min(costs).seconds for costs in zip(*pairs, strict=True)))
+
+
 def transcripts(seed, scale):
     megabytes = round(8000 * scale)
     first, more = time_transcripts(megabytes)
@@ -153,7 +173,7 @@ def tagging(seed, scale):
     print_row("Logging one call, against `json.dumps` and an append", measured, f"{tagged / bare:.1f}x")
 
 
-PARTS = {part.__name__: part for part in (cold, history, transcripts, tagging, timestamps)}
+PARTS = {part.__name__: part for part in (cold, history, labels, transcripts, tagging, timestamps)}
 
 
 def main():

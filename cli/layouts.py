@@ -67,7 +67,7 @@ def print_groups(report: Record, field: str) -> None:
     groups = [with_marks(group) | {"range": span(group)} for group in report[f"by_{field}"]]
     marks = ("approximate", "incomplete", "range") if any(group["range"] for group in groups) else ()
     # A label may have a metric's name, so its column is found by place.
-    rows = [(group_name(group, field), *(group[name] for name in (*GROUP, *marks))) for group in groups]
+    rows = [(group_name(group), *(group[name] for name in (*GROUP, *marks))) for group in groups]
     print_table(Rows((field, *GROUP, *marks), rows), f"By {field}")
     if note := describe_groups(groups, field, report):
         print_text(note)
@@ -222,7 +222,7 @@ def print_sides(groups: list[Record], field: str) -> None:
 
     columns = [(side, name) for name in ("n", "total_usd", "cost_per_accepted") for side in "ab"]
     rows = [
-        (group_name(group, field), *(cell(group[side], name) for side, name in columns))
+        (group_name(group), *(cell(group[side], name) for side, name in columns))
         for group in groups[:SHOWN_GROUPS]
     ]
     print_table(Rows((field, *(f"{side}_{name}" for side, name in columns)), rows), f"By {field}")

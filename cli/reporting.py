@@ -180,7 +180,7 @@ def compare(
             for group in result[f"by_{by}"]:
                 for name in (*comparison.COMPARED, "low_usd", "high_usd"):
                     sides = [group[side] and group[side][name] for side in "ab"]
-                    rows.append((name, None, *sides, comparison.minus(*sides[::-1]), group_name(group, by)))
+                    rows.append((name, None, *sides, comparison.minus(*sides[::-1]), group_name(group)))
         print_rows(Rows(("metric", "task_id", "a", "b", "change", *["name"] * bool(by)), rows), form)
     else:
         layouts.print_comparison(result)

@@ -83,8 +83,8 @@ def groups(
     return records(warehouse, "metrics", selection, field=field, top=None if field == "week" else top)
 
 
-def group_name(group: Record, field: str) -> str:
-    return f"(no {field})" if group["name"] is None else str(group["name"])
+def group_name(group: Record) -> str:
+    return "(none)" if group["name"] is None else str(group["name"])
 
 
 def describe_groups(shown: list[Record], field: str, report: Record) -> str:

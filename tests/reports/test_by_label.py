@@ -76,7 +76,7 @@ def test_any_label_splits_and_narrows_a_report(shop):
     assert by(shop, "role", "--where", "customer=") == {"planner": (1, 1, 1)}
     report = shop.tieout("report", "--json", "--where", "customer=acme", "--where", "role=coder").json
     assert [(task["task_id"], task["total_usd"]) for task in report["tail"]] == [("b", 20), ("a", 10)]
-    assert "\n(no customer)  1" in shop.tieout("report", "--by", "customer").out
+    assert "\n(none)    " in shop.tieout("report", "--by", "customer").out
     assert "\nx       2" in shop.tieout("report", "--by", "n").out  # a label with a metric's name
 
 
@@ -117,7 +117,7 @@ def test_compare_takes_two_values_or_splits_two_periods(shop):
         ("coder", 15, 30),
         ("planner", 1, 1),
     ]
-    assert "(no customer)" in shop.tieout("compare", DAY, NEXT_DAY, "--by", "customer").out
+    assert "(none)" in shop.tieout("compare", DAY, NEXT_DAY, "--by", "customer").out
 
 
 def test_a_forecast_counts_a_shared_task_once(shop):

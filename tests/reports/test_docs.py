@@ -1,6 +1,8 @@
 """The pages that are generated, or that hold queries and settings, agree with the product."""
 
 import re
+import subprocess
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from dictionary import dictionary
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd
 
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.metrics import VIEWS
 
 DOCS = Path(__file__).parents[2] / "docs"
 QUERIES = dict(
@@ -16,6 +19,11 @@ QUERIES = dict(
 )
 ANSWERS = {
     "What does an accepted task cost, by role?": [("coder", 2, 1, 22, 20, 20), ("triage", 1, 1, 4, 4, 4)],
+    "What is our margin on each customer?": [
+        ("007", 20, 22, -2, True),
+        ("7", 10, 4, 6, False),
+        ("8", 5, None, None, None),
+    ],
     "Which tasks cost most?": [("T-2", "failed", 10, 20, 18), ("T-3", "accepted", 1, 4, 0)],
     "How do the metrics look under my own grouping?": [("first try", 2, 3, 3), ("retried", 1, 20, None)],
     "How much goes on work that is not accepted, week by week?": [(date(2026, 11, 30), 20, 0, 26)],
@@ -37,6 +45,9 @@ ANSWERS = {
 def analyst(new_team):
     """A bill of 15 million tokens, restated to $2 a million. Eleven million are logged, and one more the next day."""
     team = new_team()
+    team.configure('[[lookups]]\nfile = "customers.csv"\non = "role"')
+    (team.folder / "customers.csv").write_text("role,customer\ncoder,007\ntriage,7\n")
+    (team.folder / "revenue.csv").write_text("customer,revenue_usd\n007,15\n007,5\n7,10\n8,5\n")
     team.call("T-1", role="coder", input_tokens=MILLION)
     for attempt in range(1, 11):
         team.call("T-2", role="coder", attempt=attempt, input_tokens=MILLION)
@@ -56,8 +67,28 @@ def test_every_query_has_an_answer():
 
 
 @pytest.mark.parametrize("question", QUERIES)
-def test_each_query_answers_its_question(analyst, question):
+def test_each_query_answers_its_question(analyst, question, monkeypatch):
+    monkeypatch.chdir(analyst.folder)
     assert analyst.rows(QUERIES[question]) == ANSWERS[question]
+
+
+def test_duckdb_1_4_gives_the_same_answers_from_every_query_and_view(analyst, monkeypatch):
+    client = DOCS.parent / ".venv" / "duckdb-1.4"
+    if not client.is_dir():
+        pytest.skip(".ci/run installs DuckDB 1.4")
+    script = (
+        "import sys, duckdb\n"
+        "assert duckdb.__version__.startswith('1.4.')\n"
+        "duckdb.execute(\"attach 'data/warehouse.duckdb' as costs (read_only); use costs\")\n"
+        "for query in sys.argv[1:]: print(duckdb.execute(query).fetchall())"
+    )
+    queries = [*QUERIES.values(), *(f"select count(columns(*)) from {view}" for view in VIEWS)]
+    queries.append("select name, total_usd from metrics_by('customer', labelled := [['role', 'coder']])")
+    monkeypatch.chdir(analyst.folder)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, *queries], env={"PYTHONPATH": client}, text=True
+    )
+    assert printed.splitlines() == [str(analyst.rows(query)) for query in queries]
 
 
 def test_the_documented_budgets_load_and_cover_every_setting(team):
