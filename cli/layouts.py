@@ -156,25 +156,6 @@ def print_causes(causes: list[Record]) -> None:
         print_records(causes, ("cause", "findings", "unattributed_usd", "impact_usd"), "Gaps, by cause")
 
 
-def print_gaps(gaps: list[Record], causes: list[Record]) -> None:
-    if not causes:
-        print_text("No gaps were found.")
-    print_causes(causes)
-    for gap in gaps:
-        if gap["unattributed_usd"]:
-            size = f"{dollars(gap['unattributed_usd'])} unattributed"
-        else:
-            size = f"{dollars(gap['impact_usd'])} impact"
-        where = ", ".join(str(gap[name]) for name in ("provider", "day", "model") if gap[name])
-        print_heading(f"{gap['cause']}: {size}{f' ({where})' * bool(where)}")
-        print_text(gap["evidence"], "  ")
-        print_text(f"To do: {gap['action']}", "  ")
-    if hidden := sum(cause["findings"] for cause in causes) - len(gaps):
-        print_text(
-            f"\u2026 and {plural(hidden, 'smaller gap')}. See more with --top, --cause, --json or --csv."
-        )
-
-
 def print_comparison(comparison: Record) -> None:
     a, b, change = with_marks(comparison["a"]), with_marks(comparison["b"]), comparison["change"]
     rows = [

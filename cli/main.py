@@ -1,7 +1,7 @@
 """The `tieout` command.
 
 Five modules hold the commands, and none of them imports another. They share `options` (what is typed), `output`
-and `layouts` (what is printed), `running` and `demo`. What is slow to import is imported when a command needs it.
+and the layouts (what is printed), `running` and `demo`. What is slow to import is imported when a command needs it.
 """
 
 import gc

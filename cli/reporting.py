@@ -10,6 +10,8 @@ import duckdb
 import typer
 
 from tieout.cli import layouts
+from tieout.cli.gap_layout import print_gaps
+from tieout.cli.month import print_month
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, By, ConfigPath, First, Last, Release, Top, Where
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
@@ -115,7 +117,8 @@ def gaps(
     """Where the logs and the bill differ, why, and what to do. The most dollars come first."""
     form = choose_format(as_json, as_csv)
     filters = vars(Selection(first, last)) | {"provider": provider, "cause": cause}
-    with open_warehouse(load_project(config)) as warehouse:
+    project = load_project(config)
+    with open_warehouse(project) as warehouse:
         if provider or cause:
             [known] = query(warehouse, "gap_names").records()
             for what, name in (("provider", provider), ("cause", cause)):
@@ -124,8 +127,10 @@ def gaps(
                         f"No gap has the {what} {name!r}. {suggest(name, known[what], 'gap')}", err=True
                     )
         if form == "table":
-            found = query(warehouse, "gaps", top=SHOWN_GAPS if top is None else top, **filters)
-            layouts.print_gaps(list(found.records()), list(query(warehouse, "causes", **filters).records()))
+            groups, causes = (
+                list(query(warehouse, name, **filters).records()) for name in ("gap_groups", "causes")
+            )
+            print_gaps(groups, causes, project.config, SHOWN_GAPS if top is None else top, cause == "owned")
         else:
             print_rows(query(warehouse, "gaps", top=top, **filters), form)
 
@@ -190,14 +195,16 @@ def compare(
 
 @app.command()
 def forecast(
-    tasks: Annotated[int, typer.Option(min=1, max=10**12, help="How many tasks.")],
+    tasks: Annotated[int | None, typer.Option(min=1, max=10**12, help="How many tasks.")] = None,
     mix: Annotated[
         list[str] | None,
         typer.Option(
             metavar="VALUE=WEIGHT", help="The share of a value of --by. Repeatable. By default, as so far."
         ),
     ] = None,
-    by: Annotated[str, typer.Option(metavar="NAME", help="The label that --mix weighs.")] = "variant",
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The label to group by. With --tasks, variant.")
+    ] = None,
     first: First = None,
     last: Last = None,
     release: Release = None,
@@ -206,8 +213,15 @@ def forecast(
     as_csv: AsCsv = False,
     config: ConfigPath = None,
 ) -> None:
-    """What a volume of tasks would cost, going by those of a period or release."""
+    """Where this month will land, or what a volume of --tasks would cost, going by those of a period or release."""
     form = choose_format(as_json, as_csv)
+    if tasks is None:
+        if mix:
+            raise ConfigError("--mix shares out a volume of tasks. Give --tasks too.")
+        with open_warehouse(load_project(config)) as warehouse:
+            print_month(warehouse, select_tasks(warehouse, first, last, release, where), by, form)
+        return
+    by = by or "variant"
     weights = dict(map(parse_weight, mix or ()))
     if mix and (len(weights) < len(mix) or not any(weights.values())):
         raise ConfigError(f"Name each {by} once in --mix, and give one a weight above zero.")

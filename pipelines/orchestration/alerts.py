@@ -67,16 +67,18 @@ def tripped_gates(gates: Sequence[Gate], told: Set[str]) -> News:
     """Each task over a budget is a problem of its own, so that an old offender cannot hide a new one."""
     lines, keys = [], set[str]()
     for gate in gates:
-        if gate.status != "tripped":
+        if not gate.headline:
             continue
         tasks = {digest([gate.name, task["task_id"]]): task for task in gate.offenders}
-        own = tasks.keys() or {digest([gate.name])}
+        # A month's budget is news when it is at risk, again when it trips, and again in the next month.
+        stage = [gate.period, gate.status] if gate.setting == "max_month_usd" else []
+        own = tasks.keys() or {digest([gate.name, *stage])}
         keys |= own
         if own - told:
             new = [task for key, task in tasks.items() if key not in told]
             reason = f"{gate.reason} newly," if len(new) < len(tasks) else gate.reason
             news = replace(gate, reason=reason, offenders=new, offender_count=len(new))
-            lines.append(f"Budget tripped, {gate.name}. {news.describe()}")
+            lines.append(f"{gate.headline} {news.describe()}")
     return lines, keys
 
 

@@ -94,8 +94,8 @@ def run_step(
         gates = Judge(warehouse, now.date()).gates(project.config.budgets)
     yield from check_budgets(gates, context.selected_asset_check_keys)
     for gate in gates:
-        if gate.status == "tripped":
-            warn(f"Budget tripped, {gate.name}. {gate.describe()}")
+        if gate.headline:
+            warn(f"{gate.headline} {gate.describe()}")
     alert_problems(project, gates, warn)
     update_page(project, warn)
     return failures

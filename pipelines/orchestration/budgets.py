@@ -31,7 +31,7 @@ def budget_specs(project: Project) -> list[dg.AssetCheckSpec]:
 def check_budgets(
     gates: Sequence[Gate], selected: Collection[dg.AssetCheckKey]
 ) -> Iterator[dg.AssetCheckEvaluation]:
-    """A tripped gate is an error, and one that cannot be judged a warning. Log text goes where it is not Markdown."""
+    """A tripped gate is an error, and any other failure a warning. Log text goes where it is not Markdown."""
     for gate in gates:
         if (key := dg.AssetCheckKey(WAREHOUSE, check_name(gate.name))) in selected:
             known = {"limit": gate.limit, "value": gate.value, "low": gate.low, "high": gate.high}
@@ -41,7 +41,7 @@ def check_budgets(
                 check_name=key.name,
                 passed=gate.status == "passed",
                 severity=dg.AssetCheckSeverity.WARN
-                if gate.status == "unknown"
+                if gate.status in ("unknown", "at_risk")
                 else dg.AssetCheckSeverity.ERROR,
                 metadata={"period": gate.period, "reason": gate.describe(), **figures},
             )

@@ -8,9 +8,10 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
+from tieout.pipelines.reports.month import caveats, describe_landing, forecast_month, month_of
 from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list_price
 from tieout.pipelines.reports.report import Record, groups, overall, problems, records, span
-from tieout.pipelines.reports.selection import Selection, check_pairs
+from tieout.pipelines.reports.selection import Selection, check_pairs, label_values
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.wording import dollars, figure, percent, plural, printable
@@ -26,7 +27,7 @@ METRICS = {
 }
 NAMED_OFFENDERS = 10
 
-Status = Literal["passed", "tripped", "unknown"]
+Status = Literal["passed", "tripped", "unknown", "at_risk"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ class Gate:
     reason: str = ""
     offender_count: int = 0
     offenders: list[Record] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str | None:
+        """For a gate that is worth a warning."""
+        state = {"tripped": "tripped", "at_risk": "at risk"}.get(self.status)
+        return state and f"Budget {state}, {self.name}."
 
     def describe(self) -> str:
         return printable(f"{self.reason} {name_tasks(self.offenders, self.offender_count)}".strip())
@@ -86,8 +93,12 @@ class Judge:
         chosen = self.period(budget).narrowed(budget.pairs)
         if not self.by or self.by in chosen.labels or setting == "max_unattributed_share":
             return [budget]
-        found = {group["name"] or "": group for group in groups(self.warehouse, chosen, self.by)}
-        self.seen |= {chosen.narrowed(((self.by, value),)): group for value, group in found.items()}
+        if setting == "max_month_usd":  # an owner has spend, and no tasks
+            month = forecast_month(self.warehouse, self.selection.narrowed(budget.pairs), self.today, self.by)
+            found = {group["name"] or "": group for group in month[f"by_{self.by}"]}
+        else:
+            found = {group["name"] or "": group for group in groups(self.warehouse, chosen, self.by)}
+            self.seen |= {chosen.narrowed(((self.by, value),)): group for value, group in found.items()}
         copies = [budget.model_copy(update={"where": budget.where | {self.by: value}}) for value in found]
         return copies or [budget]
 
@@ -98,6 +109,8 @@ class Judge:
         return chosen
 
     def gate(self, budget: Budget, setting: str) -> Gate:
+        if setting == "max_month_usd":
+            return self.judge_month(budget, setting)
         chosen = self.period(budget)
         gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
         if setting == "max_unattributed_share":
@@ -138,6 +151,29 @@ class Judge:
             return add_reason(gate, f"{plural(count, 'task')} may be over it: {name_tasks(tasks, count)}.")
         reason = f"{plural(count, 'task')} cost more than {dollars(gate.limit)}:"
         return replace(gate, reason=reason, offender_count=count, offenders=tasks)
+
+    def judge_month(self, budget: Budget, setting: str) -> Gate:
+        """It trips on what is spent, and is at risk on what is projected."""
+        chosen = month_of(self.selection.narrowed(budget.pairs), self.today)
+        gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
+        try:
+            check_pairs(self.warehouse, budget.pairs)
+        except ConfigError as error:
+            has_spend = label_values(self.warehouse, "provider")
+            return replace(gate, status="tripped" if has_spend else "unknown", reason=str(error))
+        month = forecast_month(self.warehouse, chosen, self.today)
+        low, high = month["spent_low_usd"], month["spent_high_usd"]
+        status: Status = "unknown"
+        if low > gate.limit:
+            status = "tripped"
+        elif month["total_usd"] > gate.limit:
+            status = "at_risk"
+        elif month["high_usd"] is not None and high <= gate.limit:
+            status = "passed"
+        reason = " ".join(
+            [f"{describe_landing(month)}, against a limit of {dollars(gate.limit)}.", *caveats(month)]
+        )
+        return replace(gate, status=status, value=month["spent_usd"], low=low, high=high, reason=reason)
 
     def judge_bill(self, gate: Gate, chosen: Selection) -> Gate:
         bill, *_ = records(self.warehouse, "providers", chosen)

@@ -21,6 +21,7 @@ class Budget(Section):
     where: dict[Text, str] = Field(default_factory=dict)
     days: int | None = Field(default=None, ge=1, le=3660)  # up to today; None is all time
     verdict_days: int | None = Field(default=None, ge=0, le=3660)  # how long an open task may wait for one
+    max_month_usd: Dollars | None = None
     max_task_usd: Dollars | None = None
     max_p95_usd: Dollars | None = None
     max_cost_per_accepted_usd: Dollars | None = None
@@ -42,7 +43,8 @@ class Budget(Section):
         """Such as `coder: max_task_usd over 7 days`."""
         whose = ", ".join(filter(None, [self.role, describe_pairs(tuple(sorted(self.where.items())))]))
         scope = f"{whose}: " if whose else ""
-        return scope + setting + (f" over {self.days} day{'s' * (self.days > 1)}" if self.days else "")
+        days = None if setting == "max_month_usd" else self.days
+        return scope + setting + (f" over {days} day{'s' * (days > 1)}" if days else "")
 
     @model_validator(mode="after")
     def limit_something(self) -> Self:

@@ -30,7 +30,7 @@ select
     end || payers || '.' as evidence,
     case cause
         when 'collapsed_grouping' then 'Rerun the day. For a console download, export it again grouped by line item.'
-        when 'no_usage_detail' then 'If one task owns this spend, give it its own key or scope and name that in [[tags]].'
+        when 'no_usage_detail' then 'Name its owner in [[owners]]. If it is all one task''s, give that its own key or scope, in [[tags]].'
         when 'account_charge' then 'Book it as overhead.'
         when 'rounding' then 'None. An admin key gives unrounded amounts.'
         when 'rejected_lines' then 'Correct the lines listed in rejected_lines, and run again.'

@@ -76,6 +76,7 @@ select
         '.',
         if(is_inferred, ' The bill has no units, so they are inferred from list prices and the configured discount.', '')
     ) as evidence,
-    'Find what else uses that key, and add its logs to [[logs]] or name its task in [[tags]].' as action
+    'Find what else uses that key. If it is an agent, add its logs to [[logs]]. If it is no task''s, name its owner in [[owners]].'
+        as action
 from short
 left join periods using (finding_id)

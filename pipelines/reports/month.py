@@ -1,0 +1,159 @@
+"""A month's spend so far, and where it will land. A day with no whole bill is projected, and never taken for $0."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from duckdb import DuckDBPyConnection
+
+from tieout.connectors.days import DAY, days_from
+from tieout.pipelines.reports.cents import to_cents
+from tieout.pipelines.reports.projection import Rhythm
+from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.selection import Selection, period
+from tieout.schemas.config.labels import Pairs
+from tieout.schemas.wording import between, describe_days, dollars
+
+HISTORY_DAYS = 28
+LOOK_BACK = 70 * DAY  # far enough to find that history where bills are downloaded once a month
+
+
+@dataclass(frozen=True)
+class Seller:
+    """What is known of one provider's days."""
+
+    name: str | None
+    history: Sequence[date]
+    open_days: Sequence[date]  # those of the month that are missing, partial or still to come
+    is_billed: bool
+
+
+def month_of(chosen: Selection, today: date) -> Selection:
+    """The month in which the selection ends, or else this one. A release is a label like any other."""
+    first, last = period((chosen.last or chosen.first or today).isoformat()[:7])
+    release: Pairs = (("release", chosen.release),) if chosen.release else ()
+    return Selection(first, last, where=chosen.where + release)
+
+
+def forecast_month(
+    warehouse: DuckDBPyConnection, chosen: Selection, today: date, by: str | None = None
+) -> Record:
+    month = month_of(chosen, today)
+    days = days_from(*period(name := str(month.first)[:7]))
+    since = max(min(days[0], today), date.min + LOOK_BACK) - LOOK_BACK
+    sellers = [
+        Seller(
+            row["provider"],
+            [day for day in row["days"] if day >= (row["since"] or day)][-HISTORY_DAYS:],
+            [
+                day
+                for day in days
+                if day not in row["days"] and (row["is_billed"] or day >= (row["since"] or day))
+            ],
+            row["is_billed"],
+        )
+        for row in query(warehouse, "month/known", first=since, last=min(days[-1], today - DAY)).records()
+        if dict(month.where).get("provider", row["provider"]) == row["provider"]
+    ]
+    query(warehouse, "unplaced")
+
+    def spend(field: str | None) -> Iterable[Record]:
+        return query(
+            warehouse, "month/days", first=since, last=days[-1], where=month.where, field=field
+        ).records()
+
+    result = {"month": name, "where": dict(month.where), **land(list(spend(None)), sellers, days[0], today)}
+    result["missing_days"] = {
+        seller.name: missing
+        for seller in sellers
+        if seller.name and (missing := [day for day in seller.open_days if day < today])
+    }
+    result["without_history"] = [
+        seller.name for seller in sellers if seller.name and not seller.history and seller.open_days
+    ]
+    result["without_bills"] = [
+        seller.name for seller in sellers if seller.name and seller.history and not seller.is_billed
+    ]
+    if by:
+        values = defaultdict(list)
+        for row in spend(by):
+            values[row["name"]].append(row)
+        groups = [{"name": value, **land(rows, sellers, days[0], today)} for value, rows in values.items()]
+        result[f"by_{by}"] = sorted(groups, key=lambda group: group["total_usd"], reverse=True)
+    return result
+
+
+def land(rows: Sequence[Record], sellers: Sequence[Seller], first: date, today: date) -> Record:
+    """The providers' margins add up, since their spend tends to move together."""
+    to_come, margins = 0.0, list[float | None]([] if sellers else [None])
+    for seller in (each for each in sellers if each.open_days):
+        daily = {row["day"]: float(row["daily_usd"]) for row in rows if row["provider"] == seller.name}
+        more, margin = project(daily, seller, today)
+        to_come += more
+        margins.append(margin)
+    own = [row for row in rows if row["day"] >= first]
+    spent, billed, low = (
+        sum((row[name] for row in own), Decimal(0)) for name in ("total_usd", "billed_usd", "low_usd")
+    )
+    high = (
+        None
+        if any(row["high_usd"] is None for row in own)
+        else sum((row["high_usd"] for row in own), Decimal(0))
+    )
+    rest = to_cents(Decimal(to_come))
+    width = None if None in margins else to_cents(Decimal(sum(filter(None, margins))))
+    return {
+        "billed_usd": billed,
+        "spent_usd": spent,
+        "spent_low_usd": low,
+        "spent_high_usd": high,
+        "projected_usd": rest,
+        "total_usd": spent + rest,
+        "low_usd": low if width is None else low + max(rest - width, 0),
+        "high_usd": None if high is None or width is None else high + rest + width,
+    }
+
+
+def project(daily: Mapping[date, float], seller: Seller, today: date) -> tuple[float, float | None]:
+    """What a provider's open days will add to what is seen of them, and the margin of that."""
+    if not seller.history:
+        return 0, None if seller.name else 0  # tool fees have no bill to wait for
+    rhythm = Rhythm.of({day: daily.get(day, 0) for day in seller.history})
+    past, ahead = (
+        [day for day in seller.open_days if day < today],
+        [day for day in seller.open_days if day > today],
+    )
+    more = sum(
+        max(0, rhythm.expected(days) - sum(daily.get(day, 0) for day in days))
+        for days in (past, {today}.intersection(seller.open_days), ahead)
+    )
+    return more, rhythm.margin(seller.open_days)
+
+
+def describe_landing(month: Record) -> str:
+    text = f"{dollars(month['spent_usd'])} is spent so far"
+    if month["spent_low_usd"] != month["spent_high_usd"]:
+        text += f" ({between(month['spent_low_usd'], month['spent_high_usd'])})"
+    if month["projected_usd"]:
+        span = between(month["low_usd"], month["high_usd"])
+        text += f", and the month is on course for {dollars(month['total_usd'])} ({span})"
+    return text
+
+
+def caveats(month: Record) -> list[str]:
+    notes = [
+        f"{name} has no whole bill for {describe_days(days)}, so that is projected."
+        for name, days in month["missing_days"].items()
+        if name not in month["without_history"]
+    ]
+    if names := ", ".join(month["without_history"]):
+        notes.append(f"There is no whole recent day to go by for {names}, so more may come.")
+    if names := ", ".join(month["without_bills"]):
+        notes.append(f"There is no recent bill from {names}, so only logged calls count.")
+    if month["high_usd"] is None and not month["without_history"]:
+        unknown = month["spent_high_usd"] is None
+        notes.append("Some calls have no known cost." if unknown else "A range needs a week of whole days.")
+    return notes

@@ -1,0 +1,39 @@
+-- One row per value of $field, provider and day from $first to $last: all the spend with the labels $where, on tasks or not.
+with parts as (
+    select *, false as is_one_off from spend
+    union all by name
+    select
+        unplaced.*,
+        allocated_usd as total_usd, allocated_usd as reconciled_usd, allocated_usd as low_usd, allocated_usd as high_usd,
+        unplaced.component = 'account_charge' or coalesce(last_day > day, false) as is_one_off
+    from unplaced
+    join ledger using (provider, day, line_id)
+    union all by name
+    -- Calls that name no task and are on no bill yet. The bill may take anything off their list price.
+    select provider, day, model, coalesce(estimated_usd, 0) as total_usd, 0 as low_usd, estimated_usd as high_usd
+    from estimates
+    where task_id is null
+),
+
+-- Which task or label a billed dollar belongs to is no doubt about the whole.
+ranged as (
+    select
+        if($field is null, null, label_of(part, $field)) as name,
+        provider, day, total_usd, reconciled_usd, is_one_off,
+        $field is null and len($where::varchar[][]) = 0 as is_whole,
+        if(is_whole and total_usd = reconciled_usd and coalesce(is_complete, true), total_usd, low_usd) as low_usd,
+        if(is_whole and total_usd = reconciled_usd and coalesce(is_complete, true), total_usd, high_usd) as high_usd
+    from parts as part
+    where day between $first and $last and has_labels(part, $where)
+)
+
+select
+    name, provider, day,
+    sum(total_usd) as total_usd,
+    coalesce(sum(reconciled_usd), 0) as billed_usd,
+    coalesce(sum(total_usd) filter (is_one_off is not true), 0) as daily_usd,
+    sum(low_usd) as low_usd,
+    if(count(high_usd) = count(*), sum(high_usd), null) as high_usd
+from ranged
+group by name, provider, day
+order by all;

@@ -1,0 +1,112 @@
+"""Where a month will land, and the budget on it."""
+
+import random
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from scenario import DAY, MILLION, at
+
+from tieout.pipelines.orchestration.alerts import tripped_gates
+from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
+from tieout.pipelines.reports.gates import Judge
+from tieout.pipelines.reports.month import forecast_month
+from tieout.pipelines.reports.projection import Rhythm
+from tieout.pipelines.reports.queries import open_warehouse
+from tieout.pipelines.reports.selection import Selection
+
+TODAY = date(2026, 12, 18)
+CONFIG = """
+[[owners]]
+provider = "anthropic"
+api_key_id = "notebook"
+labels = { team = "research" }
+[[budgets]]
+max_month_usd = 300
+[[budgets]]
+role = "coder"
+max_month_usd = 240
+[[budgets]]
+where = { team = "research" }
+max_month_usd = 10
+[[budgets]]
+where = { team = "reserch" }
+max_month_usd = 1000
+"""
+
+
+@pytest.fixture(scope="module")
+def december(new_team):
+    """A coder spends $10 each weekday, and a notebook $1 each day. Seats were $100 on the 1st.
+
+    The 9th has no bill or log, and the 17th has them only until noon. December has 23 weekdays.
+    """
+    team = new_team()
+    team.configure(CONFIG, source='provider = "anthropic"')
+    for day in (DAY + timedelta(days=offset) for offset in range(17) if offset != 8):
+        team.bill(1, day=day, api_key_id="notebook", quantity=1000)
+        if day.weekday() < 5:
+            cost = 4 if day.day == 17 else 10
+            team.call(f"T-{day}", role="coder", day=day, model="flat", input_tokens=cost * MILLION)
+            team.bill(cost, day=day, model="flat", api_key_id="fleet", quantity=cost * MILLION)
+    team.terms[date(2026, 12, 17)] = {"covers_until": at("12:00", date(2026, 12, 17))}
+    team.bill(100, model=None, component="account_charge")
+    team.run(datetime(2026, 12, 18, tzinfo=UTC))
+    return team
+
+
+def test_missing_and_partial_days_are_projected_and_a_fee_is_not_repeated(december):
+    with open_warehouse(december.project) as warehouse:
+        month = forecast_month(warehouse, Selection(), TODAY, "team")
+    assert (month["spent_usd"], month["total_usd"]) == (114 + 16 + 100, 230 + 31 + 100)
+    assert 340 < month["low_usd"] < 361 < month["high_usd"] < 382
+    assert month["missing_days"] == {"anthropic": [date(2026, 12, 9), date(2026, 12, 17)]}
+    assert {group["name"]: group["total_usd"] for group in month["by_team"]} == {None: 330, "research": 31}
+
+
+def test_a_months_budget_warns_on_its_course_and_trips_on_its_spend(december):
+    with open_warehouse(december.project) as warehouse:
+        gates = Judge(warehouse, TODAY).gates(december.project.config.budgets)
+    assert [gate.status for gate in gates] == ["at_risk", "passed", "tripped", "tripped"]
+    assert "$230.00 is spent so far, and the month is on course for $361.00" in gates[0].reason
+    assert "'research'" in gates[3].reason
+    checks = list(check_budgets(gates, {spec.key for spec in budget_specs(december.project)}))
+    assert [(check.passed, check.severity.value) for check in checks[::2]] == [
+        (False, "WARN"),
+        (False, "ERROR"),
+    ]
+
+    lines, told = tripped_gates(gates[:2], set())
+    assert [line.partition(".")[0] for line in lines] == ["Budget at risk, max_month_usd"]
+    assert tripped_gates(gates[:2], told)[0] == []
+    assert tripped_gates([replace(gates[0], status="tripped")], told)[0]
+
+
+def test_the_commands_take_any_month(december):
+    day = ("--to", "2026-12-31")
+    assert "on course for $361.00" in december.tieout("forecast", *day, "--by", "team").out
+    assert december.tieout("forecast", *day, "--where", "team=research", "--json").json["total_usd"] == 31
+    assert december.tieout("forecast", *day, "--from", "2026-11-01").status == 2
+    gates = december.tieout("check", *day, "--by", "team", "--json").json["gates"]
+    assert {gate["name"]: gate["status"] for gate in gates}["team research: max_month_usd"] == "passed"
+    assert "at_risk: max_month_usd" in december.tieout("check", *day).out
+
+
+@pytest.mark.parametrize(
+    ("known", "growth", "share"), [(7, 0, 0.9), (14, 0, 0.9), (28, 0, 0.9), (28, 0.01, 0.8)]
+)
+def test_the_range_holds_simulated_months(known, growth, share):
+    """Weekends are quiet, days are noisy, and the level wanders and may grow. The range must also stay of some use."""
+    draw, hits, widths = random.Random(known), 0, []
+    for _ in range(400):
+        start, level, spend = DAY + timedelta(days=draw.randrange(7)), 100, {}
+        weekend, noise = draw.uniform(0.1, 1), draw.uniform(0.1, 0.4)
+        for offset in range(known + draw.randrange(3, 28)):
+            day, level = start + timedelta(days=offset), level * draw.lognormvariate(growth, 0.015)
+            spend[day] = level * (weekend if day.weekday() >= 5 else 1) * draw.lognormvariate(0, noise)
+        rhythm, ahead = Rhythm.of(dict(list(spend.items())[:known])), list(spend)[known:]
+        truth = sum(spend[day] for day in ahead)
+        hits += abs(rhythm.expected(ahead) - truth) <= rhythm.margin(ahead)
+        widths.append(rhythm.margin(ahead) / truth)
+    assert hits >= share * 400
+    assert sorted(widths)[200] < 0.4
