@@ -131,7 +131,7 @@ def print_lines(lines: list[Record], field: str, title: str) -> None:
     if any(line.get("approximate_usd") for line in lines):
         columns += ["approximate_usd", "doubts"]
         marks = list(zip(approximate_cents(lines), (line["doubts"] for line in lines), strict=True))
-        marks.append((sum(usd for usd, _ in marks), []))
+        marks.append((sum((usd for usd, _ in marks), Decimal(0)), []))
         rows = [row + mark for row, mark in zip(rows, marks, strict=True)]
     print_table(Rows(columns, rows), title)
 

@@ -9,10 +9,6 @@ from tieout.connectors import amounts
 from tieout.schemas.bills import TOKEN_COMPONENTS, TOOL_COMPONENTS
 from tieout.schemas.table import Row
 
-# Where a report is grouped, an empty workspace or key is a value, not an unknown.
-DEFAULT_SCOPE = "default"
-NO_KEY = "no key"
-
 OWNERS = ("scope_id", "scope_name", "api_key_id", "api_key_name")
 VARIANTS = ("service_tier", "speed", "inference_geo", "context_window")
 

@@ -8,6 +8,9 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
+# Where a bill is grouped, an empty workspace or key is a value, not an unknown.
+DEFAULT_SCOPE = "default"
+NO_KEY = "no key"
 MOST_REASONS = 10
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # and those that reverse text
 

@@ -14,8 +14,9 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from tieout.connectors.bill_files.sheets import Cells, UnreadableFile
-from tieout.connectors.rows import DEFAULT_SCOPE, NO_KEY, is_aggregate, unset_as
+from tieout.connectors.rows import is_aggregate, unset_as
 from tieout.schemas.table import Row
+from tieout.schemas.wording import DEFAULT_SCOPE, NO_KEY
 
 
 class Slice(NamedTuple):

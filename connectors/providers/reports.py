@@ -10,8 +10,9 @@ from tieout.connectors.days import end_of, start_of
 from tieout.connectors.faults import BadReply, reading
 from tieout.connectors.http import Answer, Client, Json, Query
 from tieout.connectors.providers.paging import all_pages
-from tieout.connectors.rows import DEFAULT_SCOPE, NO_KEY, during, summed, unset_as
+from tieout.connectors.rows import during, summed, unset_as
 from tieout.schemas.table import Row
+from tieout.schemas.wording import DEFAULT_SCOPE, NO_KEY
 
 
 @dataclass(frozen=True)

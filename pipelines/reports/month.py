@@ -112,7 +112,7 @@ def land(rows: Sequence[Record], sellers: Sequence[Seller], first: date, today: 
         "spent_high_usd": high,
         "projected_usd": rest,
         "total_usd": spent + rest,
-        "low_usd": low if width is None else low + max(rest - width, 0),
+        "low_usd": low if width is None else low + max(rest - width, Decimal(0)),
         "high_usd": None if high is None or width is None else high + rest + width,
     }
 

@@ -3,10 +3,9 @@
 import json
 import re
 
-from tieout.connectors.rows import NO_KEY
 from tieout.pipelines.reports.report import Record
 from tieout.schemas.config import Config
-from tieout.schemas.wording import CONTROLS
+from tieout.schemas.wording import CONTROLS, NO_KEY
 
 
 def remedy(gap: Record, config: Config) -> list[str]:

@@ -153,10 +153,11 @@ def test_each_value_is_charged_its_own_calls_and_the_lines_add_up_to_the_bill(te
             for _ in range(25):
                 call = {name: draw.choice("abcd") for name in ("role", "variant", "release", "run_id")}
                 call |= {"model": model, "input_tokens": draw.randrange(1, 90_000)}
-                team.call(task := f"T-{draw.randrange(12)}", day=day, **call)
+                own = {"customer": draw.choice(["acme", "o'neil", "(none)"])}
+                team.call(task := f"T-{draw.randrange(12)}", day=day, labels=own, **call)
                 tokens += call["input_tokens"]
                 labels = {"task_id": task, "team": teams.get(call["role"]), "api_key": "fleet"}
-                calls.append(call | labels | {"usd": call["input_tokens"] * rate})
+                calls.append(call | own | labels | {"usd": call["input_tokens"] * rate})
             team.bill(tokens * rate, day=day, model=model, quantity=tokens, api_key_id="fleet")
     team.bill(owned, day=date(2026, 2, 20), quantity=MILLION, api_key_id="notebook")
     team.run()
@@ -181,12 +182,12 @@ def test_each_value_is_charged_its_own_calls_and_the_lines_add_up_to_the_bill(te
         assert team.tieout("close", "2026-02", *mistake).status == 2
     assert not list(team.folder.glob("data/statements/2026*"))
     assert shown("--where", "team=search")[1] == true_costs("role", team="search")
-    for label in ("team", "role", "variant", "release", "run_id", "model", "task_id", "api_key"):
+    for label in ("customer", "team", "role", "variant", "release", "run_id", "model", "task_id", "api_key"):
         assert shown("--by", label) == (bill.quantize(usd("0.01"), ROUND_HALF_UP), true_costs(label))
     assert shown("--by", "model", "--where", "team=")[1] == true_costs("model", team=None)
 
     team.tieout("export", "focus", path := team.folder / "costs.parquet")
-    for label in ("team", "role"):
+    for label in ("customer", "team", "role"):
         exported = Counter()
         for tags, cost in pl.read_parquet(path).select("Tags", "BilledCost").iter_rows():
             tags = json.loads(tags or "{}")

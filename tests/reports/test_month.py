@@ -88,7 +88,7 @@ def test_the_commands_take_any_month(december):
     assert december.tieout("forecast", *day, "--where", "team=research", "--json").json["total_usd"] == 31
     assert december.tieout("forecast", *day, "--from", "2026-11-01").status == 2
     gates = december.tieout("check", *day, "--by", "team", "--json").json["gates"]
-    assert {gate["name"]: gate["status"] for gate in gates}["team research: max_month_usd"] == "passed"
+    assert [(gate["value"], gate["status"]) for gate in gates[:2]] == [(214, "at_risk"), (16, "passed")]
     assert "at_risk: max_month_usd" in december.tieout("check", *day).out
 
 
