@@ -230,7 +230,8 @@ STAGES = (
         "metrics",
         "Define the views and macros that reports read.",
         reads=words("""
-            task_costs task_releases spend long_runs task_spend allocations daily_reconciliation coverage_gaps id_faults
+            task_costs task_releases spend long_runs task_spend task_doubts allocations daily_reconciliation
+            coverage_gaps id_faults
         """),
         writes=["task_metrics", "findings", "standing_spend"],
         run=marts.define_metrics,

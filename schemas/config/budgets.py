@@ -18,7 +18,7 @@ class Budget(Section):
     """Limits on all spend, or on that of a role or of some labels. Each limit is a gate."""
 
     role: Text | None = None
-    where: dict[Text, str] = Field(default_factory=dict)
+    where: dict[Text, str] = {}
     days: int | None = Field(default=None, ge=1, le=3660)  # up to today; None is all time
     verdict_days: int | None = Field(default=None, ge=0, le=3660)  # how long an open task may wait for one
     max_month_usd: Dollars | None = None

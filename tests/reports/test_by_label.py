@@ -226,3 +226,15 @@ def test_waste_in_a_shared_task_is_the_role_that_spent_it(team):
         assert [
             each["role"] for each in team.tieout("report", "--json", *arguments).json["findings"]
         ] == roles
+
+
+def test_an_estimated_part_is_marked_however_small_beside_its_task(team):
+    for task, millions in (("large", 1000), ("even", 1)):
+        team.call(task, role="coder", input_tokens=millions * MILLION)
+        team.call(task, role=f"judge of {task}", day=NEXT_DAY, input_tokens=MILLION)
+    team.call("alone", role="alone", day=NEXT_DAY, input_tokens=MILLION)
+    team.bill("2002.00", quantity=1001 * MILLION)
+    team.run()
+    roles = by(team, "role", columns="approximate doubts low_usd total_usd high_usd")
+    assert roles["judge of large"] == roles["judge of even"] == roles["alone"]
+    assert roles["alone"][2] < roles["alone"][3] == 4

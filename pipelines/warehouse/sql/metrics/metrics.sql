@@ -67,6 +67,19 @@ shared as (
     having bool_or(counts)
 ),
 
+-- A part that is estimated bears the task's doubts as far as it holds the task's estimates, even where they are too
+-- small to mark the whole task.
+doubted as (
+    select
+        task_id,
+        list_sort(list(distinct doubt)) as reasons,
+        sum(less_usd) as less,
+        case when count(more_usd) = count(*) then greatest(sum(more_usd), 0) end as more
+    from task_doubts
+    semi join shared using (task_id)
+    group by task_id
+),
+
 parts as (
     select task.* exclude (is_split), name
     from tasks as task
@@ -74,17 +87,29 @@ parts as (
     where coalesce(is_whole, coalesce(len(labelled::varchar[][]), 0) = 0)
     union all by name
     select
-        shared.* exclude (task_release, own_outcome),
-        task.release, task.labels, task.outcome_at, task.is_standing, task.first_day, task.last_at, task.doubts,
+        shared.* exclude (task_release, own_outcome, low_usd, high_usd),
+        task.release, task.labels, task.outcome_at, task.is_standing, task.first_day, task.last_at,
         -- Roles and customers share a task and its fate. Models and variants take turns at it.
         case
             when list_has_any(['model', 'variant'], list_append(list_transform(labelled::varchar[][], lambda pair: pair[1]), field))
             then own_outcome else task.outcome
         end as outcome,
-        case when task.certainty = 'unknown' and shared.is_complete then 'approximate' else task.certainty end as certainty,
+        case
+            when not shared.is_complete then 'unknown'
+            when task.certainty = 'exact' and reasons is null then 'exact'
+            else 'approximate'
+        end as certainty,
+        coalesce(reasons, task.doubts) as doubts,
+        least(shared.low_usd, greatest(0, shared.total_usd - coalesce(round(less * (shared.estimated_usd / nullif(task.estimated_usd, 0)), 9)::decimal(38, 12), 0))) as low_usd,
+        case
+            when reasons is null then shared.high_usd
+            when shared.high_usd is not null and more is not null
+                then greatest(shared.high_usd, shared.total_usd + round(more * (shared.estimated_usd / nullif(task.estimated_usd, 0)), 9)::decimal(38, 12))
+        end as high_usd,
         hit_rate(shared.input_tokens, shared.cache_read_tokens, shared.cache_write_tokens) as cache_hit_rate
     from shared
     join tasks as task on shared.task_id = task.task_id and task_release is not distinct from task.release
+    left join doubted on doubted.task_id = shared.task_id and 100 * shared.estimated_usd > abs(shared.total_usd)
 )
 
 select * replace (
