@@ -151,9 +151,10 @@ def describe_bill(report: Record) -> str:
 
 def bill_rows(report: Record) -> list[Record]:
     """Each provider's bill and then all together, for people: owned dollars are apart from the unattributed."""
+    rows: list[Record] = [*report["providers"], report | {"provider": "All"}]
     return [
         row | {"unattributed_usd": row["unattributed_usd"] and row["unattributed_usd"] - row["owned_usd"]}
-        for row in [*report["providers"], report | {"provider": "All"}]
+        for row in rows
     ]
 
 
