@@ -88,7 +88,7 @@ def forecast_month(
 
 def land(rows: Sequence[Record], sellers: Sequence[Seller], first: date, today: date) -> Record:
     """The providers' margins add up, since their spend tends to move together."""
-    to_come, margins = 0.0, list[float | None]([] if sellers else [None])
+    to_come, margins = 0.0, list[float | None]([] if any(each.history for each in sellers) else [None])
     for seller in (each for each in sellers if each.open_days):
         daily = {row["day"]: float(row["daily_usd"]) for row in rows if row["provider"] == seller.name}
         more, margin = project(daily, seller, today)

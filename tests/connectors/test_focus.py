@@ -37,6 +37,12 @@ def test_an_export_covers_its_first_to_its_last_day(pull):
     validate(results[1])
 
 
+def test_an_exports_name_covers_its_idle_days(connect, tmp_path):
+    write_export(path := tmp_path / "bills" / "2026-12-04_to_2026-12-06.csv", [charge(5, 2)])
+    os.utime(path, (2e9, 2e9))
+    assert outcomes(connect("focus", files="bills/*").pull(december(3, 7))) == ["absent", 0, 2, 0, "absent"]
+
+
 def test_only_a_closed_period_is_final(pull):
     bills = pull([charge(30, 1, month=11), charge(5, 2)], days=[date(2026, 11, 30), *december(5)])
     assert [bill.is_final for bill in bills] == [True, False]

@@ -1,10 +1,12 @@
 """OpenRouter's analytics API and its activity download."""
 
+import os
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
+from tieout.connectors.bill import Bill
 from tieout.connectors.providers import openrouter_queries
 
 from .wire import NOW, Response, billed, columns, december, outcomes, validate
@@ -158,6 +160,13 @@ def test_a_request_with_tokens_and_no_cost_is_not_free(read):
     spoiled, good = read(row("a", 5, "") + row("b", 6, 1), days=(5, 6))
     assert "cost_total" in spoiled.reason
     assert billed(good) == 1
+
+
+def test_a_downloads_name_covers_its_idle_days(connect, tmp_path):
+    (path := tmp_path / "activity_2026-12-04_to_2026-12-06.csv").write_text(HEADER + row("a", 5, 1))
+    os.utime(path, (2e9, 2e9))
+    bills = connect("openrouter", files="*.csv").pull(december(3, 7))
+    assert [len(each.lines) if isinstance(each, Bill) else None for each in bills] == [None, 0, 1, 0, None]
 
 
 def test_a_download_gives_usage_by_the_minute(connect, read):

@@ -86,6 +86,7 @@ def test_the_commands_take_any_month(december):
     day = ("--to", "2026-12-31")
     assert "on course for $361.00" in december.tieout("forecast", *day, "--by", "team").out
     assert december.tieout("forecast", *day, "--where", "team=research", "--json").json["total_usd"] == 31
+    assert december.tieout("forecast", "--to", "2026-06-01", "--json").json["high_usd"] is None
     assert december.tieout("forecast", *day, "--from", "2026-11-01").status == 2
     gates = december.tieout("check", *day, "--by", "team", "--json").json["gates"]
     assert [(gate["value"], gate["status"]) for gate in gates[:2]] == [(214, "at_risk"), (16, "passed")]
