@@ -1,4 +1,5 @@
 -- One day of a fleet. Tasks average 20 calls and run side by side; one in eight is retried, and all get an outcome.
+-- With $has_labels, each call has its task's three labels, of which one has 10,000 values.
 create or replace temp macro dice(sides, a, b, c) as (hash(a, b, c) % sides)::bigint;
 
 create or replace temp table tasks as
@@ -21,6 +22,7 @@ select
     task_id,
     if(dice(8, seed, 0, 'retry') = 0 and step >= steps // 2, 2, 1) as attempt,
     role, release, provider, model,
+    {feature: 'feature-' || dice(12, seed, 0, 'feature'), customer: 'customer-' || dice(10_000, seed, 0, 'customer'), env: 'prod'} as labels,
     'req_' || md5(seed || '/' || step)[:24] as request_id,
     3 + dice(2000, seed, step, 'input') as input_tokens,
     step * (1000 + dice(2000, seed, 0, 'growth')) as cache_read_tokens,
@@ -31,7 +33,7 @@ from (select *, unnest(range(steps)) as step from tasks);
 copy (
     select line
     from (
-        select timestamp, to_json(call)::varchar as line
+        select timestamp, if($has_labels, to_json(call), json_merge_patch(to_json(call), '{"labels": null}'))::varchar as line
         from (
             select timestamp, struct_pack(*columns(*)) as call
             from (select * exclude (provider) replace (strftime(timestamp, '%Y-%m-%dT%H:%M:%S.%gZ') as timestamp) from calls)

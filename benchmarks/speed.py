@@ -146,6 +146,17 @@ def labels(seed, scale):
             print_pair(work, *(min(costs).seconds for costs in zip(*pairs, strict=True)))
 
 
+def labelled_lines(seed, scale):
+    calls = round(10 * MILLION * scale)
+    each = []
+    for has_labels in (True, False):
+        with workload(seed, 10, calls // 10, has_labels) as project:
+            gigabytes = sum(path.stat().st_size for path in project.folder.glob("logs/*")) / 1e9
+            each.append(project.run(name_days=True).cpu_seconds / gigabytes)
+    work = f"CPU time per GB of {calls:,} calls with three labels each, against with none"
+    print_pair(work, *each)
+
+
 def transcripts(seed, scale):
     megabytes = round(8000 * scale)
     first, more = time_transcripts(megabytes)
@@ -173,7 +184,9 @@ def tagging(seed, scale):
     print_row("Logging one call, against `json.dumps` and an append", measured, f"{tagged / bare:.1f}x")
 
 
-PARTS = {part.__name__: part for part in (cold, history, labels, transcripts, tagging, timestamps)}
+PARTS = {
+    part.__name__: part for part in (cold, history, labels, labelled_lines, transcripts, tagging, timestamps)
+}
 
 
 def main():

@@ -31,7 +31,8 @@ group by task_id
 class Workload:
     """Starts `days` before yesterday, so that yesterday can be added."""
 
-    def __init__(self, folder, sandbox, seed, days, calls_a_day):
+    def __init__(self, folder, sandbox, seed, days, calls_a_day, has_labels):
+        self.has_labels = has_labels
         self.folder, self.sandbox, self.seed, self.calls_a_day = folder, sandbox, seed, calls_a_day
         self.first_day = datetime.now(UTC).date() - timedelta(days=days + 1)
         self.days = 0
@@ -57,7 +58,7 @@ class Workload:
                 self.days += 1
                 values = {"seed": self.seed, "day": self.last_day, "calls": self.calls_a_day}
                 path = str(self.folder / "logs" / f"{self.last_day}.jsonl")
-                execute(connection, DAY_OF_CALLS, path=path, **values)
+                execute(connection, DAY_OF_CALLS, path=path, has_labels=self.has_labels, **values)
                 hours = connection.table("hours").to_arrow_table().to_pylist()
                 calls += [
                     Call(task_id="all", **hour | {"started_at": hour["started_at"].replace(tzinfo=UTC)})
@@ -92,6 +93,6 @@ class Workload:
 
 
 @contextmanager
-def workload(seed, days, calls_a_day):
+def workload(seed, days, calls_a_day, has_labels=False):
     with TemporaryDirectory() as folder, Sandbox(Fleet(), "0.15") as sandbox:
-        yield Workload(Path(folder), sandbox, seed, days, calls_a_day)
+        yield Workload(Path(folder), sandbox, seed, days, calls_a_day, has_labels)

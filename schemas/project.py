@@ -3,10 +3,11 @@
 import glob
 import os
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -43,6 +44,22 @@ class Project:
                 if (path := resolved(folder) / name).is_file():
                     files.add(path.resolve() if path.is_symlink() else path)
         return sorted(files, key=lambda path: path.parts)
+
+    def folder_finder(self, patterns: Iterable[str]) -> Callable[[Path], str]:
+        """What names a file's folder: the first that a pattern's wildcards stand for, or else the one that it is in."""
+        fixed = (
+            takewhile(lambda part: not glob.has_magic(part), Path(each).expanduser().parts)
+            for each in patterns
+        )
+        tops = [self.root.joinpath(*parts).resolve() for parts in fixed]
+
+        def folder_of(path: Path) -> str:
+            below = (
+                path.parts[len(top.parts) : -1] for top in tops if path.parts[: len(top.parts)] == top.parts
+            )
+            return as_text(next((folders[0] for folders in below if folders), path.parent.name))
+
+        return folder_of
 
     def label(self, path: Path) -> str:
         """How a file is named in tables and messages."""

@@ -1,16 +1,15 @@
 """Appending native log lines. Nothing here raises: a line that cannot be written is a warning."""
 
 import json
-import logging
 import os
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from tieout.tagging.context import Task, current
+from tieout.tagging.context import Task, current, merged, warn_once
 from tieout.tagging.providers import call_line, members
 from tieout.tagging.streams import AsyncStream, SyncStream
 
@@ -57,7 +56,9 @@ def write_call(task: Task, timestamp: str, fields: dict[str, Any], response: obj
 def write(task: Task, timestamp: str, fields: dict[str, Any]) -> None:
     try:
         known = {name: value for name, value in fields.items() if value is not None}
-        append(task.log, f"{encode({'timestamp': timestamp, **task.labels, **known})}\n".encode())
+        if labels := merged(task.labels, known.pop("labels")) if "labels" in known else task.labels:
+            known["labels"] = labels
+        append(task.log, f"{encode({'timestamp': timestamp, **task.fields, **known})}\n".encode())
     except Exception as error:
         warn_once(f"lines are not being written to {task.log}: {error}")
 
@@ -74,8 +75,3 @@ def append(path: Path, line: bytes) -> None:
             raise OSError("only part of a line fitted")
     finally:
         os.close(descriptor)
-
-
-@lru_cache(maxsize=100)
-def warn_once(problem: str) -> None:
-    logging.getLogger("tieout.tagging").warning("tieout: %s", problem)

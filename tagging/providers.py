@@ -29,7 +29,7 @@ def request_fields(provider: Literal["anthropic", "openai", "openrouter", "bedro
     """
     if provider not in ACCEPTED_IDS:
         raise ValueError(f"Unknown provider {provider!r}. Choose from: {', '.join(ACCEPTED_IDS)}.")
-    task_id = current().labels.get("task_id", "")
+    task_id = current().fields.get("task_id", "")
     if not re.fullmatch(ACCEPTED_IDS[provider], task_id):
         return {}
     return {

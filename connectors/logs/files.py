@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from tieout.connectors.logs.tables import as_json_lines
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 128 << 20
 CODECS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
+BARE_RETURN = re.compile(rb"\r[^\r]")
 OVERLONG = b"\0overlong"  # stands in for a line past the limit; found.sql rejects it by name
 
 
@@ -41,6 +43,7 @@ class Block(NamedTuple):
     first_line: int
     lines: pa.StringArray
     known_lines: int = 0  # how many of the log's lines are stored already, and come only as context
+    source_folder: str = ""
 
 
 def unpacked(path: Path) -> BinaryIO:
@@ -105,6 +108,10 @@ class LogReader:
                 yield first_line, pa.concat_arrays([lines[:-1], split_lines(OVERLONG)])
             elif content.endswith(b"\n"):
                 yield self._advance(content)
+            elif BARE_RETURN.search(content, last_start) and not is_whole(content[last_start:]):
+                if last_start:
+                    yield self._advance(content[:last_start])
+                raise OSError("its lines end in CR alone. End them in LF, as with tr '\\r' '\\n'")
             else:
                 self.ends_mid_line = not is_whole(content[last_start:])
                 yield self._advance(content[:last_start] if self.ends_mid_line else content)
@@ -169,6 +176,7 @@ def as_batch(blocks: list[Block]) -> pa.RecordBatch:
             "log_id": column("log_id", pa.int64()).take(owner),
             "log_head": pa.DictionaryArray.from_arrays(owner, column("log_head", pa.string())),
             "source_file": pa.DictionaryArray.from_arrays(owner, column("source_file", pa.string())),
+            "source_folder": pa.DictionaryArray.from_arrays(owner, column("source_folder", pa.string())),
             "source_line": pc.add(pa.arange(0, len(owner)), line_offset.take(owner)),
             "known_lines": column("known_lines", pa.int64()).take(owner),
             "text": text,

@@ -11,6 +11,7 @@ from tieout.schemas.config.logs import LOG_FIELDS
 class Format:
     paths: Mapping[str, str]  # each field's paths, best first, with spaces between them
     shapes: Mapping[str, Shape] = field(default_factory=dict)  # of the fields that are not wanted as text
+    assumed: tuple[str, ...] = ()  # the fields that it fills in for want of the user's own
     has_context: bool = (
         False  # a line's meaning depends on those above it, so a file that grew is parsed whole
     )
@@ -36,6 +37,7 @@ CLAUDE_CODE = Format(
         "blocks": "message.content",
     },
     {"blocks": [texts("type id name")]},
+    assumed=("task_id", "role", "run_id"),
 )
 
 CODEX_USAGE = texts("input_tokens cached_input_tokens cache_write_input_tokens output_tokens")
@@ -61,6 +63,7 @@ CODEX = Format(
         "running": "payload.info.total_token_usage",
     },
     {"running": CODEX_USAGE},
+    assumed=("task_id", "role", "run_id"),
     has_context=True,
 )
 
@@ -80,7 +83,8 @@ LITELLM = Format(
         "call_type": "call_type",
         "status": "status",
         "cache_hit": "cache_hit",
-    }
+    },
+    assumed=("run_id",),
 )
 
 LANGFUSE = Format(
@@ -101,7 +105,8 @@ LANGFUSE = Format(
         "tool": "name",
         "level": "level",
         "metadata": "metadata",  # wanted whole, because a CSV export has it as JSON text
-    }
+    },
+    assumed=("run_id",),
 )
 
 # These are names of span attributes. One span may have several names for one value. spans.sql finds the counts.

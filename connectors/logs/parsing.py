@@ -1,7 +1,7 @@
 """Lines of any format, through DuckDB, into the one shape that the store keeps."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from duckdb import (
     CoalesceOperator,
@@ -9,12 +9,15 @@ from duckdb import (
     ConstantExpression,
     DuckDBPyConnection,
     Expression,
+    FunctionExpression,
     StarExpression,
 )
+from duckdb.sqltypes import VARCHAR
 
 from tieout.connectors.logs.dialects import meanings
 from tieout.connectors.logs.files import Block, line_stream
 from tieout.connectors.logs.formats import FORMATS, texts
+from tieout.connectors.logs.labels import define_labels
 from tieout.connectors.logs.paths import TEXT, Path, Shape, call, member, readings, steps, structure_for
 from tieout.connectors.sql import SqlFolder
 from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
@@ -22,8 +25,14 @@ from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
 SQL = SqlFolder(__file__)
 # What lines.sql takes from every format. Those that a format lacks are null.
 COMMON_FIELDS = (*LOG_FIELDS, "trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem")
+NO_TEXT = ConstantExpression(None).cast(VARCHAR)
+# Paths that give the place of a line's file, in every format.
+PLACES = {
+    "$file": FunctionExpression("parse_filename", ColumnExpression("source_file")),
+    "$folder": ColumnExpression("source_folder"),
+}
 
-ATTRIBUTES: Shape = [{"key": TEXT, "value": texts("stringValue intValue doubleValue")}]
+ATTRIBUTES: Shape = [{"key": TEXT, "value": texts("stringValue intValue doubleValue boolValue")}]
 SPANS = [
     texts("traceId spanId parentSpanId startTimeUnixNano")
     | {"status": texts("code"), "attributes": ATTRIBUTES}
@@ -48,10 +57,13 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
         timezone=source.timezone,
         maps_task="task_id" in source.fields,
     )
+    define_labels(connection, [source])
     columns = (attribute_columns if source.format == "otel" else member_columns)(connection, source)
     records = connection.view("records")
     absent = [name for name in COMMON_FIELDS if name not in columns and name not in records.columns]
-    columns |= dict.fromkeys(absent, ConstantExpression(None).cast(connection.type(TEXT)))
+    columns |= dict.fromkeys(absent, NO_TEXT)
+    for name, value in source.parsing_constants.items():
+        columns[name] = CoalesceOperator(call("nullif", columns[name], ""), ConstantExpression(value))
     connection.register(
         "fields", records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
     )
@@ -62,20 +74,22 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
 
 
 def resolve_spans(connection: DuckDBPyConnection) -> None:
-    """Define `span_calls`: the calls and tool calls in `spans`, a table or view of whole traces."""
+    """Define `span_calls`: the calls and tool calls in `spans`, whole traces. It needs `define_labels`."""
     SQL.run(connection, "traces")
 
 
 def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
     """Define `new_lines` for a sample that is not stored. Its spans make do with the ancestors that it has."""
     parse_lines(connection, source, blocks)
+    connection.execute("create or replace temp table spans as from new_lines")
+    connection.execute("create or replace temp view opened as from spans")
     if source.format in ("otel", "langfuse"):
-        connection.execute("create or replace temp table spans as from new_lines")
         resolve_spans(connection)
         connection.execute(
-            "create or replace temp view new_lines as "
+            "create or replace temp view opened as "
             "from span_calls union all by name from spans where span_id is null"
         )
+    connection.execute("create or replace temp view new_lines as from with_constants(opened)")
 
 
 def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[str, Expression]:
@@ -84,34 +98,81 @@ def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[st
     paths: dict[str, list[Path]] = {
         name: [steps(path) for path in choices.split()] for name, choices in format.paths.items()
     }
-    for name, path in source.fields.items():
+
+    def choices_for(path: str) -> list[Path]:
         # All that Codex says is in a line's payload.
-        paths[name] = readings(f"payload.{path.removeprefix('payload.')}" if format.has_context else path)
-    shapes = {name: format.shapes.get(name, TEXT) for name in paths}
-    structure = structure_for((path, shapes[name]) for name in paths for path in paths[name])
+        return readings(f"payload.{path.removeprefix('payload.')}" if format.has_context else path)
+
+    wanted = [
+        (path, format.shapes.get(name, TEXT))
+        for name in paths
+        if name not in source.fields
+        for path in paths[name]
+    ]
+    wanted += [(path, TEXT) for given in mapped_paths(source) for path in choices_for(given)]
+    structure = structure_for(wanted)
     find(connection, structure)
     connection.execute("create or replace temp view records as from found")
-    return {
-        name: CoalesceOperator(*(member(structure, path, shapes[name]) for path in choices))
+
+    def first_of(choices: list[Path], shape: Shape = TEXT) -> Expression:
+        return CoalesceOperator(*(member(structure, path, shape) for path in choices))
+
+    def value_at(path: str) -> Expression:
+        return PLACES[path] if path in PLACES else first_of(choices_for(path))
+
+    columns = {
+        name: first_of(choices, format.shapes.get(name, TEXT))
         for name, choices in paths.items()
-    }
+        if name not in source.fields
+    } | {name: value_at(path) for name, path in source.fields.items()}
+    own = FunctionExpression("labels_in", columns["labels"]) if "labels" in columns else NO_TEXT
+    return columns | {"labels": FunctionExpression("labels_over", mapped_labels(source, value_at), own)}
 
 
 def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[str, Expression]:
     """Define `records`, a row per span, and give each field's value among its attributes and its resource's."""
     keys = {name: choices.split() for name, choices in FORMATS[source.format].paths.items()}
-    for name, key in source.fields.items():
-        keys[name] = [key, key.removeprefix("resource.").removeprefix("attributes.")]
+    keys |= {name: spellings(key) for name, key in source.fields.items()}
+    wanted = [*keys.values(), *map(spellings, source.labels.values())]
     find(connection, {"resourceSpans": RESOURCES, "batches": RESOURCES})
-    SQL.run(connection, "spans", keys=[key for choices in keys.values() for key in choices])
+    SQL.run(connection, "spans", keys=[key for choices in wanted for key in choices])
 
-    def first_of(name: str, *owners: str) -> Expression:
+    def first_of(choices: list[str], *owners: str) -> Expression:
+        if choices[0] in PLACES:
+            return PLACES[choices[0]]
         return CoalesceOperator(
-            *(call("attribute", ColumnExpression(owner), key) for owner in owners for key in keys[name])
+            *(call("attribute", ColumnExpression(owner), key) for owner in owners for key in choices)
         )
 
-    columns = {name: first_of(name, "own", *["shared"] * (name in LABEL_FIELDS)) for name in keys}
-    return columns | {"own_task_id": first_of("task_id", "own")}
+    def labels_of(owner: str) -> Expression:
+        return mapped_labels(source, lambda key: first_of(spellings(key), owner))
+
+    columns = {name: first_of(keys[name], "own", *["shared"] * (name in LABEL_FIELDS)) for name in keys}
+    return columns | {
+        "own_task_id": first_of(keys["task_id"], "own"),
+        "labels": FunctionExpression("span_labels", labels_of("own"), labels_of("shared")),
+    }
+
+
+def spellings(key: str) -> list[str]:
+    return [key, key.removeprefix("resource.").removeprefix("attributes.")]
+
+
+def mapped_paths(source: LogSource) -> list[str]:
+    return [path for path in (*source.fields.values(), *source.labels.values()) if path not in PLACES]
+
+
+def mapped_labels(source: LogSource, value_at: Callable[[str], Expression]) -> Expression:
+    members = [
+        part
+        for name, path in source.labels.items()
+        for part in (ConstantExpression(name), call("nullif", value_at(path), ""))
+    ]
+    return (
+        FunctionExpression("mapped_labels", FunctionExpression("json_object", *members))
+        if members
+        else NO_TEXT
+    )
 
 
 def find(connection: DuckDBPyConnection, structure: Mapping[str, Shape]) -> None:

@@ -37,7 +37,8 @@ def json_lines(text: str, blanks: Collection[str]) -> Iterator[str]:
             raise OSError("it has no header. Name two columns or more in its first line")
         return
     names = [column_name(name) for name in header.names]
-    if twice := [name for name in LOG_FIELDS if names.count(name) > 1]:
+    # Issue trackers export a column of that name for each of a ticket's tags.
+    if twice := [name for name in LOG_FIELDS if name != "labels" and names.count(name) > 1]:
         raise OSError(f"two of its columns are named {twice[0]}. Rename or remove one")
     yield "\n" * header.line
     # A column answers to its own name, and to ours for it.

@@ -11,7 +11,7 @@ from tieout.connectors.days import days_from
 from tieout.connectors.registry import connect
 from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
 from tieout.pipelines.onboarding.doctor_logs import check_sources
-from tieout.pipelines.onboarding.doctor_names import check_names
+from tieout.pipelines.onboarding.doctor_names import check_lookups, check_names
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, dollars, plural
@@ -29,7 +29,10 @@ def check_project(project: Project, now: datetime) -> Iterator[Checkup]:
         )
     if unmatched := list(check_names(project.config, bills)):
         yield Checkup("keys, scopes and tags", unmatched)
-    yield from check_sources(project, now.date())
+    labels: dict[str, set[str]] = {}
+    yield from check_sources(project, now.date(), labels)
+    if project.config.lookups:
+        yield Checkup("lookups", list(check_lookups(project, bills, labels)))
 
 
 def check_config(project: Project, today: date) -> Iterator[Finding]:

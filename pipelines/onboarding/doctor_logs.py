@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
+from tieout.connectors.logs.labels import MARKS
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
 from tieout.pipelines.onboarding.log_preview import Preview, Sample, best_format, preview, sample_files
 from tieout.pipelines.warehouse.routing import route, source_accounts
 from tieout.schemas.config import Config
+from tieout.schemas.config.labels import BUILT_IN_LABELS
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import Project
 from tieout.schemas.wording import plural
@@ -16,7 +18,8 @@ from tieout.schemas.wording import plural
 MOST_NAMES = 10
 
 
-def check_sources(project: Project, today: date) -> Iterator[Checkup]:
+def check_sources(project: Project, today: date, labels: dict[str, set[str]]) -> Iterator[Checkup]:
+    """The values that were seen are added to `labels`."""
     taken: set[Path] = set()
     for number, source in enumerate(project.config.logs, 1):
         subject = f"logs[{number}]: {', '.join(source.paths)} ({source.format})"
@@ -33,10 +36,17 @@ def check_sources(project: Project, today: date) -> Iterator[Checkup]:
             continue
 
         sample = sample_files(files)
+        folder_of = project.folder_finder(source.paths)
+        sample.blocks[:] = [
+            block._replace(source_folder=folder_of(files[block.log_id])) for block in sample.blocks
+        ]
         seen = preview(source, sample)
+        for name, values in seen.labels.items():
+            labels.setdefault(name, set()).update(values)
         findings += [
             *check_lines(project, source, sample, seen, len(files)),
             *check_fields(project.config, source, seen),
+            *check_labels(source, seen),
             *check_models(project.config, source, seen, today),
         ]
         examples = [
@@ -92,6 +102,17 @@ def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[F
         yield warning(
             f"Lines go back to {seen.first_at.date()}. No bill before `start`, {config.start}, is read."
         )
+
+
+def check_labels(source: LogSource, seen: Preview) -> Iterator[Finding]:
+    for name, values in seen.labels.items():
+        if name not in BUILT_IN_LABELS:
+            yield ok(f"The label {name} has {plural(len(values), 'value')}: {listed(values)}.")
+            for mark in (mark for mark in MARKS if mark in values):
+                yield warning(f"The label {name} is kept as {mark} on some lines, because {MARKS[mark]}.")
+    for name, path in source.labels.items():
+        if name not in seen.labels or seen.labels[name] == [source.set.get(name)]:
+            yield warning(f"labels.{name} = {path!r} gave nothing on any line. Check the path.")
 
 
 def check_models(config: Config, source: LogSource, seen: Preview, today: date) -> Iterator[Finding]:

@@ -1,23 +1,22 @@
-"""Keys, scopes and tags that the config names and the bills do not."""
+"""Keys, scopes, tags, owners and lookups that the config names, and the bills and logs do not."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from tieout.connectors.bill import Bill
-from tieout.pipelines.onboarding.checkups import Finding, warning
+from tieout.connectors.lookups import read_sheets
+from tieout.pipelines.onboarding.checkups import Finding, misconfigured, ok, warning
 from tieout.pipelines.onboarding.doctor_logs import listed
-from tieout.pipelines.warehouse.routing import Payer, tagged_task
+from tieout.pipelines.warehouse.routing import Payer, entry_for, tagged_task
 from tieout.schemas.config import Config
-from tieout.schemas.wording import describe_days
+from tieout.schemas.errors import ConfigError
+from tieout.schemas.project import Project
+from tieout.schemas.wording import describe_days, plural
 
 
 def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator[Finding]:
     """A provider whose bills could not be read has no say."""
-    payers = {
-        Payer(provider, *map(row.get, Payer._fields[1:]))
-        for provider, own in bills.items()
-        for bill in own
-        for row in (*bill.lines, *bill.usage)
-    }
+    payers = payers_on(bills)
 
     def where(providers: Sequence[str]) -> str:
         return (
@@ -37,8 +36,56 @@ def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator
                     + (f"They have {listed(sorted(map(str, known)))}." if known else "They name none at all.")
                 )
 
-    for number, tag in enumerate(config.tags, 1):
-        alone = config.model_copy(update={"tags": [tag]})
-        if bills.get(tag.provider) and not any(tagged_task(alone, payer) for payer in payers):
-            name = tag.pattern.pattern if tag.pattern else tag.api_key_id or tag.scope_id
-            yield warning(f"tags[{number}]: nothing on {where([tag.provider])} matches {name}.")
+    for section, entries in (("tags", config.tags), ("owners", config.owners)):
+        for number, entry in enumerate(entries, 1):
+            if bills.get(entry.provider) and not any(entry_for(payer, [entry]) for payer in payers):
+                name = entry.pattern.pattern if entry.pattern else entry.api_key_id or entry.scope_id
+                yield warning(f"{section}[{number}]: nothing on {where([entry.provider])} matches {name}.")
+
+
+def payers_on(bills: Mapping[str, Sequence[Bill]]) -> set[Payer]:
+    return {
+        Payer(provider, *map(row.get, Payer._fields[1:]))
+        for provider, own in bills.items()
+        for bill in own
+        for row in (*bill.lines, *bill.usage)
+    }
+
+
+def check_lookups(
+    project: Project, bills: Mapping[str, Sequence[Bill]], logged: Mapping[str, set[str]]
+) -> Iterator[Finding]:
+    try:
+        sheets = read_sheets(project)
+    except ConfigError as error:
+        yield misconfigured(str(error))
+        return
+    seen = defaultdict(set, {name: set(values) for name, values in logged.items()})
+
+    def note(rows: Iterable[Mapping[str, str | None]]) -> None:
+        for name, value in (pair for row in rows for pair in row.items()):
+            seen[name].update([value] if value else [])
+
+    note(owner.labels for owner in project.config.owners)
+    for payer in payers_on(bills):
+        scope, key = payer.scope_name or payer.scope_id, payer.api_key_name or payer.api_key_id
+        note(
+            [
+                {
+                    "provider": payer.provider,
+                    "workspace": scope,
+                    "api_key": key,
+                    "task_id": tagged_task(project.config, payer),
+                }
+            ]
+        )
+    for lookup, sheet in zip(project.config.lookups, sheets, strict=True):
+        values = seen[sheet.on]
+        found, missing = values & sheet.labels.keys(), sorted(values - sheet.labels.keys())
+        if found:
+            rest = f" It has no row for {listed(missing)}." if missing else ""
+            yield ok(f"{lookup.file} matches {plural(len(found), 'value')} of {sheet.on}.{rest}")
+        else:
+            has = f"whose {sheet.on} is {listed(missing)}" if missing else f"which has no {sheet.on}"
+            yield warning(f"{lookup.file} matches nothing in the sample of logs and bills, {has}.")
+        note(sheet.labels[value] for value in found)

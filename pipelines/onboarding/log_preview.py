@@ -43,6 +43,7 @@ class Preview:
     results: list[str]
     examples: list[dict[str, Any]]
     filled: dict[str, int]
+    labels: dict[str, list[str]]  # the values of each, built-in ones too, the commonest first
 
     @property
     def understood(self) -> int:

@@ -24,7 +24,8 @@ PACKED_RATIO = 8  # about how much compression shrinks a log
 
 
 def settings_of(source: LogSource) -> str:
-    settings = digest([source.name, source.model_dump(exclude={"paths"}, exclude_defaults=True)])
+    parsed = source.model_copy(update={"set": source.parsing_constants})
+    settings = digest([source.name, parsed.model_dump(exclude={"paths"}, exclude_defaults=True)])
     return f"{settings}/{READERS_VERSION}"
 
 
@@ -82,12 +83,14 @@ class LogScan:
 
     def new_blocks(self, source: LogSource, paths: Iterable[Path]) -> Iterator[Block]:
         settings = settings_of(source)
+        folder_of = self.project.folder_finder(source.paths)
         for path in paths:
             name = self.project.label(path)
             file = self.manifest.files.setdefault(name, LogFile())
             file.stamp = file.problem = None
             try:
-                yield from self._read(path, name, file, settings, FORMATS[source.format].has_context)
+                for block in self._read(path, name, file, settings, FORMATS[source.format].has_context):
+                    yield block._replace(source_folder=folder_of(path))
             except FileNotFoundError:  # rotated away just now; the next run finds it under its new name
                 self.present.discard(name)
             except OSError as error:

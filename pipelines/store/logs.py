@@ -10,6 +10,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.files import Block
+from tieout.connectors.logs.labels import MARKS, define_labels
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import view_parquet, working_connection
@@ -24,10 +25,12 @@ from tieout.pipelines.store.manifest import (
     save_manifest,
     stored_paths,
 )
-from tieout.pipelines.store.sources import amendments, note_sources
+from tieout.pipelines.store.sources import amendments, note_sources, sources_with_constants
+from tieout.schemas.config.labels import MAX_DAILY_VALUES
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.logs import LogLines
 from tieout.schemas.project import Project
+from tieout.schemas.wording import plural
 
 SQL = SqlFolder(__file__)
 SORTED_IDS = 8_000_000  # the most that are held in memory at once
@@ -75,6 +78,7 @@ def store_changes(
 
         if has_changed:
             lines.view(new_files)
+            warnings += label_warnings(connection)
             for (log_id,) in SQL.run(connection, "yielding_logs").fetchall():
                 manifest.logs[log_id].has_yielded = True
             for log_id, last_line in SQL.run(connection, "undated_outcomes").fetchall():
@@ -102,8 +106,27 @@ def warning(source: LogSource, paths: list[Path]) -> str:
     )
 
 
-def view_lines(connection: DuckDBPyConnection, store: Path, manifest: Manifest, names: Iterable[str]) -> None:
+def label_warnings(connection: DuckDBPyConnection) -> list[str]:
+    odd = SQL.run(connection, "odd_labels", marks=list(MARKS), max_values=MAX_DAILY_VALUES).fetchall()
+    return [
+        f"The label {name} is kept as {mark} on {plural(count, 'new line')}, because {MARKS[mark]}."
+        if mark
+        else f"The label {name} has {count:,} values in one day, and the limit is {MAX_DAILY_VALUES:,}. They are "
+        "kept, but make runs slow and the warehouse large. Leave out a label that differs from call to call."
+        for name, mark, count in odd
+    ]
+
+
+def view_lines(
+    connection: DuckDBPyConnection,
+    store: Path,
+    manifest: Manifest,
+    names: Iterable[str],
+    *,
+    constants: bool = True,
+) -> None:
     """Define `lines`, the rows of these stored files."""
+    define_labels(connection, sources_with_constants(manifest) if constants else ())
     view_parquet(connection, "stored_lines", stored_paths(store, names), LogLines)
     amended = amendments(manifest)
     SQL.run(connection, "lines", hasher=manifest.hasher, amendments=json.dumps(amended) if amended else None)
@@ -139,7 +162,8 @@ class LineStore:
         return names
 
     def view(self, names: Iterable[str]) -> None:
-        view_lines(self.connection, self.store, self.manifest, names)
+        """With no constants, which must not be stored if a change to them is to reach these lines."""
+        view_lines(self.connection, self.store, self.manifest, names, constants=False)
 
     def span_files(self) -> set[tuple[date, str]]:
         return {(file.day, name) for name, file in self.manifest.stored.items() if file.category == "span"}

@@ -10,7 +10,7 @@ from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import digest, scratch_folder, write_atomically
 from tieout.pipelines.store.logs import view_lines
 from tieout.pipelines.store.manifest import load_manifest
-from tieout.pipelines.store.sources import amendments
+from tieout.pipelines.store.sources import amendments, sources_with_constants
 
 SQL = SqlFolder(__file__)
 Step = tuple[date, str | None, str | None]  # a bill's day, and the provider and model as logged
@@ -26,7 +26,9 @@ def uncounted_steps(store: Path) -> set[Step]:
         except (FileNotFoundError, ValidationError):
             known = {}
         manifest = load_manifest(store)
-        settings = digest(amendments(manifest))
+        settings = digest(
+            [amendments(manifest), {each.name: each.set for each in sources_with_constants(manifest)}]
+        )
         keys = {name: f"{name} {settings}" for name in manifest.stored_names("work")}
         if new := [name for name in keys if keys[name] not in known]:
             with working_connection(scratch) as connection:

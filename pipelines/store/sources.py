@@ -49,3 +49,7 @@ def amendments(manifest: Manifest) -> dict[str, dict[str, Any]]:
         for name, source in manifest.sources.items()
         if source.is_amended
     }
+
+
+def sources_with_constants(manifest: Manifest) -> list[LogSource]:
+    return [LogSource(**source.settings) for source in manifest.sources.values() if "set" in source.settings]

@@ -109,6 +109,16 @@ class Config(Section):
             for name, given in providers.items()
         }
 
+    @field_validator("logs")
+    @classmethod
+    def tell_sources_apart(cls, sources: list[LogSource]) -> list[LogSource]:
+        names = [source.name for source in sources]
+        if twice := [source.name for source in sources if source.set and names.count(source.name) > 1]:
+            raise ValueError(
+                f"two sources begin with {twice[0]}. The one with `set` needs a first path of its own"
+            )
+        return sources
+
     @model_validator(mode="after")
     def tag_known_providers(self) -> Self:
         refuse_unknown([tag.provider for tag in self.tags], list(self.providers), "provider in [[tags]]")

@@ -23,6 +23,7 @@ RESERVED_NAMES = (*BUILT_IN_LABELS, "all", "week", "outcome")
 MAX_NAME_LENGTH = 64
 MAX_VALUE_LENGTH = 1000
 MAX_LABELS = 32
+MAX_DAILY_VALUES = 50_000  # of one label. More are kept, with a warning
 
 Pairs = tuple[tuple[str, str], ...]  # names and values, all of which must hold. An empty value asks for none
 

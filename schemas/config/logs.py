@@ -1,11 +1,12 @@
 """`[[logs]]`."""
 
 import re
-from typing import Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
+from tieout.schemas.config.labels import BUILT_IN_LABELS, MAX_LABELS, MAX_VALUE_LENGTH, Labels, check_name
 from tieout.schemas.config.section import Paths, Section, Text, Texts, refuse_unknown
 
 LABEL_FIELDS = (
@@ -25,6 +26,16 @@ LOG_FIELDS = (
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"),
     *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result", "labels"),
 )
+# The fields that `set` can give. The first are added as stored lines are used, and the rest decide what a line is.
+LATE_CONSTANTS = (
+    *(name for name in LABEL_FIELDS if name != "attempt"),
+    "model",
+    "service_tier",
+    "speed",
+    "inference_geo",
+)
+PARSING_CONSTANTS = ("attempt", "action", "event", "result", "tool", "tool_fees_usd")
+Constant = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_VALUE_LENGTH)]
 OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
 NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
 # Of tools that can run under a subscription, and do not log whether they did.
@@ -42,6 +53,43 @@ class LogSource(Section):
     subscription: bool = False
     timezone: Text | None = None
     fields: dict[str, Text] = {}
+    labels: Labels = {}
+    set: dict[str, Constant] = Field({}, max_length=MAX_LABELS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def move_built_in_labels(cls, given: Any) -> Any:
+        """`role` and the like work wherever a label does, but have settings of their own."""
+        if not isinstance(given, dict):
+            return given
+        labels, fields, constants = (given.get(key, {}) for key in ("labels", "fields", "set"))
+        if not all(isinstance(each, dict) for each in (labels, fields, constants)):
+            return given
+        moved = {name: labels[name] for name in LOG_FIELDS if name in BUILT_IN_LABELS and name in labels}
+        provider = {"provider": constants["provider"]} if "provider" in constants else {}
+        if twice := sorted(moved.keys() & fields.keys() | provider.keys() & given.keys()):
+            raise ValueError(f"{twice[0]} is given twice. Keep one")
+        return (
+            given
+            | provider
+            | {
+                "fields": fields | moved,
+                "labels": {name: path for name, path in labels.items() if name not in moved},
+                "set": {name: value for name, value in constants.items() if name not in provider},
+            }
+        )
+
+    @field_validator("set")
+    @classmethod
+    def set_known_fields(cls, constants: dict[str, str], given: ValidationInfo) -> dict[str, str]:
+        is_native = given.data.get("format", "native") == "native"
+        free = (*LATE_CONSTANTS, *(PARSING_CONSTANTS if is_native else ["attempt"]))
+        for name in constants:
+            if name not in LOG_FIELDS:
+                check_name(name)
+            elif name not in free:
+                raise ValueError(f"{name} cannot be a constant. You can set a label, or: {', '.join(free)}.")
+        return constants
 
     @field_validator("timezone")
     @classmethod
@@ -62,3 +110,7 @@ class LogSource(Section):
     @property
     def name(self) -> str:
         return f"{self.paths[0]} ({self.format})"
+
+    @property
+    def parsing_constants(self) -> dict[str, str]:
+        return {name: value for name, value in self.set.items() if name in PARSING_CONSTANTS}

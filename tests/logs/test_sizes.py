@@ -129,12 +129,12 @@ def test_copies_of_a_call_count_once_whichever_days_and_nights_they_come_on(scen
 
 
 def test_a_night_writes_only_its_own_day(scenario):
-    scenario.write(*(call(f"req_{offset}", offset) for offset in range(9)), file="old.jsonl")
-    scenario.write(call("req_9", 9))
+    scenario.write(*(call(f"msg_n{offset}", offset) for offset in range(9)), file="old.jsonl")
+    scenario.write(call("msg_n9", 9))
     scenario.run()
     before = set(stored_files(scenario))
     scenario.log.write_text("")  # rotated, so its old lines have to be compared with the new
-    scenario.write(call("req_10", 10), call("req_2", 10))
+    scenario.write(call("msg_n10", 10), call("msg_n2", 10))
     assert scenario.tokens_by_task() == {"T": 11}
     assert [path.parent.name for path in before ^ set(stored_files(scenario))] == [
         str(DAY + timedelta(days=10))

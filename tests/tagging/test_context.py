@@ -213,9 +213,29 @@ def test_exec_leaves_arguments_and_signals_to_the_command(tmp_path):
     [
         (["--task", "A", "--", "./absent"], "Cannot run './absent'"),
         (["--task", "", "--", "true"], "needs an id"),
+        (["--task", "A", "--label", "acme", "--", "true"], "write NAME=VALUE"),
     ],
 )
 def test_exec_refuses_bad_usage(tmp_path, arguments, message):
     result = run_exec(tmp_path, *arguments)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_labels_nest_and_reach_child_processes(log):
+    with task("A", labels={"customer": "acme", "app": "shop", "long": "é" * 99_000}):
+        with task(labels={"app": None, "seat": 7, "role": "lead", "long": {"prompt": "x"}}):
+            log_tool("inner", labels={"customer": "globex"})
+        subprocess.run(LOG_A_TOOL, check=True)
+    log_tool("outside", labels="not a dict")
+    assert read(log, "role", "labels") == [
+        ("lead", {"customer": "globex", "seat": "7", "long": "(not text)"}),
+        (None, {"customer": "acme", "app": "shop", "long": "(too long)"}),
+        (None, None),
+    ]
+
+
+def test_exec_adds_to_the_labels_that_it_inherits(tmp_path):
+    inner = [TIEOUT, "exec", "--task", "B", "--label", "query=a=b", "--label", "app=", "--", *LOG_A_TOOL]
+    run_exec(tmp_path, "--task", "A", "--label", "customer=acme", "--label", "app=shop", "--", *inner)
+    assert read(tmp_path / "logs" / "tasks.jsonl", "labels") == [({"customer": "acme", "query": "a=b"},)]

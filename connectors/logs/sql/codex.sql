@@ -23,12 +23,13 @@ carried as (
         *,
         -- Only the first session_meta is this file's own. Any others are copies of its ancestors'.
         first(if(is_meta, struct_pack(
-            task_id, attempt, agent, role, run_id, variant, release, scope_id, api_key_id,
+            task_id, attempt, agent, role, run_id, variant, release, scope_id, api_key_id, labels,
             provider, thread_id, root_id, spawned_by, forked_from, first_own_ordinal
         ), null) ignore nulls) over above as own,
         last(if(is_meta, coalesce(forked_from, spawned_by, thread_id), null) ignore nulls) over above as family,
         count(*) filter (is_meta) over above as generations,
         last(task_id ignore nulls) over above as latest_task_id,
+        last(labels ignore nulls) over above as latest_labels,
         last(model ignore nulls) over above as latest_model,
         last(turn_id ignore nulls) over above as turn,
         last(if(subtype = 'thread_settings_applied', coalesce(service_tier, ''), null) ignore nulls) over above as tier,
@@ -69,6 +70,7 @@ select
         own.run_id as run_id,
         own.variant as variant,
         own.release as release,
+        labels_over(own.labels, latest_labels) as labels,
         own.scope_id as scope_id,
         own.api_key_id as api_key_id,
         if(getvariable('source_provider') is null, coalesce(own.provider, 'openai'), null) as provider,

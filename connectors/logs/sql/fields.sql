@@ -31,13 +31,6 @@ create or replace temp macro label(text) as
         else text
     end;
 
--- Labels are a list of names and values, until they are stored as an object whose text does not depend on their order.
-create or replace temp macro labels_in(text) as [
-    {key: each.key, value: label(each.value)} for each in map_entries(shaped(text, '"map(varchar, varchar)"'))
-];
-create or replace temp macro labels_text(pairs) as
-    nullif(to_json(map_from_entries(list_sort([each for each in pairs if each.value is not null])))::varchar, '{}');
-
 -- ISO 8601, or seconds to nanoseconds since 1970. Anything else is a time that is then rejected.
 create or replace temp macro from_epoch(count) as
     case when count between 1e9 and 9e18 then

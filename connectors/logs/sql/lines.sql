@@ -80,7 +80,7 @@ typed as (
         if(is_good, label(run_id), null) as run_id,
         if(is_good, label(variant), null) as variant,
         if(is_good, label(release), null) as release,
-        if(is_good, labels_text(labels_in(labels)), null) as labels,
+        if(is_good, labels, null) as labels,
         if(is_good, coalesce(label(provider), getvariable('source_provider')), null) as provider,
         label(provider) is not null as names_provider,
         if(is_good, label(model), null) as model,

@@ -2,7 +2,7 @@
 set variable attribute_keys = $keys::varchar[];
 
 create or replace temp macro wanted(attributes) as [
-    {key: each.key, value: coalesce(nullif(each.value.stringValue, ''), each.value.intValue, each.value.doubleValue)}
+    {key: each.key, value: coalesce(nullif(each.value.stringValue, ''), each.value.intValue, each.value.doubleValue, each.value.boolValue)}
     for each in attributes
     if each.key in getvariable('attribute_keys')
 ];

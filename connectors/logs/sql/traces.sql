@@ -75,6 +75,7 @@ inherited as (
         arg_min(task_id, task_rank * 1000 + depth) as task_id,
         min(task_rank) as task_rank,
         max(attempt) as attempt,
+        call_labels(labels_by_rank(list((depth, labels)) filter (labels is not null))) as labels,
         arg_min(columns(['role', 'run_id', 'variant', 'release', 'scope_id', 'api_key_id']), depth)
     from lineage
     join nodes using (node)
@@ -83,7 +84,7 @@ inherited as (
 
 select
     nodes.* exclude (
-        node, parent, size, task_id, task_rank, attempt, role, run_id, variant, release, scope_id, api_key_id
+        node, parent, size, task_id, task_rank, attempt, labels, role, run_id, variant, release, scope_id, api_key_id
     ) replace (
         coalesce(request_id, trace_id || ':' || span_id) as request_id,
         greatest(revision, 0) as revision,

@@ -26,6 +26,25 @@ doubts as (
 -- How many lines gave each field. A count that is not found becomes 0, so 0 does not count.
 filled as (select count(nullif(columns(*)::varchar, '0')) from sampled),
 
+label_values as (
+    select name, list(value order by lines desc, value) as values
+    from (
+        select name, value, count(*) as lines
+        from (
+            select unnest(json_keys(every)) as name, unnest(every ->> '$.*') as value
+            from (
+                select json_merge_patch(coalesce(labels, '{}'), to_json({
+                    task_id: task_id, role: role, variant: variant, release: release, run_id: run_id, model: model, provider: provider
+                })) as every
+                from sampled
+                where kind <> 'rejected'
+            )
+        )
+        group by all
+    )
+    group by name
+),
+
 examples as (
     select
         source_file, source_line, kind, timestamp, task_id, coalesce(model, tool, result) as subject,
@@ -48,5 +67,6 @@ select
     (select coalesce(list(doubts order by calls desc, reason), []) from doubts) as doubts,
     coalesce(list_sort(list(distinct result) filter (kind = 'outcome')), []) as results,
     (select coalesce(list(examples order by source_file, source_line), []) from examples) as examples,
-    (select filled from filled) as filled
+    (select filled from filled) as filled,
+    (select coalesce(map_from_entries(list((name, label_values.values) order by name)), map {}) from label_values) as labels
 from sampled;

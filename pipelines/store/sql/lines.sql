@@ -22,4 +22,4 @@ select * replace (
     if(amended(log_source) is null, is_subscription, coalesce(amended(log_source).subscription, false)) as is_subscription,
     if(getvariable('hashes_hold'), key_hash, line_hash(coalesce(trace_id, request_id), task_id, log_head, source_line)) as key_hash
 )
-from stored_lines;
+from with_constants(stored_lines);

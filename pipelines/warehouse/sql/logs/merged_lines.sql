@@ -27,10 +27,11 @@ combined as (
         min(timestamp) as timestamp,
         bool_or(is_subscription) as is_subscription,
         coalesce(arg_min(attempt, age) filter (task_id is not null), max(attempt)) as attempt,
+        labels_by_rank(list((age, labels)) filter (labels is not null)) as labels,
         arg_min(columns(* exclude (
             kind, line_key, content, request_id, timestamp, day, is_subscription, attempt, tool_fees_usd, web_search_requests,
             input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, output_tokens, media_tokens, usage_doubt,
-            summed_prompts
+            summed_prompts, labels
         )), age),
         nullif(count(*) filter (id_reuse = 'merged'), 0) as other_calls,
         arg_max_null(
