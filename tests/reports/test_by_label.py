@@ -194,6 +194,7 @@ def test_every_labels_groups_get_their_own_calls_cost(team):
     draw, truth = random.Random(3), Counter()
     for number in range(200):
         fields = {name: draw.choice("xyz") for name in ("role", "variant", "release", "run_id")}
+        labels = draw.choice([{"customer": "x"}, {"customer": "y"}, {"customer": ODD}])
         cost = draw.randint(1, 99)
         spend(
             team,
@@ -201,12 +202,13 @@ def test_every_labels_groups_get_their_own_calls_cost(team):
             cost,
             attempt=draw.randint(1, 2),
             clock=f"09:{number % 60:02}",
+            labels=labels,
             **fields,
         )
-        for name, value in fields.items():
+        for name, value in (fields | labels).items():
             truth.update({(name, value, release): cost for release in (None, fields["release"])})
     team.run()
-    for name in ("role", "variant", "release", "run_id"):
+    for name in ("role", "variant", "release", "run_id", "customer"):
         for release in (None, "y"):
             found = by(team, name, *["--where", "release=y"] * bool(release), columns="total_usd")
             rounded = {value: round(total, 9) for value, (total,) in found.items()}
