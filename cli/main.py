@@ -1,6 +1,6 @@
 """The `tieout` command.
 
-Five modules hold the commands, and none of them imports another. They share `options` (what is typed), `output`
+Several modules hold the commands, and none of them imports another. They share `options` (what is typed), `output`
 and the layouts (what is printed), `running` and `demo`. What is slow to import is imported when a command needs it.
 """
 
@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from tieout.cli import finance, onboarding, pipeline, reporting, tasks
+from tieout.cli import finance, onboarding, pipeline, reporting, route, tasks
 from tieout.cli.options import ConfigPath
 from tieout.schemas.errors import ConfigError, TieoutError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so keys
 )
-for commands in (onboarding, pipeline, reporting, tasks, finance):
+for commands in (onboarding, pipeline, reporting, route, tasks, finance):
     app.add_typer(commands.app)
 
 

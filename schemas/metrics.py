@@ -3,7 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
-from tieout.schemas.table import Names, Table, Usd, optional, required
+from tieout.schemas.table import Instant, Names, Table, Usd, optional, required
 from tieout.schemas.tasks import Spent
 
 
@@ -99,11 +99,35 @@ class StandingSpend(Table):
     total_usd: Usd = required("The three together.")
 
 
+class Trials(Table):
+    """One row per task and variant: the task's work under that variant, and how that work was judged."""
+
+    task_id: str = required("The task. Standing workloads are left out.")
+    variant: str = required("The variant.")
+    outcome: str = required(
+        "That of its last judged attempt. open where there is none, or only one that several variants share."
+    )
+    first_attempt: int = optional("The number of its first attempt.")
+    attempts: int = required("Number of distinct attempts.")
+    runs: int = required(
+        "How many runs or releases started it from its first attempt. The row has only the last of them."
+    )
+    first_at: Instant = optional("First activity, UTC.")
+    last_at: Instant = optional("Last activity, UTC.")
+    certainty: str = required(
+        "unknown if one of its calls has no cost, exact if its task is, or else approximate."
+    )
+    total_usd: Usd = required("What the work cost.")
+    low_usd: Usd = required("The low end of its share of the task's range.")
+    high_usd: Usd = optional("The high end. Null where there is no bound.")
+
+
 VIEWS: dict[str, type[Table]] = {
     "task_metrics": TaskMetrics,
     "findings": Findings,
     "task_spend": TaskSpend,
     "standing_spend": StandingSpend,
+    "trials": Trials,
 }
 
 
@@ -145,6 +169,11 @@ MACROS = {
     ),
     "standing_between": Macro(
         f"{PERIOD}, labelled := null", "`standing_spend`, for a period.", is_table=True
+    ),
+    "trials_by": Macro(
+        f"field, {PERIOD}, of_release := null, labelled := null",
+        "`trials` for a period, with any label's value in `name` in place of the variant.",
+        is_table=True,
     ),
     "gaps_between": Macro(PERIOD, "A period's `coverage_gaps`, with its `id_faults`.", is_table=True),
     "bill_totals": Macro(

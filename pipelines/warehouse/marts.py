@@ -97,4 +97,5 @@ def define_metrics(work: Work) -> None:
     connection.execute("use draft; begin")
     work.sql.run(connection, "metrics")
     work.sql.run(connection, "findings")
+    work.sql.run(connection, "trials")
     connection.execute(";".join([*comments("view", VIEWS, MACROS), "commit"]))

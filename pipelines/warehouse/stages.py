@@ -232,8 +232,9 @@ STAGES = (
         reads=words("""
             task_costs task_releases spend long_runs task_spend task_doubts allocations daily_reconciliation
             coverage_gaps id_faults
+            outcomes
         """),
-        writes=["task_metrics", "findings", "standing_spend"],
+        writes=["task_metrics", "findings", "standing_spend", "trials"],
         run=marts.define_metrics,
     ),
     Stage(

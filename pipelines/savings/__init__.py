@@ -1,0 +1,1 @@
+"""How to spend less: the past, replayed under another policy."""
