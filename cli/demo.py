@@ -1,11 +1,12 @@
 """A project whose providers are simulated. Every command that calls a provider starts them again for it."""
 
 import os
+import re
 import shlex
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -19,12 +20,15 @@ from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project, load_project
 
 KEY_PREFIX = "TIEOUT_DEMO_"  # in `key_env`, it marks a demo and keeps real keys out of it
-LOG = "logs/demo-fleet.jsonl"
+LOG = re.compile(r"logs/demo-fleet-(\d{4}-\d\d-\d\d)\.jsonl")
+TEAMS = "role,team\ncoder,engineering\nreviewer,engineering\nresearcher,research\nsupport,support\ntriage,support\n"
 NEXT_STEPS = (
     ("report", "cost per accepted task, its tail and its trend"),
+    ("report --by customer", "what each customer costs"),
     ("gaps", "every dollar that no task accounts for, and why"),
     ("task coder-runaway", "one task, down to its bill lines"),
     ("compare v1.4 v1.5", "what a release changed"),
+    ("close {month} --by team", "last month's bill, charged to teams"),
     ("ui", "the Dagster UI"),
 )
 
@@ -44,8 +48,9 @@ def run_demo(folder: Path) -> None:
     print(
         f"\nOpen {project.data_dir / 'report.html'} in a browser. Or `cd {shlex.quote(str(folder))}` and try:"
     )
+    month = project.config.start.strftime("%Y-%m")
     for command, purpose in NEXT_STEPS:
-        print(f"  tieout {command:<22}{purpose}")
+        print(f"  tieout {command.format(month=month):<25}{purpose}")
 
 
 def print_summary(project: Project) -> None:
@@ -61,7 +66,6 @@ def print_summary(project: Project) -> None:
 
 def write_config(config: Path) -> None:
     from tieout.pipelines.onboarding.starter import write_new
-    from tieout.sandbox.demo import DAYS
 
     if (config.parent / "data").exists():
         raise ConfigError(
@@ -69,9 +73,11 @@ def write_config(config: Path) -> None:
         )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    start = datetime.now(UTC).date() - timedelta(days=DAYS - 1)
+    today = datetime.now(UTC).date()
+    start = (today.replace(day=1) - timedelta(days=1)).replace(day=1)
     template = Template(resources.files(__package__).joinpath("demo.toml").read_text(encoding="utf-8"))
-    write_new(config, template.substitute(start=start, port=port, prefix=KEY_PREFIX, log=LOG))
+    write_new(config.with_name("demo-teams.csv"), TEAMS)
+    write_new(config, template.substitute(start=start, today=today, port=port, prefix=KEY_PREFIX))
 
 
 def is_demo(project: Project) -> bool:
@@ -88,9 +94,14 @@ def sandbox_for(project: Project) -> Iterator[None]:
             from tieout.sandbox.server import APIS, Sandbox
 
             os.environ.update({KEY_PREFIX + name: key for api in APIS for name, key in api.env.items()})
-            fleet = demo_fleet(project.config.start + timedelta(days=DAYS - 1))
+            # The story ends on the day that the demo was made, which its config has in the log's name.
+            start = project.config.start
+            made = LOG.search(project.config_path.read_text(encoding="utf-8"))
+            fleet = demo_fleet(
+                start, date.fromisoformat(made[1]) if made else start + timedelta(days=DAYS - 1)
+            )
             url = next(iter(project.config.providers.values())).base_url
             with suppress(OSError):  # `tieout ui` is serving it already
                 stack.enter_context(Sandbox(fleet, port=urlsplit(url or "").port or 0))
-                fleet.write_logs(project.root / LOG, stamp="end")
+                fleet.write_logs(project.root / (made[0] if made else "logs/demo-fleet.jsonl"), stamp="end")
         yield

@@ -1,30 +1,75 @@
-"""The fleet that `tieout demo` reconciles: two ordinary weeks, and a few things worth finding."""
+"""The fleet that `tieout demo` reconciles: a quiet month, and then two busy weeks with things worth finding."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import cache
+from itertools import chain
 from random import Random
 
 from tieout.sandbox.agents import AGENTS, Agent, run_task
 from tieout.sandbox.events import OTHER_KEY, Call, Charge, Outcome, ToolCall
-from tieout.sandbox.fleet import Fleet, midnight, run_day
+from tieout.sandbox.fleet import Fleet, midnight, run_day, time_of
 
 DAYS = 14
 TASKS_PER_DAY = 45
+QUIET_TASKS_PER_DAY = 8
+QUIET_RELEASE = "v1.3"
 RELEASES = ("v1.4", "v1.5")
 STORM_TASKS = 12
 RUNAWAY_TASK = "coder-runaway"
+CUSTOMERS = {"acme": 5, "globex": 3, "initech": 2, "umbrella": 1}  # and how often each asks for a task
+EVALS_KEY = "key_evals"
+
+Event = Call | Charge | ToolCall | Outcome
 
 
-def demo_fleet(today: date) -> Fleet:
-    """The DAYS days that end today, as far as the clock has got."""
+def demo_fleet(start: date, today: date) -> Fleet:
+    """Quiet from `start`, and busy in the DAYS days that end today, as far as the clock has got."""
     first_day = today - timedelta(days=DAYS - 1)
+    days = [start + timedelta(days=offset) for offset in range((today - start).days + 1)]
+    events = (
+        event
+        for day in days
+        for event in chain(
+            quiet_day(day) if day < first_day else busy_day(first_day, (day - first_day).days), every_day(day)
+        )
+    )
     until = min(datetime.now(UTC), midnight(today + timedelta(days=1)))
-    return Fleet.of((event for offset in range(DAYS) for event in demo_day(first_day, offset)), until)
+    fleet = Fleet.of(events, until)
+    return replace(
+        fleet,
+        calls=[replace(call, labels=labels_of(call.task_id)) for call in fleet.calls],
+        names={**fleet.names, EVALS_KEY: "nightly-evals"},
+    )
 
 
-def demo_day(first_day: date, offset: int) -> Iterator[Call | Charge | ToolCall | Outcome]:
+@cache
+def labels_of(task_id: str | None) -> dict[str, str]:
+    [customer] = Random(task_id).choices(list(CUSTOMERS), list(CUSTOMERS.values()))
+    return {"customer": customer} if task_id else {}
+
+
+def quiet_day(day: date) -> Iterator[Event]:
+    return run_day(Random(str(day)), list(team(QUIET_RELEASE).values()), day, QUIET_TASKS_PER_DAY)
+
+
+def every_day(day: date) -> Iterator[Event]:
+    """A task that a researcher hands to a coder, and a team's evaluations, on a key that logs nothing."""
+    random = Random(f"every {day}")
+    agents = {agent.role: replace(agent, max_attempts=1, steps_spread=0.3) for agent in AGENTS}
+    task_id = f"feature-{day:%y%m%d}"
+    *research, handed_over = run_task(
+        random, agents["researcher"], task_id, midnight(day) + timedelta(hours=8)
+    )
+    yield from research
+    yield from run_task(random, agents["coder"], task_id, time_of(handed_over))
+    evals = replace(agents["reviewer"], api_key_id=EVALS_KEY, steps=20)
+    yield from run_task(random, evals, None, midnight(day) + timedelta(hours=1))
+
+
+def busy_day(first_day: date, offset: int) -> Iterator[Event]:
     day = first_day + timedelta(days=offset)
     random = Random(offset)
     agents = team(RELEASES[offset >= DAYS // 2])

@@ -1,5 +1,6 @@
 """What really happened in a fleet, whatever its logs and bills say."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -25,6 +26,7 @@ class Call:
     role: str | None = None
     variant: str | None = None
     release: str | None = None
+    labels: Mapping[str, str] | None = None
     scope_id: str = FLEET_SCOPE
     api_key_id: str | None = FLEET_KEY  # None is use from the provider's console
     request_id: str | None = None

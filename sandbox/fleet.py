@@ -18,7 +18,7 @@ from tieout.sandbox.prices import Discount
 __all__ = ["FLEET_KEY", "FLEET_SCOPE", "OTHER_KEY", "Agent", "Call", "Charge", "Fleet", "simulate_fleet"]
 
 NAMES = {FLEET_SCOPE: "Agents", FLEET_KEY: "agent-fleet", OTHER_KEY: "research-notebooks"}
-LABELS = ("task_id", "attempt", "role", "variant", "release", "provider")
+LABELS = ("task_id", "attempt", "role", "variant", "release", "labels", "provider")
 USAGE = (
     *("model", "request_id", "service_tier", "input_tokens", "cache_read_tokens", "cache_write_tokens"),
     *("cache_write_1h_tokens", "output_tokens", "web_search_requests"),
