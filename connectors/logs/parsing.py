@@ -64,9 +64,13 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
     columns |= dict.fromkeys(absent, NO_TEXT)
     for name, value in source.parsing_constants.items():
         columns[name] = CoalesceOperator(call("nullif", columns[name], ""), ConstantExpression(value))
-    connection.register(
-        "fields", records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
-    )
+    fields = records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
+    # In steps, because a macro works its argument out again wherever it names it.
+    fields = fields.select("* replace (labels_in(labels) as labels)")
+    if source.labels:
+        fields = fields.select("* replace (labels_in(mapped) as mapped, labels_in(inherited) as inherited)")
+        fields = fields.select("* replace (span_labels(labels_over(mapped, labels), inherited) as labels)")
+    connection.register("fields", fields.select("* exclude (mapped, inherited)"))
     names = meanings()
     SQL.run(connection, "usage", names=" ".join(names), meanings=" ".join(names.values()))
     SQL.run(connection, source.format)
@@ -125,8 +129,7 @@ def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[st
         for name, choices in paths.items()
         if name not in source.fields
     } | {name: value_at(path) for name, path in source.fields.items()}
-    own = FunctionExpression("labels_in", columns["labels"]) if "labels" in columns else NO_TEXT
-    return columns | {"labels": FunctionExpression("labels_over", mapped_labels(source, value_at), own)}
+    return columns | {"mapped": mapped_object(source, value_at), "inherited": NO_TEXT}
 
 
 def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[str, Expression]:
@@ -145,12 +148,13 @@ def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict
         )
 
     def labels_of(owner: str) -> Expression:
-        return mapped_labels(source, lambda key: first_of(spellings(key), owner))
+        return mapped_object(source, lambda key: first_of(spellings(key), owner))
 
     columns = {name: first_of(keys[name], "own", *["shared"] * (name in LABEL_FIELDS)) for name in keys}
     return columns | {
         "own_task_id": first_of(keys["task_id"], "own"),
-        "labels": FunctionExpression("span_labels", labels_of("own"), labels_of("shared")),
+        "mapped": labels_of("own"),
+        "inherited": labels_of("shared"),
     }
 
 
@@ -162,14 +166,12 @@ def mapped_paths(source: LogSource) -> list[str]:
     return [path for path in (*source.fields.values(), *source.labels.values()) if path not in PLACES]
 
 
-def mapped_labels(source: LogSource, value_at: Callable[[str], Expression]) -> Expression:
+def mapped_object(source: LogSource, value_at: Callable[[str], Expression]) -> Expression:
     members = [
-        part
-        for name, path in source.labels.items()
-        for part in (ConstantExpression(name), call("nullif", value_at(path), ""))
+        part for name, path in source.labels.items() for part in (ConstantExpression(name), value_at(path))
     ]
     return (
-        FunctionExpression("mapped_labels", FunctionExpression("json_object", *members))
+        FunctionExpression("without_nulls", FunctionExpression("json_object", *members))
         if members
         else NO_TEXT
     )

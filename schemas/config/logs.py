@@ -54,7 +54,7 @@ class LogSource(Section):
     timezone: Text | None = None
     fields: dict[str, Text] = {}
     labels: Labels = {}
-    set: dict[str, Constant] = Field({}, max_length=MAX_LABELS)
+    set: dict[str, Constant] = Field(default={}, max_length=MAX_LABELS)
 
     @model_validator(mode="before")
     @classmethod

@@ -24,7 +24,6 @@ def test_the_demo_has_labels_a_shared_task_an_owner_and_a_month_that_closes(tmp_
     month = shown.split("tieout close ")[1][:7]
     statement = json.loads(tieout("close", month, "--by", "team", "--json"), parse_float=Decimal)
     assert {"engineering", "research", "support", "quality"} <= {line["name"] for line in statement["lines"]}
-    assert query_warehouse(
-        tmp_path,
-        "select list_sort(list(distinct role)), count(distinct labels['customer']) from spend where task_id like 'feature-%'",
-    ) in ([(["coder", "researcher"], count)] for count in (3, 4))
+    shared = "select distinct role from spend where task_id like 'feature-%' order by role"
+    assert query_warehouse(tmp_path, shared) == [("coder",), ("researcher",)]
+    assert query_warehouse(tmp_path, "select count(distinct labels['customer']) from spend") == [(4,)]

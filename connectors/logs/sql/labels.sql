@@ -56,9 +56,9 @@ create or replace temp macro labels_in(text) as case
     )))::varchar, '{}')
 end;
 
-create or replace temp macro mapped_labels(object) as labels_in(json_merge_patch('{}', object)::varchar);
+create or replace temp macro without_nulls(object) as json_merge_patch('{}', object)::varchar;
 
--- A span keeps its resource's labels apart, because those of the spans above it come first.
+-- A span keeps its resource's labels apart, because those of the spans above it come first. Other lines have none.
 create or replace temp macro span_labels(own, shared) as labels_over(own, '{"(resource)":' || shared || '}');
 create or replace temp macro call_labels(labels) as case when labels is not null then
     labels_over(nullif(json_merge_patch(labels, '{"(resource)":null}')::varchar, '{}'), labels ->> '(resource)')
