@@ -1,7 +1,6 @@
 """The warehouse file: patched as a copy, audited, and swapped in whole."""
 
 import json
-import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -10,10 +9,11 @@ from pathlib import Path
 import duckdb
 
 from tieout.pipelines.database import working_connection
-from tieout.pipelines.store.layout import locked, move_durably, scratch_folder, sync
+from tieout.pipelines.store.layout import locked, scratch_folder, sync
 from tieout.pipelines.warehouse.ddl import create_tables
+from tieout.pipelines.warehouse.drafts import copy_warehouse, swap_in
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
-from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
+from tieout.pipelines.warehouse.receipt import proven_sums, receipt_path
 from tieout.pipelines.warehouse.stage import run_stages
 from tieout.pipelines.warehouse.stages import STAGES
 from tieout.schemas.project import Project
@@ -27,11 +27,15 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
     with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
         inputs = load_inputs(project, store)
         new = fingerprint(inputs)
-        is_sound = is_as_published(store, project.warehouse)
-        if is_sound and built_from(project.warehouse) == new:
+        sums = proven_sums(receipt_path(store), project.warehouse)
+        old = built_from(project.warehouse) if sums else {}
+        if old == new:
             return False
         draft = scratch / "draft.duckdb"
-        old = copy_if_patchable(project.warehouse, draft, new) if is_sound else {}
+        if old and old["whole"]["rules"] == new["whole"]["rules"]:
+            copy_warehouse(store, project.warehouse, sums, draft)
+        else:
+            old = {}
         plan = make_plan(old, new)
         with working_connection(scratch, draft) as connection, ThreadPoolExecutor(1) as pool:
             # A long history reaches the disk while the new days are worked out.
@@ -45,15 +49,8 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             connection.execute("insert into publication values (?, ?)", [datetime.now(UTC), json.dumps(new)])
             connection.execute("checkpoint")
             syncing.result()
-        swap_in(draft, project.warehouse)
-        write_receipt(store, project.warehouse)
+        swap_in(store, draft, project.warehouse)
         return True
-
-
-def swap_in(draft: Path, warehouse: Path) -> None:
-    draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
-    warehouse.with_name(f"{warehouse.name}.wal").unlink(missing_ok=True)
-    move_durably(draft, warehouse)
 
 
 def built_from(warehouse: Path) -> Fingerprints:
@@ -65,13 +62,3 @@ def built_from(warehouse: Path) -> Fingerprints:
     except (duckdb.Error, ValueError):
         return {}
     return fingerprints
-
-
-def copy_if_patchable(warehouse: Path, draft: Path, new: Fingerprints) -> Fingerprints:
-    """What the copy was built from, or nothing if the warehouse has to be built afresh."""
-    shutil.copyfile(warehouse, draft)
-    old = built_from(draft)
-    if old and old["whole"]["rules"] == new["whole"]["rules"]:
-        return old
-    draft.unlink()
-    return {}
