@@ -254,6 +254,16 @@ def variant_price(
     return standard, usual_factor
 
 
+def waiting_discount(seller: str | None, model: str | None) -> Decimal:
+    """The share of the standard price that batch or flex takes off. Zero where the price list has neither."""
+    entry = find_model(seller, model)
+    if entry is None:
+        return Decimal(0)
+    contexts = ({}, *TIER_CONTEXTS["batch"], {"service_tier": "flex"})
+    standard, *others = (rate_at(entry.get_prices(FAR_FUTURE, each), "input", 0) for each in contexts)
+    return 1 - min(rate or standard for rate in others) / standard if standard else Decimal(0)
+
+
 def configured_rates(purchase: Purchase, tier: str, overrides: Sequence[PriceOverride]) -> Rates:
     """Where entries overlap, the later one in the config wins."""
     rates: Rates = {}

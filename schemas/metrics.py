@@ -175,6 +175,12 @@ MACROS = {
         "`trials` for a period, with any label's value in `name` in place of the variant.",
         is_table=True,
     ),
+    "call_waste": Macro(
+        "tasks, since_day := null, until_day := null",
+        "A row per model call of the tasks in a named table or CTE: its `usd` at the billed rates, and the "
+        "`missed_tokens`, `missed_usd` and `cause` of a cache miss. Where `is_sure` is false, it may be no miss.",
+        is_table=True,
+    ),
     "gaps_between": Macro(PERIOD, "A period's `coverage_gaps`, with its `id_faults`.", is_table=True),
     "bill_totals": Macro(
         PERIOD,

@@ -1,0 +1,42 @@
+"""The advice of `tieout route`, as a lever."""
+
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.savings.levers import LEAST_SHARE, Amount, Lever
+from tieout.pipelines.savings.routing import advise, describe
+from tieout.schemas.wording import dollars, percent, plural
+
+
+def routing_lever(warehouse: DuckDBPyConnection, selection: Selection) -> Lever | None:
+    """None where too few tasks ran under several variants."""
+    advice = advise(warehouse, selection)
+    if not (advice.advised and advice.saving):
+        return None
+    ladder, saving = advice.advised, advice.saving
+    details = {"ladder": ladder.ladder, "extrapolated_tasks": saving.extrapolated_tasks}
+    if not advice.is_recommended or saving.saving_usd < float(saving.spent_usd) * LEAST_SHARE:
+        reason = (
+            "The best ladder costs no less than the tasks did." if advice.is_recommended else advice.reason
+        )
+        return Lever(
+            "routing", Amount(0, 0, 0), 0, False, reason, "`tieout route` shows every ladder.", details
+        )
+    evidence = (
+        f"Replayed on {plural(advice.tasks, 'task')}, the ladder is accepted {percent(ladder.accepted_rate)} of the "
+        f"time, at {dollars(ladder.cost_per_accepted)} each. {advice.reason} The saving is against the "
+        f"{dollars(saving.spent_usd)} that {plural(saving.tasks, 'task')} cost, with every variant that they ran."
+    )
+    if saving.extrapolated_tasks:
+        evidence += (
+            f" Of those, {saving.extrapolated_tasks:,} ran under one, and are taken to be like the rest."
+        )
+    return Lever(
+        "routing",
+        Amount(float(saving.saving_usd), float(saving.low_usd or 0), float(saving.high_usd)),
+        accepted_lost=max(0, saving.accepted_lost),
+        is_recommended=True,
+        evidence=evidence,
+        action=f"Try {describe(ladder.ladder)}. `tieout route --json` gives a scheduler the ladder.",
+        details=details,
+    )

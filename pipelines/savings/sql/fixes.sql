@@ -1,0 +1,21 @@
+-- A row per fix, role and model. A short run cannot show whether it is one conversation, so its role's runs speak for it.
+create or replace temp table waste as
+select * replace (
+    case when is_short and is_scattered and fix in ('off', 'changed', 'expired') then 'unsure' else fix end as fix
+)
+from (
+    select *, 4 * sum(shorter) over alike > sum(pairs) over alike as is_scattered
+    from waste
+    window alike as (partition by role, provider, model)
+);
+
+select
+    fix, role, provider, model,
+    coalesce(bool_or(pays_for_writes), false) as pays_for_writes,
+    coalesce(bool_or(has_long_price), false) as has_long_price,
+    sum(usd) as usd, sum(low_usd) as low_usd, case when bool_and(is_bounded) then sum(high_usd) end as high_usd,
+    sum(misses) as calls, sum(tokens) as tokens, sum(cache_gain_usd) as cache_gain_usd
+from waste
+group by fix, role, provider, model
+having sum(misses) > 0
+order by round(sum(usd), 6) desc, fix, role, provider, model;
