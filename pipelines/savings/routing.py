@@ -16,7 +16,6 @@ from tieout.pipelines.savings.trials import (
     fair_sample,
     keep_known,
     load_cohorts,
-    narrow,
     size,
     tally,
 )
@@ -92,9 +91,7 @@ def advise_on(cohorts: Sequence[Cohort], by: str = "variant", given: Ladder = ()
     check_ladder(given, list(tally(cohorts)[0]), unusable, by)
     tried, paired = tally(known)[0], tally([cohort for cohort in known if len(cohort.trials) > 1])[0]
     names = sorted(paired.keys() - set(unusable), key=lambda name: (-paired[name], -tried[name], name))
-    sample = known if given else fair_sample(known, names)
-    for name in given:
-        sample = narrow(sample, name, 1)
+    sample = fair_sample(known, names, given)
     replays = Replays(sample)
     if given and (name := replays.unseen_rung(given) if sample else given[0]):
         raise ConfigError(
@@ -154,7 +151,9 @@ def judge(replays: Replays, ladders: Sequence[Ladder], given: Ladder, by: str) -
     is_recommended = ladder != standard and is_cheaper and holds_up and tasks >= FEWEST_TASKS
     if is_recommended:
         reason = f"It costs less per accepted task than {describe(standard)}, and its acceptance holds up."
-    elif not given or given == standard:
+    elif given == standard:
+        reason = "Its acceptance is the one that other ladders must keep."
+    elif not given:
         ladder, blocks = standard, replays.blocks(standard)
         reason = f"No ladder is surely cheaper than {describe(standard)} and accepted as often."
     elif tasks < FEWEST_TASKS:
@@ -226,8 +225,8 @@ def money(usd: Decimal) -> Decimal | None:
 def estimate_saving(advised: Figures, replays: Replays, known: Sequence[Cohort]) -> Saving:
     """On the replayed tasks, and on those that ran under just one variant, if it fares on them as it does there."""
     covered, scale, accepted = list(replays.sample), Decimal(1), float(advised.accepted)
-    inside = set(map(id, covered))
-    lone = [cohort for cohort in known if len(cohort.trials) == 1 and id(cohort) not in inside]
+    inside = set(covered)
+    lone = [cohort for cohort in known if len(cohort.trials) == 1 and cohort not in inside]
     for name in sorted(tally(lone)[0]):
         tasks, alone = [cohort for cohort in lone if name in cohort.trials], replays.score((name,))
         if alone.usd and not alone.unseen and not differ(tasks, replays.sample):
@@ -259,7 +258,8 @@ def describe_trial(names: Sequence[str], by: str = "variant") -> str:
     each = f"each of {', '.join(map(repr, names))}" if names else f"a cheap {by} and your usual one"
     return (
         f"Pick {TRIAL_TASKS} tasks at random, and run every one under {each}, whether or not another passed. "
-        "Keep each task's id, give each try its own attempt number, and log an outcome for each."
+        "Keep each task's id, give each try its own attempt number, and log an outcome for each. "
+        "Log them all with one run_id, and pass it in --where."
     )
 
 
@@ -277,5 +277,9 @@ def describe_left_out(
     if count := sum(trial.reruns for cohort in sample for trial in cohort.trials.values()):
         notes.append(
             f"For {plural(count, 'trial')} that ran in several runs or releases, only the last counts."
+        )
+    if any(trial.low_usd != trial.high_usd for cohort in sample for trial in cohort.trials.values()):
+        notes.append(
+            "Some costs are not exact. The advice takes them as shown, and the ranges hold their doubt."
         )
     return notes

@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     high_usd: Decimal  # infinite where there is no bound
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Cohort:
     """The tasks of one block that had the same trials with the same results, and so replay alike."""
 
@@ -106,11 +106,15 @@ def narrow(sample: list[Cohort], name: str, fewest: int) -> list[Cohort]:
     return sample if size(having) < fewest or differ(later, others) else having
 
 
-def fair_sample(cohorts: list[Cohort], names: Sequence[str]) -> list[Cohort]:
-    """The tasks on which to judge every ladder: those that have as many of `names` as is fair, the first ones first."""
-    sample, fewest = cohorts, 1
-    for place, name in enumerate(names):
+def fair_sample(cohorts: list[Cohort], names: Sequence[str], needed: Sequence[str] = ()) -> list[Cohort]:
+    """The tasks on which to judge every ladder: those that have the `needed` variants, as far as that is fair.
+
+    With none needed, the first two of `names` are. Each other one is worth only so many of the tasks.
+    """
+    sample = cohorts
+    for name in needed or names[:2]:
+        sample = narrow(sample, name, 1)
+    fewest = max(FEWEST_TASKS, size(sample) * (9 if needed else 5) // 10)
+    for name in names:
         sample = narrow(sample, name, fewest)
-        if place == 1:  # a further variant is not worth most of the tasks
-            fewest = max(FEWEST_TASKS, size(sample) // 2)
     return sample
