@@ -29,6 +29,7 @@ from tieout.sandbox.server import Sandbox
 from tieout.schemas.project import load_project
 
 DAY = date(2026, 12, 1)
+WEAK = {"small": -2, "medium": -1, "large": 1}
 CONFIG = f"""start = {DAY}
 [providers.anthropic]
 base_url = "http://127.0.0.1:9"
@@ -45,7 +46,8 @@ copy (
     select
         timestamp '2026-12-01' + to_seconds(task % 80000 + skill) as timestamp, 'task-' || task as task_id,
         'skill-' || skill as variant, skill as attempt, event,
-        case when event is null then {input_tokens: 0, output_tokens: (1000 + hash(task) % 1000) * skill * skill} end as usage,
+        case when event is null
+            then {input_tokens: 0, output_tokens: (1000 + hash(task) % 1000) * skill * skill} end as usage,
         case when event is null then 'flat' end as model,
         case when event is null then null when hash(task) % 100 + hash(task, skill) % 30 < 80 + 3 * skill
             then 'accepted' else 'rejected' end as result
@@ -147,6 +149,15 @@ def fleet(folder, options):
         print(f"| {seed} | {', '.join(ladder)} | ${bill:,.2f} | ${predicted:,.2f} | {cells} |")
 
 
+def nothing_to_gain(folder, options):
+    seeds = range(options.seed, options.seed + 5)
+    fleets = {
+        seed: simulate_ladder(seed, DAY, 1000, ["large"], trial_share=0.3, skills=WEAK) for seed in seeds
+    }
+    count = sum(billed_fleet(folder / str(seed), one)[0].is_recommended for seed, one in fleets.items())
+    print(f"{count} of {len(seeds)} fleets whose cheap models seldom pass were advised to change.")
+
+
 def speed(folder, options):
     duckdb.execute(MANY_TASKS, {"tasks": options.tasks, "path": str(folder / "many.jsonl")})
     build(folder)
@@ -158,7 +169,7 @@ def speed(folder, options):
     )
 
 
-PARTS = {part.__name__: part for part in (halves, fleet, speed)}
+PARTS = {part.__name__: part for part in (halves, fleet, nothing_to_gain, speed)}
 
 
 def main():

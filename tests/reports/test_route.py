@@ -6,7 +6,7 @@ from decimal import Decimal
 from random import Random
 
 import pytest
-from routing import DAY, billed_fleet, climb, held_out_halves, log_lines, read_runs
+from routing import DAY, WEAK, billed_fleet, climb, held_out_halves, log_lines, read_runs
 from scenario import NEXT_DAY
 
 from tieout.sandbox.ladders import simulate_ladder
@@ -223,8 +223,6 @@ def test_a_fleet_that_takes_the_advice_saves_what_was_predicted(tmp_path):
 
 
 def test_a_fleet_whose_cheap_models_seldom_pass_is_left_alone(tmp_path):
-    fleet = simulate_ladder(
-        1, DAY, 600, ["large"], trial_share=0.5, skills={"small": -2, "medium": -1, "large": 1}
-    )
+    fleet = simulate_ladder(1, DAY, 600, ["large"], trial_share=0.5, skills=WEAK)
     advice, _ = billed_fleet(tmp_path, fleet)
     assert (advice.advised.ladder, advice.is_recommended) == (("large",), False)
