@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/tieout demo
 
 # Bytecode is kept, because the tests start dozens of processes. Two of the workers begin by waiting for daemons.
-test: .venv/installed
+test: .venv/installed .venv/frameworks/installed
 	LD_PRELOAD=$(JEMALLOC) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
@@ -28,4 +28,10 @@ docs: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[dev,celery]'
+	touch $@
+
+# The agent frameworks that `instrument()` is tested with need other versions than tieout's own.
+.venv/frameworks/installed: tests/tagging/frameworks.txt | .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/frameworks
+	$(BIN)/uv pip install --quiet --python .venv/frameworks/bin/python --compile-bytecode --requirement $<
 	touch $@

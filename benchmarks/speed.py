@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from accuracy import FleetProject
 from genai_prices import Usage, calc_price
 from reading import time_commands
-from tagging_speed import seconds_per_call
+from tagging_speed import hook_seconds, seconds_per_call
 from timing import measure
 from transcripts import time_transcripts
 from workload import TIEOUT, workload
@@ -182,6 +182,10 @@ def tagging(seed, scale):
     tagged, bare = seconds_per_call()
     measured = f"{tagged * MILLION:.1f} µs against {bare * MILLION:.1f} µs"
     print_row("Logging one call, against `json.dumps` and an append", measured, f"{tagged / bare:.1f}x")
+    for work, is_streamed in (("a 4 kB reply", False), ("a stream of 102 events", True)):
+        watched, bare = (seconds * MILLION for seconds in hook_seconds(is_streamed))
+        measured = f"{watched:.0f} µs against {bare:.0f} µs"
+        print_row(f"`instrument()` on {work}, against no hook", measured, f"+{watched - bare:.0f} µs")
 
 
 PARTS = {

@@ -1,7 +1,17 @@
 """What agents import to stamp and log their tasks. Standard library only."""
 
+from tieout.tagging.clients import instrument
 from tieout.tagging.context import carry, environment, task
 from tieout.tagging.log import log_call, log_outcome, log_tool
 from tieout.tagging.providers import request_fields
 
-__all__ = ["carry", "environment", "log_call", "log_outcome", "log_tool", "request_fields", "task"]
+__all__ = [
+    "carry",
+    "environment",
+    "instrument",
+    "log_call",
+    "log_outcome",
+    "log_tool",
+    "request_fields",
+    "task",
+]

@@ -1,19 +1,26 @@
 """The current task, and how it follows the work into threads and child processes."""
 
+import asyncio
+import inspect
 import json
 import logging
+import multiprocessing.queues
 import os
+import queue
 import re
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from enum import Enum
-from functools import cache, lru_cache, partial, wraps
+from functools import cache, lru_cache, partial
+from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from tieout.tagging.hooks import Hook, wrap
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,6 +37,9 @@ VARIABLES = {
 FITS_ENVIRONMENT = re.compile(r"[^\0\ud800-\udfff]{1,1000}")
 MAX_LABELS = 32
 STARTING_FOLDER = Path.cwd()  # agents change folder, and their log must not move with them
+POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")  # the others call these
+ENV_POSITION = 11  # among the arguments of Popen.__init__
+SENDER, SEVERAL = "tieout_sender", "several"
 
 
 class Task(NamedTuple):
@@ -39,6 +49,8 @@ class Task(NamedTuple):
 
 
 OPEN_TASK: ContextVar[Task | None] = ContextVar("tieout_task", default=None)
+OPENED_BY: ContextVar[Hashable] = ContextVar("tieout_opened_by", default=None)
+LAST_TAKEN: ContextVar[tuple[int, int] | None] = ContextVar("tieout_last_taken", default=None)
 
 
 def current() -> Task:
@@ -108,11 +120,13 @@ def task(
     if attempt is None and outer.fields.get("task_id") not in (None, fields.get("task_id")):
         fields.pop("attempt", None)
     token = OPEN_TASK.set(Task(fields, own, STARTING_FOLDER / log if log else outer.log))
+    opener = OPENED_BY.set(worker())
     try:
         yield
     finally:
         with suppress(ValueError):  # a generator's block can end in another context than it began in
             OPEN_TASK.reset(token)
+            OPENED_BY.reset(opener)
 
 
 def environment() -> dict[str, str]:
@@ -146,36 +160,108 @@ def run_under(task: Task | None, function: Callable[..., T], /, *args: Any, **kw
 @cache
 def follow_threads_and_processes() -> None:
     """Python hands context to coroutines alone, and os.environ cannot hold two tasks at once."""
-    for owner, name, hook in (
+    hooks: list[tuple[type, str, Hook]] = [
         (threading.Thread, "start", start_thread),
         (ThreadPoolExecutor, "submit", submit_job),
         (ProcessPoolExecutor, "submit", submit_job),
+        (Pool, "__init__", start_pool),
+        *((Pool, name, submit_pool_job) for name in POOL_METHODS),
+        (queue.Queue, "put", put_item),
+        (queue.Queue, "get", take_item),
+        (asyncio.Queue, "put_nowait", put_item),
+        (asyncio.Queue, "get_nowait", take_item),
+        (multiprocessing.queues.Queue, "get", take_anyones_item),
+        (multiprocessing.queues.SimpleQueue, "get", take_anyones_item),
         (subprocess.Popen, "__init__", start_process),
-    ):
-        setattr(owner, name, inside_tasks(hook, getattr(owner, name)))
-
-
-def inside_tasks(hook: Callable[..., Any], method: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(method)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        return hook(method, *args, **kwargs) if OPEN_TASK.get() else method(*args, **kwargs)
-
-    return hooked
+    ]
+    for owner, name, hook in hooks:
+        wrap(owner, name, hook)
 
 
 def start_thread(start: Callable[..., None], thread: Any, /) -> None:
-    thread.run = carry(thread.run)
+    if OPEN_TASK.get():
+        thread.run = carry(thread.run)
     start(thread)
 
 
+def start_pool(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
+    """A pool's workers outlive the task that starts them, so only jobs belong to it."""
+    run_under(None, start, *args, **kwargs)
+
+
 def submit_job(submit: Callable[..., T], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> T:
-    # The pool may start a worker now. The worker outlives this task, so only the job belongs to it.
-    return run_under(None, submit, pool, carry(job), *args, **kwargs)
+    # An executor may start a worker now.
+    return run_under(None, submit, pool, carry(job) if OPEN_TASK.get() else job, *args, **kwargs)
+
+
+def submit_pool_job(submit: Callable[..., T], pool: Pool, /, *args: Any, **kwargs: Any) -> T:
+    if not OPEN_TASK.get():
+        return submit(pool, *args, **kwargs)
+    call = inspect.signature(submit).bind(pool, *args, **kwargs)
+    for name in ("func", "callback", "error_callback"):
+        if call.arguments.get(name):
+            call.arguments[name] = carry(call.arguments[name])
+    return submit(*call.args, **call.kwargs)
+
+
+def worker() -> Hashable:
+    """The coroutine or thread that is running."""
+    try:
+        coroutine = asyncio.current_task()
+    except RuntimeError:
+        coroutine = None
+    return os.getpid(), threading.get_ident(), id(coroutine)
+
+
+def attempt_of(task: Task | None) -> tuple[str, str] | None:
+    return (
+        (task.fields["task_id"], task.fields.get("attempt", "1"))
+        if task and "task_id" in task.fields
+        else None
+    )
+
+
+def put_item(put: Callable[..., None], jobs: Any, /, item: object, *args: Any, **kwargs: Any) -> None:
+    """Note whose jobs a queue has held. A stack, or an item handed back, means a pool of connections or the like."""
+    sender = attempt_of(OPEN_TASK.get())
+    is_job = LAST_TAKEN.get() != (id(jobs), id(item)) and not isinstance(jobs, queue.LifoQueue)
+    if is_job and (sender or SENDER in vars(jobs)) and vars(jobs).setdefault(SENDER, sender) != sender:
+        vars(jobs)[SENDER] = SEVERAL
+    put(jobs, item, *args, **kwargs)
+
+
+def take_item(take: Callable[..., T], jobs: Any, /, *args: Any, **kwargs: Any) -> T:
+    item = take(jobs, *args, **kwargs)
+    if not isinstance(jobs, queue.LifoQueue):
+        LAST_TAKEN.set((id(jobs), id(item)))
+    if sender := vars(jobs).get(SENDER):
+        work_for(sender)
+    return item
+
+
+def take_anyones_item(take: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    item = take(*args, **kwargs)
+    work_for(SEVERAL)
+    return item
+
+
+def work_for(sender: object) -> None:
+    """A worker that only inherited its task loses it on taking what may be another task's job."""
+    task = OPEN_TASK.get()
+    if task and attempt_of(task) not in (None, sender) and OPENED_BY.get() != worker():
+        OPEN_TASK.set(Task({}, {}, task.log))
 
 
 def start_process(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
-    given = kwargs.get("env")
-    given = os.environ if given is None else given
-    if given.get("TASK_ID") in (None, os.environ.get("TASK_ID")):  # or else the caller chose a task
-        kwargs["env"] = {**given, **environment()}
+    if OPEN_TASK.get() and len(args) > ENV_POSITION:
+        args = (*args[:ENV_POSITION], with_task(args[ENV_POSITION]), *args[ENV_POSITION + 1 :])
+    elif OPEN_TASK.get():
+        kwargs["env"] = with_task(kwargs.get("env"))
     start(*args, **kwargs)
+
+
+def with_task(given: Mapping[Any, Any] | None) -> Mapping[Any, Any] | None:
+    """A child's environment. One that is empty, or names a task, is as its caller wants it."""
+    own = {os.fsdecode(name): value for name, value in (os.environ if given is None else given).items()}
+    names_task = "TASK_ID" in own and os.fsdecode(own["TASK_ID"]) != os.environ.get("TASK_ID")
+    return given if names_task or (given is not None and not own) else own | environment()

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import AsyncIterator, Iterator
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 from tieout.tagging.context import Task, current, merged, warn_once
 from tieout.tagging.providers import call_line, members
+from tieout.tagging.seen import BY_RESPONSE, SeenCall, recall
 from tieout.tagging.streams import AsyncStream, SyncStream
 
 T = TypeVar("T")
@@ -26,6 +27,9 @@ def log_call(response: T, **fields: Any) -> T:
     """
     # A `.stream()` helper can be read behind a watcher's back, through `text_stream` or `until_done`.
     if isinstance(response, (Iterator, AsyncIterator)) and not hasattr(response, "until_done"):
+        if seen := BY_RESPONSE.get(id(getattr(response, "response", None))):
+            add_to(seen, current(), {}, fields)
+            return cast(T, response)
         watch = SyncStream if isinstance(response, Iterator) else AsyncStream
         return cast(T, watch(response, partial(write_call, current(), now(), fields)))
     write_call(current(), now(), fields, response)
@@ -43,14 +47,31 @@ def log_outcome(result: str, **fields: Any) -> None:
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat()
+    return datetime.now(timezone.utc).isoformat()
 
 
 def write_call(task: Task, timestamp: str, fields: dict[str, Any], response: object) -> None:
     try:
-        write(task, timestamp, call_line(response, fields))
+        line = call_line(response, {})
+        if seen := recall(line, task):
+            add_to(seen, task, line, fields)
+        else:
+            write(task, timestamp, line | fields)
     except Exception as error:
         warn_once(f"a {type(response).__name__} was not logged: {error}")
+
+
+def add_to(seen: SeenCall, task: Task, line: dict[str, Any], fields: dict[str, Any]) -> None:
+    """Log only what `instrument` did not know of a call. It stays with the task that asked for it."""
+    if seen.task.fields.get("task_id") not in (None, task.fields.get("task_id")):
+        task = seen.task
+    if seen.request_id is None:
+        seen.task, seen.added = task, seen.added | fields
+    elif fields or task != seen.task or (line.get("usage") and not seen.has_usage):
+        more = {"model": seen.model} if seen.has_usage else line
+        # Of the lines with one id, the earliest has the last word.
+        just_before = seen.started_at - timedelta(microseconds=1)
+        write(task, just_before.isoformat(), more | fields | {"request_id": seen.request_id})
 
 
 def write(task: Task, timestamp: str, fields: dict[str, Any]) -> None:

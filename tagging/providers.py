@@ -14,7 +14,7 @@ ACCEPTED_IDS = {
 }
 # Resellers serve other makers' models. Their response ids tell whose bill the call is on.
 RESELLERS = {"gen-": "openrouter", "msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
-ID_NAMES = ("id", "response_id", "responseId")
+ID_NAMES = ("id", "response_id", "responseId", "provider_response_id")
 MODEL_NAMES = ("model", "model_version", "modelVersion")
 USAGE_NAMES = ("usage", "usage_metadata", "usageMetadata")
 # The only text of a usage that is logged: these label its counts.
@@ -75,7 +75,8 @@ def call_line(response: object, fields: dict[str, Any]) -> dict[str, Any]:
             "give log_call the response itself, awaited and parsed, or the result of `stream=True`. "
             "From a `.stream()` helper, give it the result of `get_final_...()`."
         )
-    request_id = first_of(reply, *ID_NAMES)
+    # A LangChain message can have an id of its own.
+    request_id = members(reply.get("response_metadata")).get("id") or first_of(reply, *ID_NAMES)
     usage = numbers(first_of(reply, *USAGE_NAMES))
     return {
         "provider": reseller(request_id or ""),

@@ -5,12 +5,14 @@ import contextvars
 import json
 import multiprocessing
 import os
+import queue
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from decimal import Decimal
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import pytest
@@ -83,6 +85,80 @@ def test_a_pools_worker_does_not_keep_the_task_that_started_it(log, make_pool):
                 list(pool.map(log_tool, [name]))
         pool.submit(log_tool, "none").result()
     assert read(log, "tool", "task_id") == [("A", "A"), ("B", "B"), ("none", None)]
+
+
+@pytest.mark.parametrize("make_pool", [ThreadPool, multiprocessing.get_context("fork").Pool])
+def test_a_multiprocessing_pool_made_under_one_task_gives_each_job_its_own(log, make_pool):
+    with task("A"):
+        pool = make_pool(1)
+    with pool:
+        with task("B"):
+            pool.apply(log_tool, ["B"])
+            pool.apply_async(func=str, args=["B"], callback=log_tool).get()
+            pool.starmap(log_tool, [["B"]])
+            for each in (pool.map, pool.imap, pool.imap_unordered):
+                list(each(log_tool, ["B"]))
+        pool.apply(log_tool, ["none"])
+    assert read(log, "tool", "task_id") == [("B", "B")] * 6 + [("none", None)]
+
+
+@pytest.mark.parametrize("is_process", [False, True])
+def test_a_worker_on_a_queue_keeps_its_task_only_while_no_other_sends_jobs(log, is_process):
+    def work():
+        while name := jobs.get():
+            log_tool(name)
+            jobs.task_done()
+
+    fork = multiprocessing.get_context("fork")
+    jobs = fork.JoinableQueue() if is_process else queue.Queue()
+    with task("A"):
+        worker = (fork.Process if is_process else threading.Thread)(target=work)
+        worker.start()
+        jobs.put("A")
+        jobs.join()
+        with task("B"):
+            jobs.put("B")
+    jobs.put(None)
+    worker.join()
+    assert read(log, "tool", "task_id") == [("A", None if is_process else "A"), ("B", None)]
+
+
+def test_a_coroutine_on_a_queue_loses_its_task_but_the_one_that_opened_it_does_not(log):
+    async def work(jobs):
+        log_tool(await jobs.get())
+
+    async def main(jobs):
+        with task("B"):
+            jobs.put_nowait("job")
+            jobs.put_nowait("result")
+        with task("A"):
+            await asyncio.create_task(work(jobs))
+            await work(jobs)
+
+    asyncio.run(main(asyncio.Queue()))
+    assert read(log, "tool", "task_id") == [("job", None), ("result", "A")]
+
+
+def test_borrowing_from_a_shared_queue_keeps_the_task(log):
+    def work():
+        client = clients.get()
+        log_tool("borrowed")
+        clients.put(client)
+
+    clients = queue.Queue()
+    clients.put(object())
+    with ThreadPoolExecutor(1) as pool:
+        for name in "AB":
+            with task(name):
+                pool.submit(work).result()
+    assert read(log, "task_id") == [("A",), ("B",)]
+
+
+def test_a_childs_environment_may_be_bytes_or_empty():
+    with task("A"):
+        assert subprocess.check_output(["printenv", "TASK_ID"], env=os.environb) == b"A\n"
+        assert subprocess.check_output(["/usr/bin/env"], env={b"TASK_ID": b"B"}) == b"TASK_ID=B\n"
+        assert subprocess.check_output(["/usr/bin/env"], env={}) == b""
 
 
 def test_carry_takes_a_task_through_any_queue(log):

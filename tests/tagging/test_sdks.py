@@ -1,95 +1,25 @@
 """The real SDKs, against a loopback server, and their log lines through the real pipeline."""
 
 import asyncio
-import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import anthropic
 import botocore.session
 import openai
 import pytest
+from model_server import GPT, SECRET, TOKENS, model_server
 from scenario import OPUS, SONNET, Scenario
 
 from tieout.tagging import log_call, log_outcome, log_tool, request_fields, task
 from tieout.tagging.providers import ACCEPTED_IDS
 
-SECRET = "PRIVATE-TEXT"
-GPT = "gpt-5"
 PROMPT = [{"role": "user", "content": SECRET}]
-# Every reply is 100 uncached, 2,000 read and 30 written input tokens, and 40 of output.
-TOKENS = (100, 2000, 30, 40)
-CACHED = {"cached_tokens": 2000, "cache_write_tokens": 30}
-
-
-def messages_api(number, request):
-    usage = {"input_tokens": 100, "cache_read_input_tokens": 2000, "cache_creation_input_tokens": 30}
-    usage["cache_creation"] = {"ephemeral_5m_input_tokens": 20, "ephemeral_1h_input_tokens": 10}
-    text = {"type": "text", "text": SECRET}
-    reply = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": OPUS, "content": []}
-    totals = {"output_tokens": 40, "server_tool_use": {"web_search_requests": 2, "web_fetch_requests": 0}}
-    return reply | {"content": [text], "usage": usage | totals}, [
-        {"type": "message_start", "message": reply | {"usage": usage | {"output_tokens": 1}}},
-        {"type": "content_block_start", "index": 0, "content_block": text | {"text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": text | {"type": "text_delta"}},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": totals},
-        {"type": "message_stop"},
-    ]
-
-
-def chat_api(number, request):
-    usage = {"prompt_tokens": 2130, "completion_tokens": 40, "prompt_tokens_details": CACHED}
-    prefix = "gen" if "/" in request["model"] else "chatcmpl"
-    reply = {"id": f"{prefix}-{number}", "model": request["model"], "created": 1, "service_tier": "flex"}
-    said, choice = {"role": "assistant", "content": SECRET}, {"index": 0, "finish_reason": "stop"}
-    chunk = reply | {"object": "chat.completion.chunk"}
-    return reply | {"object": "chat.completion", "choices": [choice | {"message": said}], "usage": usage}, [
-        chunk | {"choices": [choice | {"delta": said}], "usage": None},
-        *([chunk | {"choices": [], "usage": usage}] if "stream_options" in request else []),
-    ]
-
-
-def responses_api(number, request):
-    reply = {"id": f"resp_{number}", "object": "response", "model": GPT, "instructions": SECRET, "output": []}
-    done = reply | {
-        "service_tier": "flex",
-        "usage": {"input_tokens": 2130, "output_tokens": 40, "input_tokens_details": CACHED},
-        "tool_usage": {"web_search": {"num_requests": 2}},
-    }
-    return done, [
-        {"type": "response.created", "response": reply | {"service_tier": "auto"}, "sequence_number": 0},
-        {"type": "response.completed", "response": done, "sequence_number": 1},
-    ]
-
-
-class Models(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.requests.append(request)
-        api = {"messages": messages_api, "completions": chat_api, "responses": responses_api}
-        reply, events = api[self.path.split("/")[-1]](len(self.server.requests), request)
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream" if request.get("stream") else "application/json")
-        if self.path.endswith("messages"):
-            self.send_header("anthropic-workspace-id", "wrkspc_1")
-        self.end_headers()
-        stream = "".join(f"event: {each.get('type', '')}\ndata: {json.dumps(each)}\n\n" for each in events)
-        self.wfile.write((stream if request.get("stream") else json.dumps(reply)).encode())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(scope="module")
 def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Models) as server:
-        server.requests = []
-        server.client = {"base_url": f"http://127.0.0.1:{server.server_port}", "api_key": "test"}
-        threading.Thread(target=server.serve_forever).start()
+    with model_server() as server:
         yield server
-        server.shutdown()
 
 
 def endpoints(claude, gpt):
