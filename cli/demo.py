@@ -21,10 +21,21 @@ from tieout.schemas.project import Project, load_project
 
 KEY_PREFIX = "TIEOUT_DEMO_"  # in `key_env`, it marks a demo and keeps real keys out of it
 LOG = re.compile(r"logs/demo-fleet-(\d{4}-\d\d-\d\d)\.jsonl")
-TEAMS = "role,team\ncoder,engineering\nreviewer,engineering\nresearcher,research\nsupport,support\ntriage,support\n"
+TEAMS = """role,team
+coder,engineering
+migrator,engineering
+reviewer,engineering
+tester,engineering
+researcher,research
+summarizer,research
+approver,support
+support,support
+triage,support
+"""
 NEXT_STEPS = (
     ("report", "cost per accepted task, its tail and its trend"),
     ("report --by customer", "what each customer costs"),
+    ("savings", "how to spend less, and what each change would lose"),
     ("gaps", "every dollar that no task accounts for, and why"),
     ("task coder-runaway", "one task, down to its bill lines"),
     ("compare v1.4 v1.5", "what a release changed"),

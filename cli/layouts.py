@@ -136,6 +136,9 @@ def print_tail(tail: list[Record]) -> None:
     columns = [name for name in TAIL if any(task[name] is not None for task in tail)]
     if tail:
         print_costs(tail, columns, "The dearest tasks")
+        print()
+    for task in tail:
+        print_text(f"{task['task_id']}: {task['reason']}")
 
 
 def print_findings(findings: list[Record]) -> None:

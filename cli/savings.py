@@ -15,7 +15,7 @@ COLUMNS = (
     *("lever", "role", "saving_usd", "low_usd", "high_usd", "monthly_usd", "accepted_lost", "is_recommended"),
     *("evidence", "action"),
 )
-SHOWN_OTHERS = 5  # levers that are not recommended, and yet explained
+SHOWN_OTHERS = 5  # levers that are not recommended
 
 
 @app.command()
@@ -48,7 +48,9 @@ def print_savings(found: Record, heading: str) -> None:
 
     print_heading(heading)
     print_text(describe_savings(found))
-    if not (levers := found["levers"]):
+    others = [lever for lever in found["levers"] if not lever["is_recommended"]]
+    levers = [lever for lever in found["levers"] if lever["is_recommended"] or lever in others[:SHOWN_OTHERS]]
+    if not levers:
         return
     rows = [
         (title(lever), lever["saving_usd"], saving_span(lever), *(lever[name] for name in COLUMNS[5:8]))
@@ -56,10 +58,9 @@ def print_savings(found: Record, heading: str) -> None:
     ]
     columns = ("lever", "saving", "range", "a month", "accepted lost", "recommended")
     print_table(Rows(columns, rows), "Each lever by itself")
-    others = [lever for lever in levers if not lever["is_recommended"]]
-    for lever in [lever for lever in levers if lever["is_recommended"]] + others[:SHOWN_OTHERS]:
+    for lever in sorted(levers, key=lambda lever: not lever["is_recommended"]):
         print_heading(title(lever) + ", not recommended" * (not lever["is_recommended"]))
         print_text(lever["evidence"], "  ")
         print_text(lever["action"], "  ")
-    if others[SHOWN_OTHERS:]:
-        print("\n--json and --csv have the evidence for the rest.")
+    if hidden := len(others[SHOWN_OTHERS:]):
+        print(f"\nAnd {hidden:,} more, not recommended: see --json or --csv.")

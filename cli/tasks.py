@@ -79,6 +79,7 @@ def print_summary(task: dict[str, Any]) -> None:
         plural(task[f"{noun.replace(' ', '_')}s"], noun) for noun in ("attempt", "model call", "tool call")
     ]
     print_text(", ".join(labels + counts))
+    print_text(task["reason"])
     verdict, *reasons = describe_certainty(task)
     print_text(verdict)
     for reason in reasons:

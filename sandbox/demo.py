@@ -8,12 +8,14 @@ from functools import cache
 from itertools import chain
 from random import Random
 
-from tieout.sandbox.agents import AGENTS, Agent, run_task
+from tieout.sandbox.agents import AGENTS, Agent, run_attempt, run_task
 from tieout.sandbox.events import OTHER_KEY, Call, Charge, Outcome, ToolCall
 from tieout.sandbox.fleet import Fleet, midnight, run_day, time_of
 
 DAYS = 14
 TASKS_PER_DAY = 45
+WASTEFUL_TASKS_PER_DAY = 18
+TRIALS_PER_DAY = 10
 QUIET_TASKS_PER_DAY = 8
 QUIET_RELEASE = "v1.3"
 RELEASES = ("v1.4", "v1.5")
@@ -76,6 +78,8 @@ def busy_day(first_day: date, offset: int) -> Iterator[Event]:
     coder, support = agents["coder"], agents["support"]
     yield from run_day(random, list(agents.values()), day, TASKS_PER_DAY)
 
+    yield from wasteful_day(Random(f"waste {offset}"), agents, day)
+
     if offset == 4:  # a service that the agents need is down, and each task tries again and again
         stuck = replace(support, retry_rate=0.95, max_attempts=9, steps=18, steps_spread=0.3)
         for number in range(1, STORM_TASKS + 1):
@@ -90,6 +94,28 @@ def busy_day(first_day: date, offset: int) -> Iterator[Event]:
             yield from run_task(random, notebook, None, midnight(day) + timedelta(hours=hour))
     if offset == 6:
         yield Charge("anthropic", day, "Code Execution Usage", Decimal("4.35"))
+
+
+def wasteful_day(random: Random, agents: dict[str, Agent], day: date) -> Iterator[Event]:
+    """Something for each lever of `tieout savings`."""
+    coder = replace(agents["coder"], model="claude-sonnet-5-5", helper_model=None, steps=8, steps_spread=0.4)
+    habits = (
+        replace(coder, role="summarizer", has_cache=False, weight=1),
+        replace(coder, role="approver", pause_rate=0.4, weight=1),
+        replace(coder, role="migrator", loop_rate=0.35, tokens_a_step=500, weight=2),
+        replace(coder, role="tester", hopeless_rate=0.35, retry_rate=0.05, max_attempts=4, weight=2),
+    )
+    yield from run_day(random, habits, day, WASTEFUL_TASKS_PER_DAY)
+
+    for number in range(TRIALS_PER_DAY):  # the same ticket under both models, and hard ones are hard for both
+        task_id, difficulty = f"triage-trial-{day:%y%m%d}-{number}", random.random()
+        at = midnight(day) + timedelta(hours=3, minutes=20 * number)
+        for attempt, agent in enumerate((agents["triage"], agents["triage-large"]), 1):
+            calls = list(run_attempt(random, agent, task_id, attempt, agent.tokens_a_step, at))
+            yield from calls
+            at = time_of(calls[-1]) + timedelta(seconds=10)
+            result = "accepted" if difficulty < agent.acceptance_rate else "rejected"
+            yield Outcome(task_id, at - timedelta(seconds=5), result)
 
 
 def team(release: str) -> dict[str, Agent]:

@@ -6,6 +6,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.reasons import reasons_for
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.doubts import DOUBTS
@@ -49,6 +50,14 @@ def overall(warehouse: DuckDBPyConnection, selection: Selection) -> Record:
     return metrics
 
 
+def dearest_tasks(warehouse: DuckDBPyConnection, selection: Selection, top: int) -> list[Record]:
+    """A reason is about the whole task, and says so where the selection has only a part."""
+    tail = records(warehouse, "tail", selection, top=top)
+    reasons = reasons_for(warehouse, [task["task_id"] for task in tail])
+    lead = "The whole task: " * bool(selection.where or selection.release)
+    return [task | {"reason": lead + reasons[task["task_id"]]} for task in tail]
+
+
 def build_report(
     warehouse: DuckDBPyConnection,
     selection: Selection,
@@ -67,7 +76,7 @@ def build_report(
         **overall(warehouse, selection),
         **bill,
         "providers": providers,
-        "tail": records(warehouse, "tail", selection, top=top),
+        "tail": dearest_tasks(warehouse, selection, top),
         "findings": records(warehouse, "findings", selection, top=top_findings),
         **{f"by_{field}": groups(warehouse, selection, field, top_groups) for field in fields},
         "standing": records(warehouse, "standing", selection),

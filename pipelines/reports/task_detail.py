@@ -6,12 +6,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.queries import Rows, query
+from tieout.pipelines.reports.reasons import reasons_for
 from tieout.schemas.errors import ConfigError
 
 
 @dataclass(frozen=True)
 class TaskDetail:
-    summary: dict[str, Any]  # the task's row of `task_costs`
+    summary: dict[str, Any]  # the task's row of `task_costs`, and its `reason`
     costs: Rows
     attempts: Rows
     calls: Rows
@@ -31,4 +32,5 @@ def task_detail(warehouse: DuckDBPyConnection, task_id: str, most_calls: int | N
         raise ConfigError(
             f"There is no task {task_id!r}. {hint} A task appears once `tieout run` has read some of its work."
         )
+    summary["reason"] = reasons_for(warehouse, [task_id])[task_id]
     return TaskDetail(summary, rows("costs"), rows("attempts"), rows("calls"), rows("doubts"))

@@ -1,15 +1,11 @@
 """The levers that change the price of calls and lose no task: the prompt cache, and batch prices."""
 
 from tieout.connectors.prices import waiting_discount
+from tieout.pipelines.reports.reasons import CAUSES
 from tieout.pipelines.reports.report import Record
 from tieout.pipelines.savings.levers import LEAST_SHARE, Amount, Lever, money
 from tieout.schemas.wording import dollars, percent, plural
 
-CAUSES = {
-    "off": "caching is off",
-    "expired": "the cache expired in a pause",
-    "changed": "the prefix changed or was dropped",
-}
 NAMED = 3
 
 

@@ -85,7 +85,8 @@ def title(lever: Record) -> str:
 
 def saving_span(saving: Record) -> str:
     """The range in words. Empty where there is none."""
-    return "" if saving["low_usd"] == saving["high_usd"] else between(saving["low_usd"], saving["high_usd"])
+    low, high = saving["low_usd"], saving["high_usd"]
+    return "" if dollars(low) == dollars(high) else between(low, high)
 
 
 def describe_savings(savings: Record) -> str:

@@ -20,7 +20,13 @@ def create_tables(connection: DuckDBPyConnection) -> None:
         )
         connection.execute(f"create table {name} ({', '.join(columns)})")
     SqlFolder(__file__).run(connection, "stored_macros")
+    define_call_waste(connection)
     connection.execute(";".join([*comments("table", TABLES, {}), "commit"]))
+
+
+def define_call_waste(connection: DuckDBPyConnection) -> None:
+    """In the current schema, whose tables it then reads."""
+    SqlFolder(__file__).run(connection, "call_waste")
 
 
 def comments(kind: str, tables: Mapping[str, type[Table]], macros: Mapping[str, Macro]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from tieout.pipelines.warehouse.ddl import comments
+from tieout.pipelines.warehouse.ddl import comments, define_call_waste
 from tieout.pipelines.warehouse.routing import disputed_sellers
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.metrics import MACROS, VIEWS
@@ -59,6 +59,7 @@ def add_up_tasks(work: Work) -> None:
         work.make("tries")
         work.keep("parts", "spend")
         publish_labelled(work, "spend", "parts")
+        price_cold_tasks(work)
         work.make("long_runs", "rerun_tasks")
         if work.has_rows("rerun_tasks"):
             work.make("rerun_work", "release_amounts", "release_work", "release_outcomes")
@@ -66,6 +67,15 @@ def add_up_tasks(work: Work) -> None:
             work.keep("release_costs", "task_costs", **by_release)
             work.keep("parts", "task_releases")
             publish_labelled(work, "task_releases", "parts")
+
+
+def price_cold_tasks(work: Work) -> None:
+    work.make("never_hit")
+    if work.has_rows("never_hit"):
+        define_call_waste(work.connection)
+        work.make("cold_tasks")
+    else:
+        work.load("cold_tasks", {"task_id": pl.String, "saved_usd": pl.Decimal(38, 12)}, [])
 
 
 def publish_labelled(work: Work, table: str, rows: str) -> None:

@@ -214,7 +214,7 @@ STAGES = (
         "Add up each task that the changed days touch.",
         reads=words("""
             stored_logs forgotten_tasks target_days outcome_days task_spend task_doubts allocations
-            timestamp_ranges repeated_usage call_groups activity tool_calls outcomes prices
+            timestamp_ranges repeated_usage calls call_groups activity tool_calls outcomes prices
         """),
         writes=["task_costs", "task_releases", "long_runs", "spend"],
         run=marts.add_up_tasks,

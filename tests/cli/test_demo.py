@@ -27,3 +27,12 @@ def test_the_demo_has_labels_a_shared_task_an_owner_and_a_month_that_closes(tmp_
     shared = "select distinct role from spend where task_id like 'feature-%' order by role"
     assert query_warehouse(tmp_path, shared) == [("coder",), ("researcher",)]
     assert query_warehouse(tmp_path, "select count(distinct labels['customer']) from spend") == [(4,)]
+
+    levers = json.loads(tieout("savings", "--json"))["levers"]
+    recommended = {(lever["lever"], lever["role"]) for lever in levers if lever["is_recommended"]}
+    assert {("step_cap", "migrator"), ("attempt_cap", "tester"), ("routing", None)} <= recommended
+    by_name = {lever["lever"]: lever for lever in levers}
+    causes = {(each["cause"], each["role"]) for each in by_name["cache_misses"]["causes"]}
+    assert {("off", "summarizer"), ("expired", "approver"), ("changed", "coder")} <= causes
+    assert by_name["batch"]["saving_usd"] > 0
+    assert "cache misses cost" in json.loads(tieout("task", "coder-runaway", "--json"))["reason"]

@@ -190,6 +190,7 @@ where least(attempt_end, charge_end) > greatest(attempt_start, charge_start);
 
 -- The warehouse's own macros, under their own names.
 create macro label_of(part, name) as draft.label_of(part, name);
+create macro is_between(day, first_day, last_day) as draft.is_between(day, first_day, last_day);
 create macro usd_text(usd) as draft.usd_text(usd);
 create macro certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete) as
     draft.certainty_of(total_usd, doubted_usd, less_usd, more_usd, is_complete);

@@ -97,7 +97,7 @@ of_tasks as (
     select
         'retry_storm' as kind, task_id, day, retry_usd as impact_usd,
         format('{:,} attempts, and the task is {}. Those before the last cost {} of its {}.', attempts, outcome, usd_text(retry_usd), usd_text(total_usd)) as evidence,
-        'Cap the attempts, and do not retry an error that will recur.' as action
+        'Do not retry an error that will recur. `tieout savings` says whether a cap on attempts would pay.' as action
     from suspects
     where attempts >= 10 or attempts >= 5 and total_usd >= 3 * usual_usd
     union all by name
@@ -107,14 +107,14 @@ of_tasks as (
             'The prompt grew from {:,} to {:,} tokens over {:,} steps. Re-sent history cost {}, against {} for the base prompt.',
             base_prompt_tokens, largest_prompt_tokens, calls, usd_text(history_usd), usd_text(base_usd)
         ) as evidence,
-        'Cap the steps, or trim or summarize the history.' as action
+        'Trim or summarize the history. `tieout savings` says whether a cap on steps would pay.' as action
     from runs
     where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
     union all by name
     select
         'no_cache_hits' as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
         format(
-            '{:,} steps with prompts of up to {:,} tokens, and none read from the cache. The prompts cost {}; cached, they could have cost as little as {}.',
+            '{:,} steps with prompts of up to {:,} tokens, and none read from the cache. The prompts cost {}; cached, they would have cost {}.',
             calls, largest_prompt_tokens, usd_text(prompts_usd), usd_text(cached_usd)
         ) as evidence,
         'Turn on prompt caching, and keep the start of the prompt the same from step to step.' as action

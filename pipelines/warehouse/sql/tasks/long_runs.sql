@@ -1,7 +1,7 @@
 -- A row per task with a long run, which is one attempt's calls to one model: what re-sent history cost, and what caching
 -- could have saved.
 with long_tasks as (
-    select task_id, cache_read_tokens = 0 as never_hit, input_usd + cache_read_usd + cache_write_usd as paid_usd
+    select task_id, input_usd + cache_read_usd + cache_write_usd as paid_usd
     from task_costs
     semi join tasks using (task_id)
     where model_calls >= 10 and total_usd >= 0.25 and not is_standing
@@ -16,9 +16,7 @@ runs as (
         sum(input_tokens + cache_read_tokens + cache_write_tokens) as tokens,
         sum(input_tokens * to_pico(input_usd)
             + cache_read_tokens * to_pico(coalesce(cache_read_usd, input_usd))
-            + cache_write_tokens * to_pico(coalesce(cache_write_usd, input_usd))) as list_pico,
-        to_pico(max(coalesce(cache_write_usd, input_usd))) as write_pico,
-        to_pico(max(cache_read_usd)) as read_pico
+            + cache_write_tokens * to_pico(coalesce(cache_write_usd, input_usd))) as list_pico
     from priced_groups
     semi join long_tasks using (task_id)
     group by task_id, attempt, model
@@ -32,9 +30,7 @@ totals as (
         arg_max(largest, (calls, largest, smallest)) as largest_prompt_tokens,
         sum(tokens) as tokens,
         sum(calls * smallest) as base_tokens,
-        sum(list_pico) as list_pico,
-        -- At best the longest prompt is written once and all else is read. Providers cache no prompt under 1,024 tokens.
-        sum(least(list_pico, if(largest < 1024, null, largest * write_pico + (tokens - largest) * read_pico))) as cached_pico
+        sum(list_pico) as list_pico
     from runs
     group by task_id
     having max(calls) >= 10 and sum(tokens) > 0
@@ -53,6 +49,7 @@ select
     to_usd(paid_pico) as prompts_usd,
     to_usd(paid_pico * base_tokens // tokens) as base_usd,
     prompts_usd - base_usd as history_usd,
-    if(never_hit, to_usd(paid_pico * cached_pico // nullif(list_pico, 0)), null) as cached_usd
-from paid
+    prompts_usd - saved_usd as cached_usd
+from paid as prompts
+left join cold_tasks using (task_id)
 where paid_pico > 0

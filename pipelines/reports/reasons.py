@@ -1,0 +1,46 @@
+"""Why a task cost what it did, in one line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.reports.queries import query
+from tieout.schemas.wording import dollars, plural
+
+CAUSES = {
+    "off": "caching is off",
+    "expired": "the cache expired in a pause",
+    "changed": "the prefix changed or was dropped",
+}
+PARTS = {
+    "input_usd": "uncached input",
+    "cache_read_usd": "re-reading history",
+    "cache_write_usd": "cache writes",
+    "output_usd": "output",
+    "tools_usd": "tools",
+    "other_usd": "charges that are not itemized",
+}
+
+
+def reasons_for(warehouse: DuckDBPyConnection, task_ids: Sequence[str]) -> dict[str, str]:
+    [days] = query(warehouse, "task_days", task_ids=task_ids).records()
+    tasks = query(warehouse, "reasons", task_ids=task_ids, **days).records()
+    return {task["task_id"]: reason(task) for task in tasks}
+
+
+def reason(task: dict[str, Any]) -> str:
+    """Its size, the largest part of its cost, and any waste of a tenth of that cost or more."""
+    if task["total_usd"] <= 0:
+        return "It cost nothing." if task["is_complete"] else "Its calls have no known cost."
+    size = plural(task["model_calls"], "step") if task["model_calls"] else "No logged step"
+    if task["largest_prompt_tokens"]:
+        size += f" of up to {task['largest_prompt_tokens']:,} tokens"
+    largest = max(PARTS, key=task.__getitem__)
+    clauses = [f"{dollars(task[largest])} went on {PARTS[largest]}"]
+    if 10 * task["retry_usd"] >= task["total_usd"]:
+        clauses.append(f"attempts before the last cost {dollars(task['retry_usd'])}")
+    if task["misses"] and 10 * task["missed_usd"] >= task["total_usd"]:
+        misses = f"{task['misses']:,} cache miss{'es' * (task['misses'] != 1)}"
+        clauses.append(f"{misses} cost {dollars(task['missed_usd'])} ({CAUSES[task['cause']]})")
+    return f"{size}; {'; '.join(clauses)}."
