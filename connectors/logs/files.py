@@ -9,18 +9,23 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from pathlib import PurePath
+from typing import BinaryIO, Literal, NamedTuple, Protocol, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from tieout.connectors.logs.arrow_rows import PARQUET_MARK, parquet_batches, row_lines
+from tieout.connectors.logs.documents import OPENING, Ending, document_lines
 from tieout.connectors.logs.tables import as_json_lines
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 128 << 20
+MAX_WHOLE_BYTES = 512 << 20  # of a file that has to be in memory all at once
+OPENING_BYTES = 4096
 CODECS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
+DAMAGED = "it is not valid JSON"
 BARE_RETURN = re.compile(rb"\r[^\r]")
 OVERLONG = b"\0overlong"  # stands in for a line past the limit; found.sql rejects it by name
 
@@ -46,23 +51,76 @@ class Block(NamedTuple):
     source_folder: str = ""
 
 
-def unpacked(path: Path) -> BinaryIO:
-    file = path.open("rb")
-    codec = CODECS.get(path.suffix.lower())
-    return io.BufferedReader(pa.input_stream(file, codec)) if codec else file
+class File(Protocol):
+    """All that is asked of a file, wherever it is kept. A `Path` is one."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, mode: Literal["rb"], /) -> BinaryIO: ...
+
+
+def unpacked(file: File) -> BinaryIO:
+    stream = file.open("rb")
+    codec = CODECS.get(PurePath(file.name).suffix.lower())
+    return io.BufferedReader(pa.input_stream(stream, codec)) if codec else stream
+
+
+def read_whole(stream: BinaryIO, what: str) -> bytes:
+    """All of a stream that is at its start. One that knows its size is refused unread."""
+    if stream.seekable():
+        refuse_size(stream.seek(0, io.SEEK_END), what)
+        stream.seek(0)
+    return joined(iter(partial(stream.read, BLOCK_BYTES), b""), what)
+
+
+def joined(parts: Iterable[bytes], what: str) -> bytes:
+    whole = io.BytesIO()
+    for part in parts:
+        refuse_size(whole.tell() + len(part), what)
+        whole.write(part)
+    return whole.getvalue()
+
+
+def refuse_size(size: int, what: str) -> None:
+    if size > MAX_WHOLE_BYTES:
+        raise OSError(f"{what} may hold at most {MAX_WHOLE_BYTES >> 20} MB. Split it")
 
 
 class LogReader:
-    """One open log. Its suffixes say how it is compressed, and whether it is CSV."""
+    """One open log, as JSON Lines. Any other container is turned into them whole.
 
-    def __init__(self, path: Path) -> None:
-        self._open: Callable[[], BinaryIO] = partial(unpacked, path)
+    Its suffixes say how it is compressed, and whether it is CSV. Its first bytes tell Parquet and JSON documents.
+    """
+
+    def __init__(self, file: File) -> None:
+        self._open: Callable[[], BinaryIO] = partial(unpacked, file)
         self._csv_lines: list[bytes] = []
-        if {".csv", ".tsv"}.intersection(suffix.lower() for suffix in path.suffixes):
-            with unpacked(path) as table:
-                written, self._csv_lines = as_json_lines(table)
-            self._open = partial(io.BytesIO, written)
+        self.ending: Ending = "whole"  # of a container
+        if (lines := self._converted(file)) is not None:
+            self._open = partial(io.BytesIO, lines)
         self._start()
+
+    def _converted(self, file: File) -> bytes | None:
+        with self._open() as stream:
+            if {".csv", ".tsv"}.intersection(PurePath(file.name.lower()).suffixes):
+                lines, self._csv_lines = as_json_lines(stream)
+                return lines
+            opening = stream.read(OPENING_BYTES)
+        if opening.startswith(PARQUET_MARK):
+            with self._open() as stream:
+                content = read_whole(stream, "a Parquet file")
+            if not content.endswith(PARQUET_MARK, len(PARQUET_MARK)):
+                self.ending = "short"
+                return b""
+            return joined(row_lines(parquet_batches(content)), "a Parquet file, as JSON,")
+        if OPENING.match(opening):
+            with self._open() as stream:
+                lines, self.ending = document_lines(read_whole(stream, "a JSON array or document"))
+            if self.ending == "damaged" and not lines:
+                raise OSError(DAMAGED)
+            return lines
+        return None
 
     def _start(self) -> None:
         self._stream = self._open()
@@ -83,6 +141,10 @@ class LogReader:
                 if text := line.removeprefix(codecs.BOM_UTF8).strip():
                     return xxhash.xxh3_64_hexdigest(text)
         return None
+
+    def can_resume(self, position: Position) -> bool:
+        """Whether what was read of this log up to there still stands."""
+        return True
 
     def skip_to(self, position: Position) -> bool:
         """Move over what was read before, and say whether it is still the same."""
@@ -116,6 +178,8 @@ class LogReader:
                 self.ends_mid_line = not is_whole(content[last_start:])
                 yield self._advance(content[:last_start] if self.ends_mid_line else content)
                 return
+        if self.ending == "damaged":
+            raise OSError(DAMAGED)
 
     def _advance(self, content: bytes) -> tuple[int, pa.StringArray]:
         before = self.position

@@ -35,7 +35,7 @@ def check_sources(project: Project, today: date, labels: dict[str, set[str]]) ->
             yield Checkup(subject, findings)
             continue
 
-        sample = sample_files(files)
+        sample = sample_files(files, source.query, project.label)
         folder_of = project.folder_finder(source.paths)
         sample.blocks[:] = [
             block._replace(source_folder=folder_of(files[block.log_id])) for block in sample.blocks

@@ -1,14 +1,15 @@
 """How the first lines of some log files are understood. Nothing is stored, and no line's text is kept."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
-from tieout.connectors.logs.files import Block, LogReader
+from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.parsing import open_lines
+from tieout.connectors.logs.reading import open_log
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
 from tieout.schemas.config.logs import LogSource
@@ -55,20 +56,22 @@ class Preview:
         return self.with_usage, self.with_time, self.understood, self.with_task
 
 
-def sample_files(paths: Sequence[Path]) -> Sample:
+def sample_files(
+    paths: Sequence[Path], query: str | None = None, label: Callable[[Path], str] = as_text
+) -> Sample:
     """The first lines of a few files, spread from the first path to the last."""
     picks = sorted({index * (len(paths) - 1) // (MAX_FILES - 1) for index in range(MAX_FILES) if paths})
     sample = Sample([], {})
     for index in picks:
         try:
-            sample.blocks.extend(first_lines(index, paths[index]))
+            sample.blocks.extend(first_lines(index, paths[index], query, label(paths[index])))
         except OSError as error:
             sample.unreadable[paths[index]] = error.strerror or str(error)
     return sample
 
 
-def first_lines(log_id: int, path: Path) -> Iterator[Block]:
-    with LogReader(path) as reader:
+def first_lines(log_id: int, path: Path, query: str | None, filename: str) -> Iterator[Block]:
+    with open_log(path, query, filename) as reader:
         for first_line, lines in reader.blocks():
             yield Block(log_id, str(log_id), as_text(path), first_line, lines[:MAX_LINES])
             return

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tieout.connectors.logs.files import CODECS, Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
+from tieout.connectors.logs.reading import open_log
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
 from tieout.schemas.config.logs import LogSource
@@ -41,6 +42,10 @@ def has_stamp(path: Path, settings: str, expected: str | None) -> bool:
         return False
 
 
+def is_abandoned(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
+
+
 def groups(source: LogSource, paths: list[Path]) -> Iterator[list[Path]]:
     """The files to parse together. Lines that need their context are held in memory, so those go a few at a time."""
     start = size = 0
@@ -63,6 +68,7 @@ class LogScan:
         self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
         self.before: dict[int, Position] = {}  # how far earlier runs had read each log that this one opened
         self._overwritten: dict[int, int] = {}
+        self._outgrown: dict[int, int] = {}  # logs whose query has run again on more records, under a new id
         self._settings_in_use = {settings_of(source) for source in project.config.logs}
         self._by_head: dict[str, list[int]] = defaultdict(list)
         for log_id, log in manifest.logs.items():
@@ -89,7 +95,7 @@ class LogScan:
             file = self.manifest.files.setdefault(name, LogFile())
             file.stamp = file.problem = None
             try:
-                for block in self._read(path, name, file, settings, FORMATS[source.format].has_context):
+                for block in self._read(path, name, file, settings, source):
                     yield block._replace(source_folder=folder_of(path))
             except FileNotFoundError:  # rotated away just now; the next run finds it under its new name
                 self.present.discard(name)
@@ -97,6 +103,10 @@ class LogScan:
                 log = self.manifest.logs.get(file.log_id or 0)
                 line = log.position.newlines + 1 if log else 1
                 file.problem = (line, f"the file cannot be read from here on: {error.strerror or error}")
+        # A copy from before a log grew holds nothing new, and must not be read again.
+        for file in self.manifest.files.values() if self._outgrown else ():
+            while file.log_id in self._outgrown:
+                file.log_id = self._outgrown[file.log_id]
 
     def has_yielded(self, paths: Iterable[Path]) -> bool:
         files = (self.manifest.files.get(self.project.label(path), LogFile()) for path in paths)
@@ -118,13 +128,24 @@ class LogScan:
         }
 
     def _read(
-        self, path: Path, name: str, file: LogFile, settings: str, has_context: bool
+        self, path: Path, name: str, file: LogFile, settings: str, source: LogSource
     ) -> Iterator[Block]:
         stamp_before = stamp(path, settings)
-        with LogReader(path) as reader:
+        has_context = FORMATS[source.format].has_context
+        with open_log(path, source.query, name) as reader:
             head = reader.head()
+            known = self.manifest.logs.get(file.log_id or 0)
+            is_short = reader.ending == "short"
+            # Half of a file that is being written anew would pass for a correction of the whole.
+            if (
+                is_short
+                and not is_abandoned(path)
+                and (head is None or (known and not reader.skip_to(known.position)))
+            ):
+                return
             if head is None:
                 file.size_read, file.stamp = 0, stamp_before
+                file.problem = (1, "the file is cut off") if is_short else None
                 return
             log_id = self._identify(reader, head, file, settings)
             log = self.manifest.logs[log_id]
@@ -139,9 +160,9 @@ class LogScan:
                 log.position, file.size_read = reader.position, reader.position.size
             log.position, file.size_read = reader.position, reader.position.size
 
-        if not reader.ends_mid_line:
+        if not (reader.ends_mid_line or is_short):
             file.stamp = stamp_before
-        elif time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+        elif is_abandoned(path):
             file.stamp, file.problem = stamp_before, (log.position.newlines + 1, "the last line is cut off")
 
     def _identify(self, reader: LogReader, head: str, file: LogFile, settings: str) -> int:
@@ -149,12 +170,13 @@ class LogScan:
         logs = self.manifest.logs
         candidates = sorted(self._by_head[head], key=lambda log_id: logs[log_id].position.size)
         prefixes = [log_id for log_id in candidates if reader.skip_to(logs[log_id].position)]
-        same = [log_id for log_id in prefixes if logs[log_id].read_with == settings]
+        alike = [log_id for log_id in prefixes if logs[log_id].read_with == settings]
+        same = [log_id for log_id in alike if reader.can_resume(logs[log_id].position)]
         outdated = [
             log_id
             for log_id in prefixes
             if log_id not in same
-            and (log_id == file.log_id or logs[log_id].read_with not in self._settings_in_use)
+            and (log_id in (file.log_id, *alike) or logs[log_id].read_with not in self._settings_in_use)
         ]
         if same and (not outdated or logs[same[-1]].position.size >= logs[outdated[-1]].position.size):
             log_id = same[-1]
@@ -170,6 +192,7 @@ class LogScan:
             version for old in outdated if old not in self.reread for version in logs[old].corrects
         ]
         self.reread.update(outdated)
+        self._outgrown |= {old: log_id for old in alike if old not in same}
         return log_id
 
     def _succeed(self, old: int, new: int) -> None:
