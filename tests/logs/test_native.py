@@ -106,7 +106,7 @@ def test_a_sound_line_is_read_through_what_writers_leave_in_it(scenario):
 
 def test_json_that_is_not_lines_is_named_and_a_file_name_need_not_be_utf_8(scenario):
     scenario.write("start", json.dumps([LINE]), file="array.json")
-    scenario.write("start", json.dumps(LINE, indent=2), file="indented.json")
+    scenario.write("begin", json.dumps(LINE, indent=2), file="indented.json")
     scenario.write(LINE, file=os.fsdecode(b"caf\xe9.jsonl"))
     scenario.run()
     assert scenario.rows("select source_file from calls") == [(r"logs/caf\xe9.jsonl",)]
