@@ -1,22 +1,24 @@
 """A run, as a terminal follows it."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from rich.console import Console
 
 from tieout.pipelines.integrity import drop_damaged
-from tieout.pipelines.orchestration.alerts import alert_on_error
 from tieout.pipelines.orchestration.assets import Days, Watcher
-from tieout.pipelines.orchestration.jobs import run_in_process
+from tieout.pipelines.orchestration.in_process import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
 from tieout.pipelines.reports.queries import open_warehouse, query
+from tieout.schemas.errors import Terminated
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, dollars
+
+NOTHING_LOST = "Nothing is lost: the next run goes on from here."
 
 
 def run_and_print(
@@ -33,24 +35,32 @@ def run_and_print(
             warn(warning)
         print(*describe_run(project, days, result), sep="\n")
 
-    with alert_on_error(project, warn):
+    def prepare() -> None:
         check_access(project, providers, datetime.now(UTC))
-    for warning in drop_damaged(project) if accept_loss else ():
-        warn(warning)
-    # On the main thread Dagster would take Ctrl-C, and wait for every pull to end. A run can be killed at any point.
-    with console.status("Starting") as status, ThreadPoolExecutor(1) as thread:
-        run = thread.submit(
-            run_in_process, project, providers, span, Watcher(status.update, print_result, warn)
-        )
-        try:
-            while wait([run], timeout=0.1).not_done:  # polars makes a wait with no timeout deaf to Ctrl-C
-                pass
-        except KeyboardInterrupt:
-            status.stop()
-            console.print("Interrupted. Nothing is lost: the next run goes on from here.")
-            sys.stdout.flush()
-            os._exit(130)
-        run.result()
+        for warning in drop_damaged(project) if accept_loss else ():
+            warn(warning)
+
+    def stop(message: str, number: signal.Signals) -> None:
+        """At once, with the pulls still under way. A run can be killed at any point."""
+        console.print(message)
+        sys.stdout.flush()
+        os._exit(128 + number)
+
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        with console.status("Starting") as status:
+            run_in_process(project, providers, span, Watcher(prepare, status.update, print_result, warn))
+    except KeyboardInterrupt:
+        stop(f"Interrupted. {NOTHING_LOST}", signal.SIGINT)
+    except Terminated as error:
+        stop(str(error), signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def terminate(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` sends it twice, and the alert has yet to go
+    raise Terminated(f"Stopped by SIGTERM, as when a scheduler's time is up. {NOTHING_LOST}")
 
 
 def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:

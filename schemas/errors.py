@@ -7,3 +7,7 @@ class TieoutError(Exception):
 
 class ConfigError(TieoutError):
     """The config, the environment or the command line is wrong."""
+
+
+class Terminated(TieoutError):
+    """SIGTERM came, as it does when a scheduler's time is up."""

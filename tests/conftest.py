@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from scenario import Scenario
+from webhook import SECRET, listening
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,6 +46,13 @@ def samples():
     if not folder.is_dir():
         pytest.skip("the public sample files are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    with listening() as server:
+        monkeypatch.setenv("TIEOUT_WEBHOOK_URL", server.origin + SECRET)
+        yield server
 
 
 @pytest.fixture

@@ -70,11 +70,27 @@ class Ui:
             for node in self.ask("{assetNodes {assetKey {path}}}")["assetNodes"]
         }
 
-    def launch(self, day=None):
-        """A run of the schedule's job: for one day, or as the schedule launches it."""
+    def checks(self):
+        """The status of each check on the warehouse, or None where the UI says Not evaluated."""
+        [node] = self.ask(
+            """{assetNodes(assetKeys: [{path: ["warehouse"]}]) {assetChecksOrError {
+                ... on AssetChecks {checks {name executionForLatestMaterialization {status}}}
+            }}}"""
+        )["assetNodes"]
+        return {
+            check["name"]: (check["executionForLatestMaterialization"] or {}).get("status")
+            for check in node["assetChecksOrError"]["checks"]
+        }
+
+    def launch(self, ledger=None, day=None):
+        """The night, as the schedule launches it, or what Materialize does for one day of a ledger."""
         job = {"repositoryLocationName": "tieout.pipelines.definitions", "repositoryName": "__repository__"}
-        tags = [{"key": "dagster/partition", "value": str(day)}] if day else []
-        params = {"selector": job | {"jobName": "refresh"}, "executionMetadata": {"tags": tags}}
+        params = {"selector": job | {"jobName": "refresh"}}
+        if ledger:
+            params = {
+                "selector": job | {"jobName": "__ASSET_JOB", "assetSelection": [{"path": ledger.split("/")}]},
+                "executionMetadata": {"tags": [{"key": "dagster/partition", "value": str(day)}]},
+            }
         query = "mutation($params: ExecutionParams!) {launchRun(executionParams: $params) {__typename}}"
         assert self.ask(query, params=params) == {"launchRun": {"__typename": "LaunchRunSuccess"}}
 

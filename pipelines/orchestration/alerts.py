@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from pathlib import Path
+
+import dagster as dg
 
 from tieout.connectors.webhook import post, webhook_url
 from tieout.pipelines.reports.gates import Gate
@@ -32,18 +35,34 @@ def alert_problems(project: Project, gates: Sequence[Gate], warn: Warn) -> None:
 
 @contextmanager
 def alert_on_error(project: Project, warn: Warn) -> Iterator[None]:
-    """For a run that stops short. That is news once a day."""
+    """For a run that stops short. Each cause is news once a day."""
     try:
         yield
-    except Exception as error:
-        # Only our own messages are known to hold no secret.
-        cause = (
-            str(error) if isinstance(error, TieoutError) else f"{type(error).__name__}. See the run's log."
-        )
-        key = digest(["run", datetime.now(UTC).date()])
-        line = f"The run failed: {cause}"
-        announce(project, lambda told: ([] if key in told else [line], told | {key}), warn)
+    except (Exception, dg.DagsterExecutionInterruptedError) as error:
+        tell_once(project, [f"The run failed: {cause_of(error)}"], warn)
         raise
+
+
+def cause_of(error: BaseException) -> str:
+    """Only our own messages are known to hold no secret."""
+    if isinstance(error, dg.DagsterExecutionInterruptedError):
+        return "It was stopped by a signal, or terminated in the UI."
+    return str(error) if isinstance(error, TieoutError) else f"{type(error).__name__}. See the run's log."
+
+
+def alert_killed(project: Project, killed: Sequence[Path], warn: Warn) -> None:
+    """Each file is named for a run that could not speak for itself."""
+    lines = [f"An earlier run, {path.stem[:8]}, was killed. This one goes on from there." for path in killed]
+    if lines and tell_once(project, lines, warn):
+        for path in killed:
+            path.unlink(missing_ok=True)
+
+
+def tell_once(project: Project, lines: Sequence[str], warn: Warn) -> bool:
+    news = {digest([datetime.now(UTC).date(), line]): line for line in lines}
+    return announce(
+        project, lambda told: ([line for key, line in news.items() if key not in told], {*told, *news}), warn
+    )
 
 
 def failed_pulls(project: Project, told: Set[str]) -> News:
@@ -82,10 +101,10 @@ def tripped_gates(gates: Sequence[Gate], told: Set[str]) -> News:
     return lines, keys
 
 
-def announce(project: Project, compose: Callable[[Set[str]], News], warn: Warn) -> None:
-    """What could not be posted is not remembered, so the next run tries again."""
+def announce(project: Project, compose: Callable[[Set[str]], News], warn: Warn) -> bool:
+    """What could not be posted is not remembered, so the next run tries again. Returns whether all is told."""
     if not (variable := project.config.alerts.webhook_env):
-        return
+        return True
     try:
         webhook_url(variable)  # so that a quiet night shows that it is wrong
         with memory(project) as told:
@@ -96,6 +115,8 @@ def announce(project: Project, compose: Callable[[Set[str]], News], warn: Warn) 
             told.update(standing)
     except (TieoutError, OSError) as error:
         warn(f"Alerts are not working. {error} The next run tries again.")
+        return False
+    return True
 
 
 @contextmanager

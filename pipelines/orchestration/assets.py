@@ -8,11 +8,13 @@ from datetime import UTC, date, datetime
 
 import dagster as dg
 
+from tieout.connectors.days import days_from
 from tieout.pipelines.orchestration import events, specs
-from tieout.pipelines.orchestration.alerts import Warn, alert_on_error, alert_problems
+from tieout.pipelines.orchestration.alerts import Warn, alert_killed, alert_on_error, alert_problems
 from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
-from tieout.pipelines.orchestration.dagster_internals import plan_partitions
 from tieout.pipelines.orchestration.history import known_alive
+from tieout.pipelines.orchestration.names import FROM_TAG, PROVIDERS_TAG, TO_TAG, Names
+from tieout.pipelines.orchestration.partitions import pulled_days, update_partitions
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.nightly_page import update_page
@@ -22,8 +24,6 @@ from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_failures
 
-STEP = "reconcile"
-
 Days = dict[str, list[date]]
 
 
@@ -31,19 +31,28 @@ Days = dict[str, list[date]]
 class Watcher:
     """How a terminal follows a run."""
 
+    on_start: Callable[[], None] = lambda: None  # what this raises fails the run, on record
     on_progress: Callable[[str], None] = lambda step: None
     on_published: Callable[[Days, Refresh], None] = lambda days, result: None
     on_warning: Callable[[str], None] = lambda warning: None
 
 
-def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
+class StepFailure(dg.Failure):
+    """One of our own errors, as the UI shows it."""
+
+    def __init__(self, error: TieoutError) -> None:
+        super().__init__(str(error), allow_retries=False)
+        self.error = error
+
+
+def build_assets(project: Project, names: Names, watcher: Watcher) -> dg.AssetsDefinition:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)
 
         @dg.multi_asset(
-            name=STEP,
-            specs=specs.asset_specs(project),
-            check_specs=[*specs.check_specs(project), *budget_specs(project)],
+            name=names.word("reconcile"),
+            specs=specs.asset_specs(project, names),
+            check_specs=[*specs.check_specs(project, names), *budget_specs(project, names)],
             can_subset=True,
             backfill_policy=backfill_policy(),
         )
@@ -55,13 +64,15 @@ def build_assets(project: Project, watcher: Watcher) -> dg.AssetsDefinition:
             try:
                 with (
                     alert_on_error(project, warn),
-                    known_alive(context.instance, context.run.run_id, open_store(project.data_dir)),
+                    known_alive(context.instance, context.run.run_id, open_store(project.data_dir)) as killed,
                 ):
-                    failures = yield from run_step(context, project, watcher, warn)
+                    alert_killed(project, killed, warn)
+                    watcher.on_start()
+                    failures = yield from run_step(context, project, names, watcher, warn)
                 if failures:  # each has had its own alert
                     raise TieoutError(describe_failures(failures))
             except TieoutError as error:
-                raise dg.Failure(str(error), allow_retries=False) from None
+                raise StepFailure(error) from None
 
     return reconcile
 
@@ -77,22 +88,19 @@ def backfill_policy() -> dg.BackfillPolicy:
 
 
 def run_step(
-    context: dg.AssetExecutionContext, project: Project, watcher: Watcher, warn: Warn
+    context: dg.AssetExecutionContext, project: Project, names: Names, watcher: Watcher, warn: Warn
 ) -> Generator[dg.AssetCheckEvaluation, None, Mapping[tuple[str, date], str]]:
-    """Yields the checks, and returns the pulls that failed."""
+    """Yields every check, since the UI drops one that is older than its asset. Returns the pulls that failed."""
     now = datetime.now(UTC)
     failures: Mapping[tuple[str, date], str] = {}
     if context.selected_asset_keys:  # the UI can also run the checks alone
-        failures = materialize(context, project, now, watcher)
+        failures = materialize(context, project, names, now, watcher)
     with open_warehouse(project) as warehouse:
-        for name in project.config.providers:
-            if specs.coverage_key(name) in context.selected_asset_check_keys:
-                failed = [day for provider, day in failures if provider == name]
-                yield events.check_coverage(warehouse, name, project.config.start, now.date(), failed)
-        if specs.ADDS_UP in context.selected_asset_check_keys:
-            yield events.check_adds_up(warehouse)
+        for name, (_, failed) in pulled_days(project).items():
+            yield events.check_coverage(names, warehouse, name, project.config.start, now.date(), failed)
+        yield events.check_adds_up(names, warehouse)
         gates = Judge(warehouse, now.date()).gates(project.config.budgets)
-    yield from check_budgets(gates, context.selected_asset_check_keys)
+    yield from check_budgets(gates, names)
     for gate in gates:
         if gate.headline:
             warn(f"{gate.headline} {gate.describe()}")
@@ -102,39 +110,35 @@ def run_step(
 
 
 def materialize(
-    context: dg.AssetExecutionContext, project: Project, now: datetime, watcher: Watcher
+    context: dg.AssetExecutionContext, project: Project, names: Names, now: datetime, watcher: Watcher
 ) -> Mapping[tuple[str, date], str]:
     """Refresh, record all that went well, and return the failures."""
-    days = days_to_pull(context, project, now)
+    days = days_to_pull(context, project, names, now)
     result = refresh(project, days, now, watcher.on_progress)
     watcher.on_published(days, result)
     for warning in result.warnings:
         context.log.warning(warning)
     if project.config.logs:
-        context.log_event(events.logs_read(result))
+        context.log_event(events.logs_read(names, result))
     with open_warehouse(project) as warehouse:
-        for name, asked in days.items():
-            pulled = [day for day in asked if (name, day) not in result.failures]
-            for event in events.days_pulled(warehouse, name, pulled):
-                context.log_event(event)
-        for event in (*events.tables_published(warehouse), events.warehouse_published(warehouse, result)):
+        update_partitions(context, project, names, warehouse, days, result.failures)
+        for event in events.tables_published(names, warehouse):
             context.log_event(event)
-    if not names_days(context):
-        # A partition is red when a failed run planned it and did not materialize it. This run planned none.
-        failed = [(specs.ledger_key(name), day.isoformat()) for name, day in result.failures]
-        plan_partitions(context, STEP, failed)
+        context.log_event(events.warehouse_published(names, warehouse, result))
     return result.failures
 
 
-def names_days(context: dg.AssetExecutionContext) -> bool:
-    return bool(context.has_partition_key or context.has_partition_key_range)
-
-
-def days_to_pull(context: dg.AssetExecutionContext, project: Project, now: datetime) -> Days:
-    """The run's partitions, or the days that are due if it has none."""
-    providers = [
-        name for name in project.config.providers if specs.ledger_key(name) in context.selected_asset_keys
-    ]
-    if names_days(context):
-        return {name: [date.fromisoformat(key) for key in context.partition_keys] for name in providers}
-    return {name: days for name, days in due_days(project, now).items() if name in providers}
+def days_to_pull(context: dg.AssetExecutionContext, project: Project, names: Names, now: datetime) -> Days:
+    """The providers and days that the UI or `tieout run` named. By default all providers, and the days that are due."""
+    tags, known = context.run.tags, project.config.providers
+    providers = [name for name in known if names.ledger(name) in context.selected_asset_keys]
+    if providers and (context.has_partition_key or context.has_partition_key_range):
+        return {name: list(map(date.fromisoformat, context.partition_keys)) for name in providers}
+    if PROVIDERS_TAG in tags:
+        providers = tags[PROVIDERS_TAG].split(",")
+    if FROM_TAG in tags:
+        first, last = date.fromisoformat(tags[FROM_TAG]), date.fromisoformat(tags[TO_TAG])
+        days = {name: days_from(max(first, project.config.start), last) for name in known}
+    else:
+        days = due_days(project, now)
+    return {name: days[name] for name in known if name in providers or not providers}

@@ -1,11 +1,11 @@
 """Each gate of the config's budgets, as a check on the warehouse."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
-from tieout.pipelines.orchestration.specs import WAREHOUSE
+from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.store.layout import digest
 from tieout.schemas.project import Project
@@ -18,30 +18,29 @@ def check_name(gate_name: str) -> str:
     return name if is_plain else f"{name}_{digest(gate_name)[:6]}"
 
 
-def budget_specs(project: Project) -> list[dg.AssetCheckSpec]:
+def budget_specs(project: Project, names: Names) -> list[dg.AssetCheckSpec]:
     return [
         dg.AssetCheckSpec(
-            check_name(budget.gate_name(setting)), asset=WAREHOUSE, description=f"Budget: {setting} = {limit}"
+            check_name(budget.gate_name(setting)),
+            asset=names.warehouse,
+            description=f"Budget: {setting} = {limit}",
         )
         for budget in project.config.budgets
         for setting, limit in budget.limits.items()
     ]
 
 
-def check_budgets(
-    gates: Sequence[Gate], selected: Collection[dg.AssetCheckKey]
-) -> Iterator[dg.AssetCheckEvaluation]:
+def check_budgets(gates: Sequence[Gate], names: Names) -> Iterator[dg.AssetCheckEvaluation]:
     """A tripped gate is an error, and any other failure a warning. Log text goes where it is not Markdown."""
     for gate in gates:
-        if (key := dg.AssetCheckKey(WAREHOUSE, check_name(gate.name))) in selected:
-            known = {"limit": gate.limit, "value": gate.value, "low": gate.low, "high": gate.high}
-            figures = {name: float(figure) for name, figure in known.items() if figure is not None}
-            yield dg.AssetCheckEvaluation(
-                asset_key=key.asset_key,
-                check_name=key.name,
-                passed=gate.status == "passed",
-                severity=dg.AssetCheckSeverity.WARN
-                if gate.status in ("unknown", "at_risk")
-                else dg.AssetCheckSeverity.ERROR,
-                metadata={"period": gate.period, "reason": gate.describe(), **figures},
-            )
+        known = {"limit": gate.limit, "value": gate.value, "low": gate.low, "high": gate.high}
+        figures = {name: float(figure) for name, figure in known.items() if figure is not None}
+        yield dg.AssetCheckEvaluation(
+            asset_key=names.warehouse,
+            check_name=check_name(gate.name),
+            passed=gate.status == "passed",
+            severity=dg.AssetCheckSeverity.WARN
+            if gate.status in ("unknown", "at_risk")
+            else dg.AssetCheckSeverity.ERROR,
+            metadata={"period": gate.period, "reason": gate.describe(), **figures},
+        )

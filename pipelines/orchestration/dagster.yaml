@@ -13,3 +13,7 @@ concurrency:
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
+
+# Or each run would print every event. The UI shows them all either way.
+python_logs:
+  python_log_level: WARNING

@@ -9,7 +9,7 @@ import dagster as dg
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.days import DAY
-from tieout.pipelines.orchestration.specs import ADDS_UP, LOGS, WAREHOUSE, coverage_key, ledger_key
+from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.refresh import Refresh
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.warehouse.audits import offenders
@@ -17,33 +17,24 @@ from tieout.pipelines.warehouse.stages import lineage
 from tieout.schemas.wording import describe_days
 
 
-def logs_read(result: Refresh) -> dg.AssetMaterialization:
+def logs_read(names: Names, result: Refresh) -> dg.AssetMaterialization:
     return dg.AssetMaterialization(
-        LOGS, metadata={"files": result.log_files, "new_lines": result.new_log_lines}
+        names.logs, metadata={"files": result.log_files, "new_lines": result.new_log_lines}
     )
 
 
-def days_pulled(
-    warehouse: DuckDBPyConnection, provider: str, days: Collection[date]
-) -> Iterator[dg.AssetMaterialization]:
-    for figures in query(warehouse, "provider_days", provider=provider, days=list(days)).records():
-        day = figures.pop("day")
-        figures["dagster/partition_row_count"] = figures.pop("ledger_rows")
-        yield dg.AssetMaterialization(
-            ledger_key(provider), partition=day.isoformat(), metadata=as_metadata(figures)
-        )
-
-
-def tables_published(warehouse: DuckDBPyConnection) -> Iterator[dg.AssetMaterialization]:
+def tables_published(names: Names, warehouse: DuckDBPyConnection) -> Iterator[dg.AssetMaterialization]:
     """In the order of the stages, or the UI would take a table for older than its parents."""
     for name in lineage():
         [(rows,)] = warehouse.table(name).count("*").fetchall()
-        yield dg.AssetMaterialization(name, metadata={"dagster/row_count": rows})
+        yield dg.AssetMaterialization(names.asset(name), metadata={"dagster/row_count": rows})
 
 
-def warehouse_published(warehouse: DuckDBPyConnection, result: Refresh) -> dg.AssetMaterialization:
+def warehouse_published(
+    names: Names, warehouse: DuckDBPyConnection, result: Refresh
+) -> dg.AssetMaterialization:
     [totals] = query(warehouse, "totals").records()
-    return dg.AssetMaterialization(WAREHOUSE, metadata=as_metadata(totals | {"changed": result.is_new}))
+    return dg.AssetMaterialization(names.warehouse, metadata=as_metadata(totals | {"changed": result.is_new}))
 
 
 def as_metadata(figures: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,12 +47,17 @@ def as_metadata(figures: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_coverage(
-    warehouse: DuckDBPyConnection, provider: str, start: date, today: date, failed: Collection[date]
+    names: Names,
+    warehouse: DuckDBPyConnection,
+    provider: str,
+    start: date,
+    today: date,
+    failed: Collection[date],
 ) -> dg.AssetCheckEvaluation:
-    """A day that the provider does not have is a warning. A pull that has just failed is an error."""
+    """A day that the provider does not have is a warning. A pull that stands failed is an error."""
     rows = query(warehouse, "uncovered_days", provider=provider, first=start, last=today - DAY)
     uncovered = {day for (day,) in rows.values}.union(failed)
-    key = coverage_key(provider)
+    key = names.coverage(provider)
     return dg.AssetCheckEvaluation(
         asset_key=key.asset_key,
         check_name=key.name,
@@ -72,11 +68,11 @@ def check_coverage(
     )
 
 
-def check_adds_up(warehouse: DuckDBPyConnection) -> dg.AssetCheckEvaluation:
-    wrong = offenders(warehouse, ADDS_UP.name)
+def check_adds_up(names: Names, warehouse: DuckDBPyConnection) -> dg.AssetCheckEvaluation:
+    wrong = offenders(warehouse, names.adds_up.name)
     return dg.AssetCheckEvaluation(
-        asset_key=ADDS_UP.asset_key,
-        check_name=ADDS_UP.name,
+        asset_key=names.adds_up.asset_key,
+        check_name=names.adds_up.name,
         passed=not wrong,
         description=", ".join(f"{provider} {day}" for provider, day, *_ in wrong[:10]) or None,
         metadata={"days_that_differ": len(wrong)},

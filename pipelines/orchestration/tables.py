@@ -5,19 +5,20 @@ from graphlib import TopologicalSorter
 
 import dagster as dg
 
+from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.warehouse.stages import lineage
 from tieout.schemas.table import sql_types
 from tieout.schemas.warehouse import TABLES
 
 
-def table_specs(sources: Mapping[str, Sequence[dg.AssetKey]]) -> list[dg.AssetSpec]:
+def table_specs(names: Names, sources: Mapping[str, Sequence[dg.AssetKey]]) -> list[dg.AssetSpec]:
     """`sources` has the assets that fill each part of the store."""
     return [
         dg.AssetSpec(
-            name,
-            deps=[key for parent in sorted(parents) for key in sources.get(parent, [dg.AssetKey(parent)])],
+            names.asset(name),
+            deps=[key for parent in sorted(parents) for key in sources.get(parent, [names.asset(parent)])],
             description=TABLES[name].to_schema().description,
-            group_name="loaded" if parents <= sources.keys() else "reconciled",
+            group_name=names.word("loaded" if parents <= sources.keys() else "reconciled"),
             kinds={"duckdb"},
             metadata={"dagster/table_name": name, "dagster/column_schema": column_schema(name)},
         )

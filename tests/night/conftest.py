@@ -47,6 +47,13 @@ def recent(tmp_path):
 
 
 @pytest.fixture
+def final_at_once(monkeypatch):
+    """In this process, a past day's bill is final as soon as it is pulled."""
+    monkeypatch.setattr("tieout.connectors.providers.openai.REVISED_FOR", timedelta(0))
+    monkeypatch.setattr("tieout.connectors.providers.anthropic.REVISED_AFTER_MONTH_END", timedelta(days=-31))
+
+
+@pytest.fixture
 def tieout(recent, monkeypatch, capsys):
     """Runs a command on `recent` in this process. A traceback would be an exception here."""
     for name, value in recent.env.items():

@@ -10,6 +10,7 @@ import dagster as dg
 from fleet_project import FleetProject
 from processes import TIEOUT, litter, started, wait_for
 from scenario import all_tables
+from webhook import ALERTS
 
 from tieout.pipelines.orchestration.history import KILLED
 
@@ -29,6 +30,19 @@ def die(event, paths):
 sys.addaudithook(die)
 days = [date(2026, 9, day) for day in (1, 2, 3)]
 refresh(load_project(), {"anthropic": days, "openai": days}, datetime(2026, 11, 1, tzinfo=UTC), print)
+"""
+# What the UI launches for one partition.
+RERUN_OF_A_DAY = """
+import sys
+import dagster as dg
+from tieout.pipelines.definitions import defs
+from tieout.pipelines.orchestration.home import open_instance
+from tieout.schemas.project import load_project
+
+with open_instance(load_project()) as instance:
+    defs().resolve_implicit_global_asset_job_def().execute_in_process(
+        instance=instance, asset_selection=[dg.AssetKey(["openai", "ledger"])], partition_key=sys.argv[1]
+    )
 """
 MOMENTS = [
     "rename.*09-02/ledger-",
@@ -65,24 +79,47 @@ def test_a_night_that_is_killed_again_and_again(project, tmp_path, monkeypatch):
     assert len(list(project.data.rglob("*.parquet"))) == len(list(undisturbed.folder.rglob("*.parquet")))
 
 
-def test_the_next_run_closes_a_killed_one(recent, tieout):
-    """Ctrl-C ends the process as abruptly as `kill -9` does."""
-    hang = recent.sandbox.faults.add("hang", "openai")
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a child would inherit it being ignored
-    with started(TIEOUT, "run", "--from", recent.days[0], env=recent.env, stderr=subprocess.PIPE) as run:
-        wait_for(lambda: hang.hits)
-        run.send_signal(signal.SIGINT)
-        assert run.communicate()[1] == "Interrupted. Nothing is lost: the next run goes on from here.\n"
-    assert (run.returncode, hang.hits) == (130, 1)
-    recent.sandbox.faults.lift()
+def test_a_run_that_is_interrupted_timed_out_or_killed(recent, tieout, hook, final_at_once):
+    """Each is a run of named days that are final and good, so no night would pull them again."""
+    recent.config.write_text(recent.config.read_text() + ALERTS)
     assert tieout("run")[0] == 0
-    assert recent.misplaced_share() < 1e-9
-    assert litter(recent.data) == []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a child would inherit it being ignored
+
+    def stop(number, *command):
+        hang = recent.sandbox.faults.add("hang", "openai")
+        with started(*command, env=recent.env, stderr=subprocess.PIPE) as run:
+            wait_for(lambda: hang.hits)
+            run.send_signal(number)
+            message = run.communicate()[1]
+        recent.sandbox.faults.lift()
+        return run.returncode, message
+
+    named = (TIEOUT, "run", "--from", recent.days[0])
+    assert stop(signal.SIGINT, *named) == (
+        130,
+        "Interrupted. Nothing is lost: the next run goes on from here.\n",
+    )
+    assert hook.messages == []
+    status, message = stop(signal.SIGTERM, *named)
+    assert (status, message.count("\n")) == (143, 1)
+    assert "The run failed: Stopped by SIGTERM" in hook.messages.pop()
     with history(recent) as instance:
-        _, killed = instance.get_runs()
+        assert [run.status.name for run in instance.get_runs()] == ["FAILURE", "CANCELED", "SUCCESS"]
+        assert set(colours(recent, instance, "openai").values()) == {"green"}
+
+    assert stop(signal.SIGKILL, sys.executable, "-c", RERUN_OF_A_DAY, recent.days[0])[0] == -9
+    hook.statuses = [404]
+    assert "Alerts are not working" in tieout("run")[2]
+    with history(recent) as instance:
+        killed = instance.get_runs()[1]
         [failure] = instance.all_logs(killed.run_id, of_type=dg.DagsterEventType.RUN_FAILURE)
         assert failure.message == KILLED
         assert set(colours(recent, instance, "openai").values()) == {"green"}
+    assert tieout("run")[0] == 0
+    [message] = hook.messages
+    assert f"An earlier run, {killed.run_id[:8]}, was killed." in message
+    assert recent.misplaced_share() < 1e-9
+    assert litter(recent.data) == []
 
 
 def test_a_full_disk(recent, tieout):

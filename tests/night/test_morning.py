@@ -17,6 +17,7 @@ from tieout.pipelines.store.layout import locked
 from .history import colours, history
 
 LEDGERS = ["anthropic/ledger", "openai/ledger"]
+JOB_PAGE = "/locations/tieout.pipelines.definitions/jobs/refresh"
 
 
 @pytest.fixture
@@ -42,14 +43,18 @@ def test_the_checkout_and_a_project_have_the_same_dagster_settings():
     assert (ROOT / "dagster.yaml").read_text() == (ROOT / "pipelines/orchestration/dagster.yaml").read_text()
 
 
-def test_a_bad_night_and_the_morning_after(recent, page, tmp_path):
-    bad = recent.days[1]
+def test_a_bad_night_and_the_morning_after(recent, tieout, page, tmp_path):
+    bad, terminal = recent.days[1], tmp_path / "terminal"
+    recent.config.write_text(recent.config.read_text() + "[[budgets]]\nmax_task_usd = 0.0001\n")
     green = dict.fromkeys([*recent.days, recent.today], "green")
     with history(recent) as instance:
         switch_on_from_the_checkout(recent, instance)
         recent.sandbox.faults.add("bad_request", "openai", bad)
         port = free_port()
-        with started(TIEOUT, "ui", "--port", port, env=recent.env) as server:
+        with (
+            terminal.open("w") as output,
+            started(TIEOUT, "ui", "--port", port, env=recent.env, stdout=output, stderr=output) as server,
+        ):
             ui = Ui(port)
             assert ui.assets() > {*LEDGERS, "logs", "warehouse", "task_costs"}
             [night] = finished_runs(instance, 1)
@@ -61,11 +66,16 @@ def test_a_bad_night_and_the_morning_after(recent, page, tmp_path):
             rerun_in_the_browser(recent, instance, page, ui, bad)
             assert colours(recent, instance, "openai") == green
             assert recent.misplaced_share() < 1e-9
+            assert ui.checks() == {"adds_up": "SUCCEEDED", "max_task_usd": "FAILED"}
 
             overlap(recent, instance, ui, tmp_path)
+            re_execute_a_failure_from_cron(recent, instance, page, ui, tieout)
+            edit_a_budget_and_run_the_night(recent, instance, page, ui, terminal)
             server.send_signal(signal.SIGTERM)
             assert server.wait() == 0
             assert not ui.is_up()
+    assert "HTTP 400" in terminal.read_text()
+    assert not re.search("DEBUG|INFO", terminal.read_text())
 
 
 def switch_on_from_the_checkout(recent, instance):
@@ -94,6 +104,43 @@ def rerun_in_the_browser(recent, instance, page, ui, bad):
     expect(page.get_by_text("Materialized (4)")).to_be_visible()
     expect(page.get_by_text("Failed (0)")).to_be_visible()
     expect(page.get_by_role("cell", name="billed_usd")).to_be_visible()
+    page.goto(f"{ui.url}/assets/warehouse?view=checks&checkDetail=max_task_usd")
+    expect(page.get_by_role("cell", name="tasks cost more than").first).to_be_visible()
+    expect(page.get_by_text("Not evaluated")).to_have_count(0)
+
+
+def re_execute_a_failure_from_cron(recent, instance, page, ui, tieout):
+    bad, before = recent.days[0], instance.get_runs_count()
+    recent.sandbox.faults.add("bad_request", "anthropic", bad)
+    assert tieout("run", "--provider", "anthropic", "--from", bad, "--to", bad)[0] == 1
+    [cron] = instance.get_runs(limit=1)
+    page.goto(f"{ui.url}/overview/activity/timeline")
+    # Four runs went well, and two failed: the first night and this one.
+    expect(page.locator("body")).to_contain_text(re.compile(r"tieout\.pipelines\.definitions\D*4\D*2"))
+    page.goto(ui.url + JOB_PAGE)
+    expect(page.get_by_text("Latest run").first).to_be_visible()
+    page.locator(f'a[href*="/runs/{cron.run_id}"]').first.click()
+
+    recent.sandbox.faults.lift()
+    recent.sandbox.requests.clear()
+    page.get_by_role("button", name="Re-execute all").click()
+    again = finished_runs(instance, before + 2)[-1]
+    assert (again.parent_run_id, again.is_success) == (cron.run_id, True)
+    assert {request.provider for request in recent.sandbox.requests} == {"anthropic"}
+    assert colours(recent, instance, "anthropic")[bad] == "green"
+
+
+def edit_a_budget_and_run_the_night(recent, instance, page, ui, terminal):
+    before = instance.get_runs_count()
+    recent.config.write_text(recent.config.read_text().replace("max_task_usd = 0.0001", "max_p95_usd = 1000"))
+    wait_for(lambda: "the UI is reloaded" in terminal.read_text())
+    recent.sandbox.requests.clear()
+    page.goto(ui.url + JOB_PAGE)
+    page.get_by_role("button", name="Materialize all").click()
+    night = finished_runs(instance, before + 1)[-1]
+    assert (night.job_name, night.is_success) == ("refresh", True)
+    assert {request.provider for request in recent.sandbox.requests} == {"anthropic", "openai"}
+    assert ui.checks() == {"adds_up": "SUCCEEDED", "max_p95_usd": "SUCCEEDED"}
 
 
 def overlap(recent, instance, ui, tmp_path):

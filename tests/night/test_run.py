@@ -8,25 +8,27 @@ import duckdb
 import pytest
 from scenario import all_tables
 
+from tieout.pipelines.definitions import tieout_definitions
 from tieout.pipelines.orchestration import specs
-from tieout.pipelines.orchestration.jobs import build_definitions
+from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.refresh import due_days
+from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
 from tieout.schemas.warehouse import TABLES
 
-from .history import colours, history
+from .history import colours, history, shown
 
 SOURCES = {"anthropic/ledger", "openai/ledger", "logs"}
 
 
 def checks(instance):
-    keys = [specs.coverage_key("anthropic"), specs.coverage_key("openai"), specs.ADDS_UP]
+    keys = [Names().coverage("anthropic"), Names().coverage("openai"), Names().adds_up]
     records = instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
     return [records[key].evaluation for key in keys]
 
 
 def assert_tables_are_as_shown(project, instance):
-    for spec in specs.asset_specs(load_project(project.config)):
+    for spec in specs.asset_specs(load_project(project.config), Names()):
         if (name := spec.key.to_user_string()) in TABLES:
             event = instance.get_latest_materialization_event(spec.key).asset_materialization
             assert project.rows(f"select count(*) from {name}") == [
@@ -42,7 +44,7 @@ def assert_tables_are_as_shown(project, instance):
 
 
 def test_definitions(recent):
-    definitions = build_definitions(load_project(recent.config))
+    definitions = tieout_definitions(recent.config, key_prefix=[])
     dg.Definitions.validate_loadable(definitions)
     assets = {spec.key.to_user_string(): spec for spec in definitions.resolve_all_asset_specs()}
     assert assets.keys() == {*SOURCES, "warehouse", *TABLES} - {"publication"}
@@ -80,7 +82,7 @@ def test_a_provider_may_have_any_name_that_the_config_allows(tmp_path):
     names = ["eu-west", "2nd", "long" * 20, "ledger", "logs", "warehouse", "task_costs", "import"]
     sections = [f'[providers.{name}]\ntype = "openai"\nbase_url = "http://127.0.0.1:9"' for name in names]
     (tmp_path / "tieout.toml").write_text("\n".join(["start = 2026-09-01", *sections]))
-    definitions = build_definitions(load_project(tmp_path / "tieout.toml"))
+    definitions = tieout_definitions(tmp_path / "tieout.toml", key_prefix=[])
     dg.Definitions.validate_loadable(definitions)
     [ledger] = [spec for spec in definitions.resolve_all_asset_specs() if spec.key.path == ["ledger"]]
     assert sorted(dep.asset_key.path for dep in ledger.deps) == sorted([name, "ledger"] for name in names)
@@ -115,7 +117,7 @@ def test_a_failed_day_is_red_by_itself_until_it_is_run_again(recent, tieout):
         assert colours(recent, instance, "openai") == green
         assert all(check.passed for check in checks(instance))
         assert_tables_are_as_shown(recent, instance)
-        event = instance.get_latest_materialization_event(specs.ledger_key("openai")).asset_materialization
+        event = instance.get_latest_materialization_event(Names().ledger("openai")).asset_materialization
     metadata = {name: value.value for name, value in event.metadata.items()}
     assert event.partition == str(bad)
     assert (
@@ -138,6 +140,80 @@ def test_a_failed_day_is_red_by_itself_until_it_is_run_again(recent, tieout):
             found = {name: colours(recent, instance, name) for name in ("anthropic", "openai")}
         assert found == {"anthropic": green, "openai": green} | {provider: green | {day: "red"}}
     assert all_tables(recent.folder)["task_costs"] == costs
+
+
+def test_a_final_day_shows_its_late_log_lines_and_no_other_day_is_touched(recent, tieout, final_at_once):
+    first, late, _ = recent.days
+    lines = recent.log.read_text().splitlines(keepends=True)
+    recent.log.write_text("".join(line for line in lines if str(late) not in line))
+    assert tieout("run")[0] == 0
+    recent.log.write_text("".join(lines))
+    assert tieout("run", "--provider", "anthropic")[0] == 0
+    with history(recent) as instance:
+        for provider in ("anthropic", "openai"):
+            billed = float(recent.sandbox.billed_usd(provider, late))
+            assert [day["attributed_usd"] for day in shown(instance, provider, late)] == [billed, 0]
+            assert len(shown(instance, provider, first)) == 1
+
+
+def test_a_run_that_stops_on_an_unset_key_is_on_record(recent, tieout, monkeypatch):
+    monkeypatch.delenv("OPENAI_ADMIN_KEY")
+    assert tieout("run")[0] == 2
+    with history(recent) as instance:
+        [run] = instance.get_runs()
+        [failure] = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE)
+    assert run.status == dg.DagsterRunStatus.FAILURE
+    assert "OPENAI_ADMIN_KEY is not set" in failure.dagster_event.step_failure_data.error.message
+
+
+def test_the_definitions_run_inside_a_companys_own(recent, tieout):
+    @dg.asset(partitions_def=dg.StaticPartitionsDefinition(["eu"]))
+    def logs(): ...
+
+    @dg.op
+    def reconcile(): ...
+
+    @dg.job
+    def refresh():
+        reconcile()
+
+    @dg.asset(deps=[["finance", "ai", "task_costs"]])
+    def margins(): ...
+
+    nightly = dg.ScheduleDefinition(name="nightly", job=refresh, cron_schedule="0 0 * * *")
+    theirs = dg.Definitions([logs, margins], [nightly], jobs=[refresh], executor=dg.multiprocess_executor)
+    recent.config.write_text(recent.config.read_text() + "[[budgets]]\nmax_task_usd = 0.0001\n")
+    merged = dg.Definitions.merge(theirs, tieout_definitions(recent.config, key_prefix="finance/ai"))
+    dg.Definitions.validate_loadable(merged)
+    ours = {spec.key for spec in merged.resolve_all_asset_specs()} - {logs.key, margins.key}
+    assert {key.to_user_string() for key in ours} == {
+        f"finance/ai/{name}" for name in {*SOURCES, "warehouse", *TABLES} - {"publication"}
+    }
+
+    job = merged.resolve_job_def(merged.resolve_schedule_def("finance_ai_nightly").job_name)
+    with dg.DagsterInstance.ephemeral() as instance:
+        night = job.execute_in_process(instance=instance)
+        assert {event.asset_key for event in night.get_asset_materialization_events()} == ours
+        assert recent.misplaced_share() < 1e-9
+        recent.sandbox.requests.clear()
+        rerun = merged.resolve_implicit_global_asset_job_def().execute_in_process(
+            instance=instance,
+            asset_selection=[dg.AssetKey(["finance", "ai", "openai", "ledger"])],
+            partition_key=str(recent.days[0]),
+        )
+    assert {request.provider for request in recent.sandbox.requests} == {"openai"}
+    for run in (night, rerun):
+        assert {
+            check.asset_check_key.to_user_string(): check.passed
+            for check in run.get_asset_check_evaluations()
+        } == {
+            "finance/ai/anthropic/ledger:covers_every_day": True,
+            "finance/ai/openai/ledger:covers_every_day": True,
+            "finance/ai/warehouse:adds_up": True,
+            "finance/ai/warehouse:max_task_usd": False,
+        }
+    with pytest.raises(ConfigError, match="key_prefix 'a b'"):
+        tieout_definitions(recent.config, key_prefix="a b")
 
 
 def test_only_days_that_can_still_change_are_due(settled):

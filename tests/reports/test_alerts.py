@@ -1,53 +1,16 @@
 """Whole runs, through Dagster, with a webhook on loopback."""
 
-import json
-import threading
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
 import pytest
+from webhook import ALERTS
 
 from tieout.connectors import webhook as poster
 from tieout.connectors.faults import Fault
-from tieout.pipelines.orchestration.jobs import JOB, build_definitions
+from tieout.pipelines.definitions import tieout_definitions
 
-SECRET = "/services/T0/B0/s3cr3t"
-ALERTS = '[alerts]\nwebhook_env = "TIEOUT_WEBHOOK_URL"\n'
 LOUD_NAME = "<!channel> @here <https://a.example|b>\n&"
-
-
-class Hook(BaseHTTPRequestHandler):
-    """Takes messages, and plays a provider that refuses every key."""
-
-    def do_POST(self):
-        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status = self.server.statuses.pop(0) if self.server.statuses else 200
-        if status == 200 and self.path == SECRET:
-            self.server.messages.append(message["text"])
-        self.answer(status)
-
-    def do_GET(self):
-        self.answer(401)
-
-    def answer(self, status):
-        self.send_response(status)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hook(monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.messages, server.statuses = [], []
-        server.origin = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("TIEOUT_WEBHOOK_URL", server.origin + SECRET)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def configure(team, extra):
@@ -58,7 +21,7 @@ def configure(team, extra):
 
 
 def night(team):
-    return build_definitions(team.project).resolve_job_def(JOB).execute_in_process()
+    return tieout_definitions(team.project.config_path).resolve_job_def("tieout_refresh").execute_in_process()
 
 
 def test_gates_are_dagster_checks(team):
@@ -94,9 +57,11 @@ def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     [message] = hook.messages
     assert "first ($7.00, " in message and "Cost per accepted task is $7.00" in message
 
-    team.task(LOUD_NAME, 5)  # which also brings the cost per accepted task within reach of its limit
+    team.task(LOUD_NAME, 5)
+    team.task("cheap", 1)  # which brings the cost per accepted task within its limit
     night(team)
-    team.task("wasted", 2, "failed")
+    for number in range(4):
+        team.task(f"wasted-{number}", 2, "failed")
     night(team)
     _, second, third = hook.messages
     assert "first" not in second and "Cost per accepted" not in second

@@ -8,7 +8,8 @@ import pytest
 from scenario import DAY, MILLION, at
 
 from tieout.pipelines.orchestration.alerts import tripped_gates
-from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
+from tieout.pipelines.orchestration.budgets import check_budgets
+from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.month import forecast_month
 from tieout.pipelines.reports.projection import Rhythm
@@ -70,7 +71,7 @@ def test_a_months_budget_warns_on_its_course_and_trips_on_its_spend(december):
     assert [gate.status for gate in gates] == ["at_risk", "passed", "tripped", "tripped"]
     assert "$230.00 is spent so far, and the month is on course for $361.00" in gates[0].reason
     assert "'research'" in gates[3].reason
-    checks = list(check_budgets(gates, {spec.key for spec in budget_specs(december.project)}))
+    checks = list(check_budgets(gates, Names()))
     assert [(check.passed, check.severity.value) for check in checks[::2]] == [
         (False, "WARN"),
         (False, "ERROR"),

@@ -1,0 +1,102 @@
+"""Every option of every command, by itself, in the demo. The cases come from the commands' own declarations."""
+
+import os
+import sys
+from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
+
+import pytest
+import typer
+
+from tieout.cli.main import app, main
+
+TODAY = datetime.now(UTC).date()
+# For an option or argument: by its command and name, by its name, or by its metavar. A number needs none.
+VALUES = {
+    "YYYY-MM-DD": TODAY - timedelta(days=2),
+    "YYYY-MM": f"{TODAY.replace(day=1) - timedelta(days=1):%Y-%m}",
+    "NAME": "role",
+    "NAME=VALUE": "role=coder",
+    "PATH": "out",
+    "DIR": "out",
+    "ID": "coder-runaway",
+    "A": "v1.4",
+    "B": "v1.5",
+    "QUERY": "select 1",
+    "--baseline": "v1.4",
+    "--cause": "unlogged_usage",
+    "--html": "out.html",
+    "--invoice": "openai=100",
+    "--label": "team=search",
+    "--mix": "small-model=1",
+    "--provider": "openai",
+    "--release": "v1.5",
+    "--role": "coder",
+    "command": "true",
+    "compare --by": "release",
+    "export focus path": "out.csv",
+    "init --logs": "../logs",
+}
+
+
+def cases(command, words=()):
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from cases(inner, (*words, name))
+    if words and not hasattr(command, "commands"):
+        for option in [None, *(each for each in command.params if not each.required)]:
+            chosen = [each for each in command.params if each.required or each is option]
+            chosen.sort(key=lambda each: not each.opts[0].startswith("--"))
+            typed = [*words, *(word for each in chosen for word in typed_for(each, " ".join(words)))]
+            yield pytest.param(typed, id=" ".join([*words, *(option.opts[:1] if option else [])]))
+
+
+def typed_for(parameter, command):
+    name = parameter.opts[0]
+    if getattr(parameter, "is_flag", False):
+        return [name]
+    keys = [f"{command} {name}", name, (parameter.metavar or "").strip("[]")]
+    value = next((VALUES[key] for key in keys if key in VALUES), getattr(parameter, "default", None) or 1)
+    if name == "--config":
+        value = "../tieout.toml"
+    return [name, value] if name.startswith("--") else [value]
+
+
+def tieout(*arguments):
+    """The status. A traceback would be an exception here. What would never return is cut off where it begins."""
+    with (
+        patch.object(sys, "argv", ["tieout", *map(str, arguments)]),
+        patch.dict(os.environ),
+        patch("os.execvpe"),
+        patch("signal.signal"),
+        patch("tieout.pipelines.orchestration.server.serve", return_value=0),
+        pytest.raises(SystemExit) as stop,
+    ):
+        main()
+    return stop.value.code
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("options")
+    assert tieout("demo", folder) == 0
+    with (folder / "tieout.toml").open("a") as config:
+        config.write("[[budgets]]\nmax_p95_rise = 1\n")  # for --baseline
+    return folder
+
+
+@pytest.mark.parametrize(
+    "typed", [case for case in cases(typer.main.get_command(app)) if case.id[:4] != "demo"]
+)
+def test_each_option_works_by_itself(demo, typed, tmp_path, monkeypatch, capsys):
+    (demo / tmp_path.name).mkdir()
+    monkeypatch.chdir(demo / tmp_path.name)
+    if "--config" not in typed:
+        monkeypatch.setenv("TIEOUT_CONFIG", str(demo / "tieout.toml"))
+    status = tieout(*typed)
+    refusal = capsys.readouterr().err
+    assert "Usage:" not in refusal, "VALUES needs a value for this"
+    is_tripped = typed[0] == "check" and status == 1
+    needs_another_option = any(
+        word.strip("`.,") not in typed for word in refusal.split() if word.strip("`").startswith("--")
+    )
+    assert status == 0 or is_tripped or needs_another_option, refusal
