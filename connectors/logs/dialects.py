@@ -63,7 +63,7 @@ TOP = {
     "write_1h": """cache_creation.ephemeral_1h_input_tokens details.ephemeral_1h_input_tokens cache_details.1h
         ephemeral_1h_input_tokens cache_creation_1h""",
     "reasoning": """reasoning_tokens reasoning reasoning_output_tokens reasoning.output_tokens output_tokens.reasoning
-        details.reasoning_tokens details.thinking_tokens details.thoughts_tokens""",
+        thinking_tokens details.reasoning_tokens details.thinking_tokens details.thoughts_tokens""",
     "thoughts": "thoughts_token_count total_thought_tokens",
     "fetched": "tool_use_prompt_token_count total_tool_use_tokens",
     "cached_audio": "cache_audio_read_tokens",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tieout.connectors.logs.paths import Shape
-from tieout.schemas.config.logs import LOG_FIELDS
+from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Format:
     has_context: bool = (
         False  # a line's meaning depends on those above it, so a file that grew is parsed whole
     )
+    root: str = ""  # what the user's paths begin with
+    is_wrapped: bool = False  # a line can hold several records, which NAME-lines.sql takes out
 
 
 def texts(names: str) -> dict[str, Shape]:
@@ -29,6 +31,7 @@ CLAUDE_CODE = Format(
         "timestamp": "timestamp",
         "run_id": "sessionId",
         "session_id": "sessionId",
+        "stream_id": "session_id",
         "copied_from": "forkedFrom.sessionId",
         "is_sidechain": "isSidechain",
         "model": "message.model",
@@ -65,6 +68,69 @@ CODEX = Format(
     {"running": CODEX_USAGE},
     assumed=("task_id", "role", "run_id"),
     has_context=True,
+    root="payload.",
+)
+
+AGENT_SDK = Format(
+    {
+        "type": "type",
+        "timestamp": "timestamp",
+        "task_id": "task_id",
+        "run_id": "session_id",
+        "session_id": "session_id",
+        "transcript_id": "sessionId",
+        "uuid": "uuid",
+        "version": "claude_code_version",
+        "first_model": "model",
+        "model": "message.model",
+        "request_id": "message.id uuid",
+        "usage": "message.usage",
+        "blocks": "message.content",
+        "own_usage": "usage",
+        "by_model": "modelUsage model_usage",
+        "turns": "num_turns",
+        "spawned": "subagent_stats.spawned",
+    },
+    {"blocks": [texts("type id name")]},
+    assumed=("task_id", "run_id"),
+    has_context=True,
+)
+
+GEMINI_CLI = Format(
+    {
+        "type": "type",
+        "timestamp": "timestamp",
+        "run_id": "sessionId",
+        "session_id": "sessionId",
+        "session_kind": "kind",
+        "change": "$set $rewindTo",
+        "stats": "stats",
+        "model": "model",
+        "request_id": "id",
+        "tokens": "tokens",
+        "tools": "toolCalls",
+    },
+    {"tools": [texts("id name")]},
+    assumed=("task_id", "role", "run_id"),
+    has_context=True,
+    is_wrapped=True,
+)
+
+BEDROCK = Format(
+    {name: f"requestMetadata.{name}" for name in LABEL_FIELDS if not name.endswith(("scope_id", "key_id"))}
+    | {
+        "type": "schemaType",
+        "timestamp": "timestamp",
+        "model": "modelId",
+        "request_id": "requestId",
+        "error": "errorCode",
+        "prompt": "input.inputTokenCount",
+        "cached": "input.cacheReadInputTokenCount",
+        "written": "input.cacheWriteInputTokenCount",
+        "completion": "output.outputTokenCount",
+        "body": "output.outputBodyJson",
+    },
+    is_wrapped=True,
 )
 
 LITELLM = Format(
@@ -122,6 +188,10 @@ OTEL = Format(
         "service_tier": """openai.response.service_tier gen_ai.openai.response.service_tier
             anthropic.response.service_tier openai.request.service_tier gen_ai.openai.request.service_tier""",
         "speed": "speed",
+        # Claude Code's own names, which mean other things elsewhere.
+        "claude_session": "session.id",
+        "claude_model": "model",
+        "claude_request": "request_id",
         "action": "gen_ai.operation.name openinference.span.kind llm.request.type traceloop.span.kind ai.operationId",
         "tool": "gen_ai.tool.name tool.name traceloop.entity.name ai.toolCall.name",
     }
@@ -134,4 +204,7 @@ FORMATS = {
     "codex": CODEX,
     "litellm": LITELLM,
     "langfuse": LANGFUSE,
+    "agent-sdk": AGENT_SDK,
+    "bedrock": BEDROCK,
+    "gemini-cli": GEMINI_CLI,
 }

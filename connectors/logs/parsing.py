@@ -34,18 +34,22 @@ PLACES = {
 
 ATTRIBUTES: Shape = [{"key": TEXT, "value": texts("stringValue intValue doubleValue boolValue")}]
 SPANS = [
-    texts("traceId spanId parentSpanId startTimeUnixNano")
-    | {"status": texts("code"), "attributes": ATTRIBUTES}
+    texts("traceId spanId parentSpanId startTimeUnixNano timeUnixNano")
+    | {"status": texts("code"), "body": texts("stringValue"), "attributes": ATTRIBUTES}
 ]
-SCOPES: Shape = [{"scope": texts("name"), "instrumentationLibrary": texts("name"), "spans": SPANS}]
+SCOPES: Shape = [
+    {"scope": texts("name"), "instrumentationLibrary": texts("name"), "spans": SPANS, "logRecords": SPANS}
+]
 RESOURCES: Shape = [
-    {"resource": {"attributes": ATTRIBUTES}, "scopeSpans": SCOPES, "instrumentationLibrarySpans": SCOPES}
+    {"resource": {"attributes": ATTRIBUTES}}
+    | dict.fromkeys(("scopeSpans", "instrumentationLibrarySpans", "scopeLogs"), SCOPES)
 ]
 
 
 def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
     """Define `new_lines`, a view in the shape of `LogLines` that can be read once. Spans are left as they are."""
-    connection.register("raw_lines", line_stream(blocks))
+    is_wrapped = FORMATS[source.format].is_wrapped
+    connection.register("wrapped_lines" if is_wrapped else "raw_lines", line_stream(blocks))
     SQL.run(
         connection,
         "fields",
@@ -57,6 +61,8 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
         timezone=source.timezone,
         maps_task="task_id" in source.fields,
     )
+    if is_wrapped:
+        SQL.run(connection, f"{source.format}-lines")
     define_labels(connection, [source])
     columns = (attribute_columns if source.format == "otel" else member_columns)(connection, source)
     records = connection.view("records")
@@ -79,6 +85,7 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
 
 def resolve_spans(connection: DuckDBPyConnection) -> None:
     """Define `span_calls`: the calls and tool calls in `spans`, whole traces. It needs `define_labels`."""
+    SQL.run(connection, "sessions")
     SQL.run(connection, "traces")
 
 
@@ -87,7 +94,7 @@ def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterab
     parse_lines(connection, source, blocks)
     connection.execute("create or replace temp table spans as from new_lines")
     connection.execute("create or replace temp view opened as from spans")
-    if source.format in ("otel", "langfuse"):
+    if source.format in ("otel", "langfuse", "agent-sdk"):
         resolve_spans(connection)
         connection.execute(
             "create or replace temp view opened as "
@@ -104,8 +111,7 @@ def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[st
     }
 
     def choices_for(path: str) -> list[Path]:
-        # All that Codex says is in a line's payload.
-        return readings(f"payload.{path.removeprefix('payload.')}" if format.has_context else path)
+        return readings(format.root + path.removeprefix(format.root))
 
     wanted = [
         (path, format.shapes.get(name, TEXT))
@@ -137,7 +143,15 @@ def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict
     keys = {name: choices.split() for name, choices in FORMATS[source.format].paths.items()}
     keys |= {name: spellings(key) for name, key in source.fields.items()}
     wanted = [*keys.values(), *map(spellings, source.labels.values())]
-    find(connection, {"resourceSpans": RESOURCES, "batches": RESOURCES})
+    find(
+        connection,
+        {
+            "resourceSpans": RESOURCES,
+            "batches": RESOURCES,
+            "resourceLogs": RESOURCES,
+            "resourceMetrics": [texts("schemaUrl")],
+        },
+    )
     SQL.run(connection, "spans", keys=[key for choices in wanted for key in choices])
 
     def first_of(choices: list[str], *owners: str) -> Expression:

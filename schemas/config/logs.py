@@ -39,14 +39,16 @@ Constant = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1,
 OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
 NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
 # Of tools that can run under a subscription, and do not log whether they did.
-TRANSCRIPT_FORMATS = ("claude-code", "codex")
+TRANSCRIPT_FORMATS = ("claude-code", "codex", "agent-sdk", "gemini-cli")
 
 
 class LogSource(Section):
     """Files of one format."""
 
     paths: Paths = Field(min_length=1)
-    format: Literal["native", "otel", "claude-code", "codex", "litellm", "langfuse"] = "native"
+    format: Literal[
+        "native", "otel", "claude-code", "codex", "litellm", "langfuse", "agent-sdk", "bedrock", "gemini-cli"
+    ] = "native"
     provider: Text | None = None
     api_key_ids: Texts = []
     scope_ids: Texts = []

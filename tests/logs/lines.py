@@ -89,6 +89,67 @@ def langfuse(observation_id, usage, **more):
     } | more
 
 
+def counts(tokens, reads=0, writes=0, output=1):
+    names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+    return dict(zip(names, (tokens, reads, writes, output), strict=True))
+
+
+def sdk_result(uuid, totals, own=None, *, session="S", long_writes=0, **more):
+    """`totals` has each model's running counts, and `own` the last turn's, which are by default the first model's."""
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    usage = dict(zip(names, (own or next(iter(totals.values()))).values(), strict=True))
+    extras = {"costUSD": 99.0, "contextWindow": 200000, "maxOutputTokens": 32000, "webSearchRequests": 0}
+    return {
+        "type": "result",
+        "uuid": uuid,
+        "session_id": session,
+        "num_turns": 3,
+        "result": MARKER,
+        "total_cost_usd": 99.0,
+        "usage": usage | {"cache_creation": {"ephemeral_1h_input_tokens": long_writes}},
+        "modelUsage": {model: each | extras for model, each in totals.items()},
+    } | more
+
+
+def sdk_reply(message_id, tokens, *, session="S", **more):
+    reply = claude(message_id, tokens, session_id=session, **more)
+    del reply["sessionId"]
+    return reply
+
+
+def bedrock(request_id, tokens, *, cache=None, reply=None, **more):
+    return {
+        "schemaType": "ModelInvocationLog",
+        "timestamp": "2026-12-01T12:00:00Z",
+        "requestId": request_id,
+        "modelId": "us.anthropic.claude-opus-5-5",
+        "requestMetadata": {"task_id": request_id},
+        "input": {"inputBodyJson": {"system": MARKER}, "inputTokenCount": tokens} | (cache or {}),
+        "output": {"outputBodyJson": reply or {"content": MARKER}, "outputTokenCount": 1},
+    } | more
+
+
+def gemini(message_id, tokens, **more):
+    return {
+        "id": message_id,
+        "timestamp": "2026-12-01T12:00:00Z",
+        "type": "gemini",
+        "content": MARKER,
+        "model": "gemini-2.5-pro",
+        "tokens": tokens,
+    } | more
+
+
+def claude_event(name, values, **more):
+    record = {
+        "timeUnixNano": str(NOON * 10**9),
+        "body": {"stringValue": f"claude_code.{name}"},
+        "attributes": attributes({"event.name": name, "session.id": "S", "prompt": MARKER} | values),
+    } | more
+    scopes = [{"scope": {"name": "com.anthropic.claude_code.events"}, "logRecords": [record]}]
+    return {"resourceLogs": [{"resource": {}, "scopeLogs": scopes}]}
+
+
 def one_call_in_each_format():
     """Task T's call of 7 input tokens, among lines with a prompt, a response and a tool's output."""
     native = {"timestamp": NOON, "task_id": "T", "model": OPUS, "input_tokens": 7, "output_tokens": 1}
@@ -130,5 +191,16 @@ def one_call_in_each_format():
         "langfuse": [
             langfuse("b", {"input": 7}, trace_id="T", output=MARKER),
             langfuse("c", {}, trace_id="T", type="TOOL", name="x", output=MARKER, status_message=MARKER),
+        ],
+        "agent-sdk": [
+            {"type": "system", "subtype": "init", "session_id": "S", "task_id": "T", "cwd": MARKER},
+            sdk_reply("msg_9", 7, tools=[("toolu_9", "Bash")]),
+            sdk_result("u", {OPUS: counts(7)}),
+        ],
+        "bedrock": [bedrock("d", 7, requestMetadata={"task_id": "T", "note": MARKER})],
+        "gemini-cli": [
+            {"sessionId": "T", "summary": MARKER},
+            {"id": "e", "type": "user", "content": MARKER},
+            gemini("f", {"input": 7, "output": 1}, toolCalls=[{"id": "1", "name": "x", "args": MARKER}]),
         ],
     }

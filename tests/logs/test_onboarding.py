@@ -23,7 +23,9 @@ def test_init_picks_the_format_and_doctor_shows_the_call(scenario, format):
     config.unlink()
     _, offered = tieout("init", scenario.folder, "--logs", scenario.log.parent)
     assert [source.format for source in load_project(config).config.logs] == [format]
-    assert ("# subscription = true" in config.read_text()) == (format in ("claude-code", "codex"))
+    assert ("# subscription = true" in config.read_text()) == (
+        format in ("claude-code", "codex", "agent-sdk", "gemini-cli")
+    )
 
     status, shown = tieout("doctor", "--config", config)
     assert status == 0

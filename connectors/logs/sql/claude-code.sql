@@ -27,8 +27,8 @@ select
         called.name as tool,
         case
             when type is null then 'the line is not from a Claude Code transcript'
-            when timestamp is null and session_id is null
-                then 'the output of `claude -p` has no times or final counts: read its transcript instead'
+            when session_id is null and (timestamp is null or stream_id is not null)
+                then 'the line is from the output of `claude -p`, which format = "agent-sdk" reads'
         end as problem
     ),
     place = 0 and (used.names_counts or not used.is_empty) as has_counts,

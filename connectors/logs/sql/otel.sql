@@ -1,6 +1,18 @@
 -- Makes `parsed` from OpenTelemetry, a row per span. All are kept, because traces.sql needs those between a call and its task.
 create or replace temp view parsed with (defer_binding) as
-with counted as (
+with named as (
+    select
+        * replace (
+            if(is_event, coalesce(nullif(trace_id, ''), claude_session, span_id), trace_id) as trace_id,
+            if(is_claude, coalesce(model, claude_model), model) as model,
+            if(is_event, coalesce(run_id, claude_session), run_id) as run_id,
+            -- A call's event and its span share this id.
+            if(is_claude, coalesce(claude_request, request_id), request_id) as request_id
+        )
+    from (select *, is_event or starts_with(library, 'com.anthropic.claude_code') as is_claude from fields)
+),
+
+counted as (
     select
         *,
         coalesce(not used.is_empty, false) as has_counts,
@@ -14,13 +26,13 @@ with counted as (
             when (action is null or starts_with(action, 'ai.')) and model is not null then 'call'
             else 'span'
         end as kind
-    from with_counts(fields)
+    from with_counts(named)
 )
 
 select * replace (
     instant(timestamp) as timestamp,
-    coalesce(task_id, by_default(trace_id)) as task_id,
-    case when own_task_id is not null then 0 when task_id is not null then 1 else 2 end as task_rank,
+    coalesce(task_id, by_default(if(is_event, coalesce(claude_session, trace_id), trace_id))) as task_id,
+    case when own_task_id is not null then 0 when task_id is not null then 1 when is_claude and not is_event then 3 else 2 end as task_rank,
     -- An SDK's own span has the counts as the provider sent them. An agent's span only adds up those of its calls.
     case
         when starts_with(library, 'com.anthropic.sdk') then 1
@@ -38,7 +50,7 @@ select * replace (
     end as provider,
     if(kind = 'tool', tool, null) as tool,
     case
-        when is_foreign then 'the line is not a batch of OTLP/JSON spans'
+        when is_foreign then 'the line is not a batch of OTLP/JSON spans or events'
         when label(trace_id) is null or label(span_id) is null then 'a span has no traceId or spanId'
     end as problem
 )

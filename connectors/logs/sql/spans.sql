@@ -1,4 +1,5 @@
--- OTLP/JSON, or Tempo's spelling of it, as a row per span. A line with no span gives one row, of nulls.
+-- OTLP/JSON, or Tempo's spelling of it, as a row per span. A line that is not OTLP gives one row, of nulls.
+-- Claude Code's `api_request` event stands for a span inside the one that it names. Other events, and metrics, are left out.
 set variable attribute_keys = $keys::varchar[];
 
 create or replace temp macro wanted(attributes) as [
@@ -31,7 +32,11 @@ create or replace temp macro attribute(attributes, name) as attributes.values[li
 create or replace temp macro by_key(pairs) as {keys: [pair.key for pair in pairs], values: [pair.value for pair in pairs]};
 
 create or replace temp view records as
-with lines as (select * exclude (found), coalesce(found.resourceSpans, found.batches) as resources from found),
+with lines as (
+    select * exclude (found), coalesce(found.resourceSpans, found.batches, found.resourceLogs) as resources
+    from found
+    where resources is not null or found.resourceMetrics is null
+),
 
 resources as (
     select * exclude (resources), resources is null as is_foreign, unnest(coalesce(resources, [null])) as resource
@@ -42,7 +47,7 @@ scopes as (
     select
         * exclude (resource),
         wanted(resource.resource.attributes) as shared,
-        unnest(coalesce(resource.scopeSpans, resource.instrumentationLibrarySpans, [null])) as scope
+        unnest(coalesce(resource.scopeSpans, resource.instrumentationLibrarySpans, resource.scopeLogs, [null])) as scope
     from resources
 ),
 
@@ -50,7 +55,8 @@ spans as (
     select
         * exclude (scope),
         coalesce(scope.scope.name, scope.instrumentationLibrary.name) as library,
-        unnest(coalesce(scope.spans, [null])) as span
+        scope.logRecords is not null as is_event,
+        unnest(coalesce(scope.spans, scope.logRecords, [null])) as span
     from scopes
 ),
 
@@ -58,14 +64,19 @@ narrowed as (
     select
         * exclude (span),
         span.traceId as trace_id,
-        span.spanId as span_id,
-        span.parentSpanId as parent_span_id,
-        span.startTimeUnixNano as timestamp,
+        if(is_event, 'event:' || hash(span.timeUnixNano, span.attributes), span.spanId) as span_id,
+        if(is_event, span.spanId, span.parentSpanId) as parent_span_id,
+        coalesce(span.startTimeUnixNano, span.timeUnixNano) as timestamp,
         span.status.code in ('2', 'STATUS_CODE_ERROR') as has_failed,
         usage_members(span.attributes) as members,
         wanted(span.attributes) as own
     from spans
-    where is_foreign or span is not null
+    where is_foreign or case when is_event then
+        span.body.stringValue = 'claude_code.api_request' or list_contains(
+            [each.value.stringValue for each in span.attributes if each.key = 'event.name'],
+            if(starts_with(library, 'com.anthropic.claude_code'), 'api_request', 'claude_code.api_request')
+        )
+    else span is not null end
 )
 
 select * replace (by_key(own) as own, by_key(shared) as shared) from narrowed;

@@ -5,8 +5,7 @@ select
     hash(trace_id, span_id) as node,
     hash(trace_id, parent_span_id) as parent,
     input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size
-from spans
-where span_id is not null
+from settled_spans
 qualify row_number() over (
     partition by trace_id, span_id order by revision desc, output_tokens desc, source_file, source_line
 ) = 1;
