@@ -1,4 +1,4 @@
-"""What agent fleets write: results of the Claude Agent SDK, Claude Code's events, Bedrock's logs and Gemini CLI's sessions."""
+"""What fleets write: Agent SDK results, Claude Code events, Bedrock invocation logs and Gemini CLI sessions."""
 
 import json
 
@@ -177,13 +177,13 @@ def test_bedrock_records_in_each_wrapping(scenario):
 
 def test_gemini_replies_count_once_however_often_they_are_written(tmp_path):
     tokens = {"input": 1000, "cached": 600, "output": 30, "thoughts": 50, "tool": 7, "total": 1087}
-    reply = gemini("reply-one", tokens, toolCalls=[{"id": "1", "name": "ls"}])
+    reply = gemini("reply-1", tokens, toolCalls=[{"id": "1", "name": "ls"}])
     scenario = read_in_steps(
         tmp_path,
         "gemini-cli",
         [
-            ("a.jsonl", {"sessionId": "A"}, gemini("reply-one", None), {"$set": {"lastUpdated": "now"}}),
-            ("a.jsonl", reply, {"$set": {"messages": [reply, gemini("reply-two", tokens)]}}, {"$rewindTo": "reply-one"}),
+            ("a.jsonl", {"sessionId": "A"}, gemini("reply-1", None), {"$set": {"lastUpdated": "now"}}),
+            ("a.jsonl", reply, {"$set": {"messages": [reply, gemini("reply-2", tokens)]}}, {"$rewindTo": "reply-1"}),
             ("b.json", {"sessionId": "B", "messages": [{"type": "user"}, gemini("reply-three", tokens)]}),
         ],
     )  # fmt: skip
