@@ -81,7 +81,7 @@ def test_the_output_of_claude_p_is_refused_and_not_undercounted(scenario):
     scenario.write({"type": "assistant", "session_id": "S", "message": claude("msg_1", 1)["message"]})
     scenario.write({"type": "result", "session_id": "S", "modelUsage": {}})
     assert "No call was found" in scenario.run().warnings[0]
-    assert scenario.rows("select count(*) from rejected_lines where reason like '%its transcript%'") == [(2,)]
+    assert scenario.rows("select count(*) from rejected_lines where reason like '%agent-sdk%'") == [(2,)]
 
 
 def test_codex_carries_its_state_from_run_to_run(tmp_path):
