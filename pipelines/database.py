@@ -1,16 +1,14 @@
 """The DuckDB connections that the store and the warehouse do their work on."""
 
 import glob
-from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
 from tieout.schemas.errors import TieoutError
@@ -40,18 +38,17 @@ def view_parquet(
     connection: DuckDBPyConnection, name: str, files: Sequence[Path], table: type[Table]
 ) -> None:
     """A temporary view of these files, with the table's columns and types whichever version wrote them."""
-    alike = defaultdict(list)
+    required = [column for column, declared in table.to_schema().columns.items() if not declared.nullable]
     for file in files:
-        alike[frozenset(pq.read_schema(file).names)].append(file)
-    views = []
-    for present, paths in alike.items():
-        for column, declared in table.to_schema().columns.items():
-            if column not in present and not declared.nullable:
-                raise TieoutError(f"{paths[0]} lacks the column {column}, which every row must have.")
-        rows = connection.read_parquet([escape_glob(path) for path in paths], hive_partitioning=False)
-        views.append(rows.select(as_declared(table, present)))
-    views = views or [connection.sql(f"select {as_declared(table, ())} limit 0")]
-    connection.register(name, reduce(DuckDBPyRelation.union, views))
+        present = pq.read_schema(file).names
+        if lacking := [column for column in required if column not in present]:
+            raise TieoutError(f"{file} lacks the column {lacking[0]}, which every row must have.")
+    paths = [escape_glob(file) for file in files]
+    if paths:
+        rows = connection.read_parquet(paths, hive_partitioning=False, union_by_name=True)
+        connection.register(name, rows.select(as_declared(table, rows.columns)))
+    else:
+        connection.register(name, connection.sql(f"select {as_declared(table, ())} limit 0"))
 
 
 def as_declared(table: type[Table], present: Container[str]) -> str:

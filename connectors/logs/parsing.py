@@ -1,8 +1,11 @@
 """Lines of any format, through DuckDB, into the one shape that the store keeps."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
 
+import polars as pl
+import pyarrow as pa
 from duckdb import (
     CoalesceOperator,
     ColumnExpression,
@@ -25,6 +28,7 @@ from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
 SQL = SqlFolder(__file__)
 # What lines.sql takes from every format. Those that a format lacks are null.
 COMMON_FIELDS = (*LOG_FIELDS, "trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem")
+USAGE_KEY = r'usage"|\\u00[67]'  # or a letter that is escaped
 NO_TEXT = ConstantExpression(None).cast(VARCHAR)
 # Paths that give the place of a line's file, in every format.
 PLACES = {
@@ -46,10 +50,26 @@ RESOURCES: Shape = [
 ]
 
 
-def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
+def runs_of_lines(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.RecordBatchReader, bool]]:
+    """The lines before any that may have a usage object, and the rest. Reading usage is a third of parsing."""
+    lines = line_stream(blocks)
+    may_have_usage = source.format != "native" or "usage" in source.fields | source.set
+
+    def has_begun(batch: pa.RecordBatch) -> bool:
+        nonlocal may_have_usage
+        may_have_usage = may_have_usage or pl.Series(batch["text"]).str.contains(USAGE_KEY).any()
+        return may_have_usage
+
+    for with_usage, batches in groupby(lines, has_begun):
+        yield pa.RecordBatchReader.from_batches(lines.schema, batches), with_usage
+
+
+def parse_lines(
+    connection: DuckDBPyConnection, source: LogSource, lines: pa.RecordBatchReader, with_usage: bool = True
+) -> None:
     """Define `new_lines`, a view in the shape of `LogLines` that can be read once. Spans are left as they are."""
     is_wrapped = FORMATS[source.format].is_wrapped
-    connection.register("wrapped_lines" if is_wrapped else "raw_lines", line_stream(blocks))
+    connection.register("wrapped_lines" if is_wrapped else "raw_lines", lines)
     SQL.run(
         connection,
         "fields",
@@ -78,7 +98,12 @@ def parse_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Itera
         fields = fields.select("* replace (span_labels(labels_over(mapped, labels), inherited) as labels)")
     connection.register("fields", fields.select("* exclude (mapped, inherited)"))
     names = meanings()
-    SQL.run(connection, "usage", names=" ".join(names), meanings=" ".join(names.values()))
+    SQL.run(
+        connection,
+        "usage" if with_usage else "no_usage",
+        names=" ".join(names),
+        meanings=" ".join(names.values()),
+    )
     SQL.run(connection, source.format)
     SQL.run(connection, "lines")
 
@@ -91,7 +116,7 @@ def resolve_spans(connection: DuckDBPyConnection) -> None:
 
 def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterable[Block]) -> None:
     """Define `new_lines` for a sample that is not stored. Its spans make do with the ancestors that it has."""
-    parse_lines(connection, source, blocks)
+    parse_lines(connection, source, line_stream(blocks))
     connection.execute("create or replace temp table spans as from new_lines")
     connection.execute("create or replace temp view opened as from spans")
     if source.format in ("otel", "langfuse", "agent-sdk"):

@@ -47,13 +47,17 @@ def by_place(lines: pa.Table) -> list[pa.Table]:
     places = lines.select(PLACE).append_column("row", pa.arange(0, len(lines)))
     rows = places.group_by(PLACE, use_threads=False).aggregate([("row", "list")])["row_list"].combine_chunks()
     if len(rows) > 1:
-        # Most columns of most logs are empty, and need no reordering.
-        columns = [each if each.null_count == len(each) else each.take(rows.values) for each in lines.columns]
-        lines = pa.table(columns, schema=lines.schema)
+        lines = filled(lines).take(rows.values)
     return [lines[start:end] for start, end in pairwise(rows.offsets.to_pylist())]
 
 
+def filled(lines: pa.Table) -> pa.Table:
+    """Most columns of most logs are empty, and cost almost as much to write and read as full ones."""
+    return lines.select([name for name in lines.column_names if lines[name].null_count < len(lines)])
+
+
 def write_file(lines: pa.Table, day: date, category: str, folder: Path) -> tuple[Path, StoredFile]:
+    lines = filled(lines)
     path = folder / f"{category}-{uuid.uuid4().hex}.parquet"
     # These encodings leave little for compression to gain.
     types = {field.name: field.type for field in lines.schema if field.name not in UNIQUE}
@@ -67,7 +71,7 @@ def write_file(lines: pa.Table, day: date, category: str, folder: Path) -> tuple
             for name, kind in types.items()
             if kind in (pa.int64(), pa.timestamp("us"))
         },
-        write_statistics=list(types),
+        write_statistics=[name for name, kind in types.items() if kind != pa.string()],
         write_batch_size=SMALL_ROWS,
         max_rows_per_page=FILE_ROWS,
         store_schema=False,
@@ -81,7 +85,7 @@ def join_files(files: list[tuple[Path, StoredFile]], folder: Path) -> tuple[Path
     if len(files) == 1:
         return files[0]
     _, first = files[0]
-    lines = pa.concat_tables(pq.ParquetFile(path).read() for path, _ in files)
+    lines = pa.concat_tables((pq.ParquetFile(path).read() for path, _ in files), promote_options="default")
     joined = write_file(lines, first.day, first.category, folder)
     for path, _ in files:
         path.unlink()

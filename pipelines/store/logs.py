@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.labels import MARKS, define_labels
-from tieout.connectors.logs.parsing import parse_lines, resolve_spans
+from tieout.connectors.logs.parsing import parse_lines, resolve_spans, runs_of_lines
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import view_parquet, working_connection
 from tieout.pipelines.store.layout import move_durably, scratch_folder
@@ -143,9 +143,12 @@ class LineStore:
 
     def add(self, source: LogSource, blocks: Iterable[Block]) -> list[str]:
         """Parsing changes DuckDB's settings, so it has a database of its own."""
-        with working_connection(self.scratch) as connection:
-            parse_lines(connection, source, blocks)
-            return replace(self, connection=connection).store_new_lines()
+        names = []
+        for lines, with_usage in runs_of_lines(source, blocks):
+            with working_connection(self.scratch) as connection:
+                parse_lines(connection, source, lines, with_usage)
+                names += replace(self, connection=connection).store_new_lines()
+        return names
 
     def store_new_lines(self, *, is_from_spans: bool = False) -> list[str]:
         """Write the `new_lines` view as new files, one or more for each day and category."""

@@ -181,3 +181,15 @@ def test_identical_lines_in_one_file_are_separate_calls_but_a_copy_of_the_file_i
 
 def test_a_source_that_matches_nothing_is_said(scenario):
     assert "No log file matches logs/*" in scenario.run().warnings[0]
+
+
+@pytest.mark.parametrize("key", ["usage", r"\u0075sage"])
+def test_a_usage_object_is_read_however_many_flat_lines_come_before_it(scenario, monkeypatch, key):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 200)
+    late = json.dumps(LINE | {"task_id": "late", "usage": {"input_tokens": 40}}).replace("usage", key)
+    scenario.log.write_text("\n".join([*[json.dumps(LINE)] * 5, late, json.dumps(LINE)]))
+    scenario.run()
+    assert scenario.rows("select task_id, input_tokens from task_costs order by all") == [
+        ("T", 42),
+        ("late", 40),
+    ]

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 from pydantic import ValidationError
 
-from tieout.connectors.logs.files import Block, split_lines
+from tieout.connectors.logs.files import Block, line_stream, split_lines
 from tieout.connectors.logs.parsing import parse_lines
 from tieout.schemas.config.logs import LogSource
 
@@ -18,7 +18,9 @@ def read_times(lines, **settings):
     with duckdb.connect() as connection:
         connection.execute("set timezone = 'UTC'")
         parse_lines(
-            connection, LogSource(paths="x", **settings), [Block(1, "", "x", 1, split_lines(content))]
+            connection,
+            LogSource(paths="x", **settings),
+            line_stream([Block(1, "", "x", 1, split_lines(content))]),
         )
         times = connection.execute("select timestamp::varchar from new_lines order by source_line")
         return [time for (time,) in times.fetchall()]
