@@ -59,7 +59,7 @@ BARE = """
 import duckdb, sys
 connection = duckdb.connect('data/warehouse.duckdb', read_only=True)
 values = dict.fromkeys(['first', 'last', 'release']) | {'where': [], 'field': 'variant', 'blocks': int(sys.argv[2])}
-connection.execute(sys.argv[1], values).fetchall()
+connection.execute(sys.argv[1], values | {'part': 0, 'parts': 1}).fetchall()
 """
 
 

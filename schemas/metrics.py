@@ -171,8 +171,9 @@ MACROS = {
         f"{PERIOD}, labelled := null", "`standing_spend`, for a period.", is_table=True
     ),
     "trials_by": Macro(
-        f"field, {PERIOD}, of_release := null, labelled := null",
-        "`trials` for a period, with any label's value in `name` in place of the variant.",
+        f"field, {PERIOD}, of_release := null, labelled := null, part := 0, parts := 1",
+        "`trials` for a period, with any label's value in `name` in place of the variant. To save memory, deal the "
+        "tasks into `parts` and ask for each `part` in turn.",
         is_table=True,
     ),
     "call_waste": Macro(

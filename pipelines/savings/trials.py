@@ -1,11 +1,11 @@
 """Trials, and which tasks they can fairly be compared on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -14,6 +14,7 @@ from tieout.pipelines.reports.selection import Selection
 
 SQL = SqlFolder(__file__)
 BLOCKS = 50  # tasks are dealt into these by a hash of their ids, to be held out and resampled
+PART_ROWS = 600_000  # of `spend`, read at once
 FEWEST_TASKS = 40
 MOST_UNKNOWN = 0.2  # of a variant's trials
 
@@ -43,15 +44,26 @@ def load_cohorts(
     warehouse: DuckDBPyConnection, selection: Selection, by: str, verify_usd: Decimal
 ) -> list[Cohort]:
     values = vars(selection) | {"release": selection.release or dict(selection.where).get("release") or None}
-    rows = SQL.run(warehouse, "cohorts", **values, field=by, blocks=BLOCKS).fetchall()
-    cohorts = []
+    parts = 1 + warehouse.table("spend").shape[0] // PART_ROWS
+    return [
+        cohort
+        for part in range(parts)
+        for cohort in read_cohorts(
+            SQL.run(
+                warehouse, "cohorts", **values, field=by, blocks=BLOCKS, part=part, parts=parts
+            ).fetchall(),
+            verify_usd,
+        )
+    ]
+
+
+def read_cohorts(rows: list[tuple[Any, ...]], verify_usd: Decimal) -> Iterator[Cohort]:
     for (_, block, tasks), group in groupby(rows, key=lambda row: row[:3]):
         trials = {}
         for _, _, _, name, *facts, usd, low, high, attempts in group:
             ends = (usd, low, Decimal("inf") if high is None else high)
             trials[name] = Trial._make([*facts, *(end + attempts * verify_usd for end in ends)])
-        cohorts.append(Cohort(block, tasks, trials))
-    return cohorts
+        yield Cohort(block, tasks, trials)
 
 
 def size(cohorts: Sequence[Cohort]) -> int:

@@ -100,7 +100,12 @@ def test_a_ladder_is_replayed_task_by_task(lab):
     assert [(row["total_usd"], row["accepted"]) for row in advice["frontier"]] == [(100, 60), (500, 80)]
     assert [advice["saving"][name] for name in ("spent_usd", "saving_usd", "accepted_lost")] == [1100, 600, 0]
     assert advice["cost_per_accepted_low"] < Decimal("6.25") < advice["cost_per_accepted_high"]
-    assert advice == route(lab, "suite")
+
+
+def test_the_advice_is_the_same_when_the_tasks_are_read_in_parts(lab, monkeypatch):
+    whole = route(lab, "suite")
+    monkeypatch.setattr("tieout.pipelines.savings.trials.PART_ROWS", 500)
+    assert route(lab, "suite") == whole
 
 
 def test_each_verification_is_paid_for(lab):

@@ -5,7 +5,9 @@ with tried as (
         outcome = 'accepted' as is_accepted,
         outcome <> 'open' and certainty <> 'unknown' as is_known,
         {began: first_at, attempt: first_attempt} as start
-    from trials_by($field, first_day := $first, last_day := $last, of_release := $release, labelled := $where)
+    from trials_by(
+        $field, first_day := $first, last_day := $last, of_release := $release, labelled := $where, part := $part, parts := $parts
+    )
 ),
 
 -- A task has no opener if two of its trials began at once.

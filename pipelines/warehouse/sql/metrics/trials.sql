@@ -1,5 +1,5 @@
 -- A row per task and value of a label: the task's work under that value, and how that work was judged.
-create macro trials_by(field, first_day := null, last_day := null, of_release := null, labelled := null) as table
+create macro trials_by(field, first_day := null, last_day := null, of_release := null, labelled := null, part := 0, parts := 1) as table
 with pieces as (
     select
         task_id, label_of(spend, field) as name, attempt, variant, release, run_id, attempt_outcome, certainty,
@@ -7,7 +7,7 @@ with pieces as (
         first_at, last_at, model_calls, is_complete, total_usd, low_usd, high_usd
     from spend
     semi join select_tasks(first_day := first_day, last_day := last_day, of_release := of_release) using (task_id)
-    where name is not null and (of_release is null or release = of_release)
+    where hash(task_id) % parts = part and name is not null and (of_release is null or release = of_release)
 ),
 
 -- A null name is for the outcome lines that give none.
@@ -21,7 +21,7 @@ verdicts as (
         count(*) as lines,
         case when field <> 'variant' then last(outcome order by timestamp nulls last, read_order) end as named_outcome
     from outcomes
-    where outcome is not null and (of_release is null or coalesce(release, of_release) = of_release)
+    where hash(task_id) % parts = part and outcome is not null and (of_release is null or coalesce(release, of_release) = of_release)
     group by task_id, name
 ),
 
