@@ -68,6 +68,10 @@ def prepared(query: str) -> str:
     if not parts:
         raise BadQuery(f"its source's query gives no column but {PLACE}")
     text = f"json_merge_patch({', '.join(parts)})" if len(parts) > 1 else parts[0]
+    if {"input_tokens", "output_tokens"} <= set(columns):
+        # Left to the parser, a subtraction that came to null would be read as no input at all.
+        unknown = "input_tokens is null and output_tokens is not null"
+        text = f"""if({unknown}, json_merge_patch({text}, '{{"input_tokens": "unknown"}}'), {text})"""
     place = f"try_cast({PLACE} as bigint)" if has_place else "null::bigint"
     return f"select {place} as {PLACE}, coalesce({text}::varchar, '') as text from ({query})"
 
@@ -116,7 +120,7 @@ def sort_out(
 def mended(line: bytes) -> str:
     """Without what found.sql drops from a sound line, and with huge integers as text. Empty if it is broken."""
     try:
-        text = line.lstrip(b"\0" + codecs.BOM_UTF8).decode().strip() or "{}"
+        text = line.lstrip(b"\0" + codecs.BOM_UTF8).decode()
         record = json.loads(text, parse_int=lambda digits: digits if len(digits) > 18 else int(digits))
         text = json.dumps(record, ensure_ascii=False)
     except (ValueError, RecursionError):

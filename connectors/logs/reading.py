@@ -30,6 +30,7 @@ class QueriedLog(LogReader):
         self._start()
         self._rows = run_query(query, super().blocks(), filename)
         self._end, self._ends_mid_line = self.position, self.ends_mid_line
+        self._start()
 
     def can_resume(self, position: Position) -> bool:
         """A new record can change any row, as it does a sum."""

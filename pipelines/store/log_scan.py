@@ -67,6 +67,7 @@ class LogScan:
         self.present: set[str] = set()
         self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
         self.before: dict[int, Position] = {}  # how far earlier runs had read each log that this one opened
+        self.unreadable: dict[str, list[str]] = defaultdict(list)  # the files that failed, by cause
         self._overwritten: dict[int, int] = {}
         self._outgrown: dict[int, int] = {}  # logs whose query has run again on more records, under a new id
         self._settings_in_use = {settings_of(source) for source in project.config.logs}
@@ -103,6 +104,7 @@ class LogScan:
                 log = self.manifest.logs.get(file.log_id or 0)
                 line = log.position.newlines + 1 if log else 1
                 file.problem = (line, f"the file cannot be read from here on: {error.strerror or error}")
+                self.unreadable[str(error.strerror or error)].append(name)
         # A copy from before a log grew holds nothing new, and must not be read again.
         for file in self.manifest.files.values() if self._outgrown else ():
             while file.log_id in self._outgrown:

@@ -34,6 +34,7 @@ from tieout.schemas.wording import plural
 
 SQL = SqlFolder(__file__)
 SORTED_IDS = 8_000_000  # the most that are held in memory at once
+MOST_CAUSES = 10  # of unreadable files, in a run's warnings. rejected_lines has them all
 MIXED_HASHERS = -1  # no release of DuckDB gives this, so stored hashes are never trusted again
 
 
@@ -87,6 +88,10 @@ def store_changes(
             lines.link_days("span", manifest.trace_links, new_files)
             warnings += lines.drop_replaced(scan.reread, scan.overwritten())
             lines.derive_calls(stale_days | {day for day, _ in lines.span_files() ^ spans_before})
+    warnings += [
+        f"Cannot read {names[0]} (such files: {len(names):,}): {cause.removesuffix('.')}. What was stored is kept."
+        for cause, names in list(scan.unreadable.items())[:MOST_CAUSES]
+    ]
     warnings += [warning(source, paths) for source, paths in sources if not scan.has_yielded(paths)]
     if unmatched := scan.unmatched():
         warnings.append(

@@ -8,6 +8,7 @@ with cast_lines as (
         * replace (
             label(task_id) as task_id,
             number(attempt) as attempt,
+            number(label(requests)) as requests,
             if(has_counts, used.input_tokens, number(input_tokens)) as input_tokens,
             if(has_counts, used.cache_read_tokens, number(cache_read_tokens)) as cache_read_tokens,
             if(has_counts, used.cache_write_tokens, number(cache_write_tokens)) as cache_write_tokens,
@@ -39,6 +40,7 @@ judged as (
             when cache_write_1h_tokens > cache_write_tokens
                 then 'cache_write_1h_tokens is more than cache_write_tokens, which includes it'
             when not is_count(web_search_requests) then 'web_search_requests is not a whole number from 0'
+            when kind = 'call' and not is_count(requests) then 'requests is not a whole number from 0'
             when not is_count(attempt) then 'attempt is not a whole number from 0'
             when fees < 0 and kind <> 'call' then 'tool_fees_usd is not an amount from 0 to 999,999'
             when task_id is null and trim(given_task_id) <> ''
@@ -119,7 +121,8 @@ typed as (
         case when is_call then
             coalesce(used.doubt, case when fees < 0 then 'its tool_fees_usd is not an amount from 0 to 999,999' end)
         end as usage_doubt,
-        if(has_usage and has_counts, used.summed_prompts, null)::bigint as summed_prompts,
+        if(has_usage, greatest(if(requests > 1, requests, null), if(has_counts, used.summed_prompts, null)), null)::bigint
+            as summed_prompts,
         if(is_good and fees >= 0, fees, null)::decimal(38, 12) as tool_fees_usd,
         if(is_good, label(tool), null) as tool,
         if(is_good and kind = 'outcome', left(label(result), 64), null) as result
