@@ -1,4 +1,4 @@
--- A row per amount and release. The bill knows attempts and days, not releases, so each amount is split by the list value
+-- A row per amount and release. An amount whose calls name a release is that one's. Any other is split by the list value
 -- of the work behind it.
 with work as (
     select
@@ -38,9 +38,10 @@ choices as (
 ),
 
 amounts as (
-    select *, row_number() over (order by task_id, attempt, day, model, component, kind, doubt, usd) as amount_id
+    select *, row_number() over (order by task_id, attempt, day, model, component, kind, doubt, usd, caller_id) as amount_id
     from task_amounts
     semi join rerun_tasks using (task_id)
+    left join (select task_id, caller_id, min(release) as own_release from rerun_work group by all) using (task_id, caller_id)
 ),
 
 nearest as (
@@ -50,6 +51,7 @@ nearest as (
     qualify rank() over (
         partition by amount_id
         order by
+            (choices.release = own_release) is not true,
             abs(filed_day(amounts.day) - filed_day(choices.day)),
             (replace(base_of(amounts.component), '_1h', '') = choices.component) is not true,
             coalesce(doubt in ('fitted_by_time', 'unknown_usage'), amounts.kind in ('timestamp', 'low', 'high') or amounts.usd is null)

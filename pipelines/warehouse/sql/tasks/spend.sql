@@ -6,10 +6,10 @@ with amounts as (
         sum(usd) as total_usd,
         sum(usd) filter (kind = 'estimate') as estimated_usd,
         sum(usd) filter (kind = 'tool_fee') as tool_fees_usd,
-        sum(usd) filter (component = 'input') as input_usd,
-        sum(usd) filter (component = 'cache_read') as cache_read_usd,
+        sum(usd) filter (starts_with(component, 'input')) as input_usd,
+        sum(usd) filter (starts_with(component, 'cache_read')) as cache_read_usd,
         sum(usd) filter (component in ('cache_write', 'cache_write_1h')) as cache_write_usd,
-        sum(usd) filter (component = 'output') as output_usd,
+        sum(usd) filter (starts_with(component, 'output')) as output_usd,
         sum(usd) filter (component = 'tool_fees' or is_tool(component)) as tools_usd
     from task_spend
     semi join tasks using (task_id)

@@ -1,5 +1,5 @@
 -- A row per amount that the batch's tasks cost, per end of a range, and per size of a doubt.
-select task_id, attempt, day, model, component, kind, usd
+select task_id, attempt, day, model, component, kind, usd, caller_id
 from task_spend
 semi join tasks using (task_id)
 where in_batch_days(day)
