@@ -189,8 +189,17 @@ def attribute_columns(connection: DuckDBPyConnection, source: LogSource) -> dict
     def labels_of(owner: str) -> Expression:
         return mapped_object(source, lambda key: first_of(spellings(key), owner))
 
-    columns = {name: first_of(keys[name], "own", *["shared"] * (name in LABEL_FIELDS)) for name in keys}
+    def of_resource(name: str) -> Expression:
+        return FunctionExpression("label", first_of(keys[name], "shared")) if name in keys else NO_TEXT
+
+    # The resource's values wait apart, for the calls that no span gives one.
+    defaults = {name: of_resource(name) for name in LABEL_FIELDS if name not in ("task_id", "attempt")}
+    defaults["role"] = CoalesceOperator(defaults["role"], defaults.pop("agent"))
+    columns = {
+        name: first_of(keys[name], "own", *["shared"] * (name in ("task_id", "attempt"))) for name in keys
+    }
     return columns | {
+        "resource_fields": as_object(defaults),
         "own_task_id": first_of(keys["task_id"], "own"),
         "mapped": labels_of("own"),
         "inherited": labels_of("shared"),
@@ -206,9 +215,11 @@ def mapped_paths(source: LogSource) -> list[str]:
 
 
 def mapped_object(source: LogSource, value_at: Callable[[str], Expression]) -> Expression:
-    members = [
-        part for name, path in source.labels.items() for part in (ConstantExpression(name), value_at(path))
-    ]
+    return as_object({name: value_at(path) for name, path in source.labels.items()})
+
+
+def as_object(values: Mapping[str, Expression]) -> Expression:
+    members = [part for name, value in values.items() for part in (ConstantExpression(name), value)]
     return (
         FunctionExpression("without_nulls", FunctionExpression("json_object", *members))
         if members

@@ -58,11 +58,12 @@ end;
 
 create or replace temp macro without_nulls(object) as json_merge_patch('{}', object)::varchar;
 
--- A span keeps its resource's labels apart, because those of the spans above it come first. Other lines have none.
+-- A span keeps its resource's labels and fields apart, because those of the spans above it come first. Other lines have none.
 create or replace temp macro span_labels(own, shared) as labels_over(own, '{"(resource)":' || shared || '}');
 create or replace temp macro call_labels(labels) as case when labels is not null then
-    labels_over(nullif(json_merge_patch(labels, '{"(resource)":null}')::varchar, '{}'), labels ->> '(resource)')
+    labels_over(nullif(json_merge_patch(labels, '{"(resource)":null,"(resource fields)":null}')::varchar, '{}'), labels ->> '(resource)')
 end;
+create or replace temp macro or_resource(value, labels, name) as coalesce(value, labels -> '(resource fields)' ->> name);
 
 -- Each source's `set`: what its lines take where they say nothing, and the fields in which its format only assumes a value.
 set variable constants = from_json(

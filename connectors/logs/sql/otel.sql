@@ -50,6 +50,10 @@ select * replace (
     end as provider,
     if(kind = 'tool', tool, null) as tool,
     case
+        when len(shared.keys) = 0 then labels
+        else labels_over(labels, '{"(resource fields)":' || nullif(resource_fields, '{}') || '}')
+    end as labels,
+    case
         when is_foreign then 'the line is not a batch of OTLP/JSON spans or events'
         when label(trace_id) is null or label(span_id) is null then 'a span has no traceId or spanId'
     end as problem

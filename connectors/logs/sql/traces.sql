@@ -1,4 +1,4 @@
--- The calls and tool calls in `spans`. Each takes its labels from the nearest span above it that has them.
+-- The calls and tool calls in `spans`. Each takes its labels from the nearest span above it that has them, or else from its resource.
 create or replace temp table nodes as
 select
     *,
@@ -74,7 +74,7 @@ inherited as (
         arg_min(task_id, task_rank * 1000 + depth) as task_id,
         min(task_rank) as task_rank,
         max(attempt) as attempt,
-        call_labels(labels_by_rank(list((depth, labels)) filter (labels is not null))) as labels,
+        labels_by_rank(list((depth, labels)) filter (labels is not null)) as labels,
         arg_min(columns(['role', 'run_id', 'variant', 'release', 'scope_id', 'api_key_id']), depth)
     from lineage
     join nodes using (node)
@@ -92,7 +92,15 @@ select
         null::varchar as span_id,
         null::varchar as parent_span_id
     ),
-    inherited.* exclude (node)
+    inherited.* exclude (node) replace (
+        call_labels(inherited.labels) as labels,
+        or_resource(inherited.role, inherited.labels, 'role') as role,
+        or_resource(inherited.run_id, inherited.labels, 'run_id') as run_id,
+        or_resource(inherited.variant, inherited.labels, 'variant') as variant,
+        or_resource(inherited.release, inherited.labels, 'release') as release,
+        or_resource(inherited.scope_id, inherited.labels, 'scope_id') as scope_id,
+        or_resource(inherited.api_key_id, inherited.labels, 'api_key_id') as api_key_id
+    )
 from nodes
 join inherited using (node)
 left join loose_agents using (node)
