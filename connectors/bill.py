@@ -31,6 +31,7 @@ class Bill:
     uncharged_tiers: Sequence[str] = ()  # tiers whose tokens this bill counts but never charges
     replies: Sequence[Reply] = ()
     notes: Sequence[str] = ()  # what the user should know before trusting the figures
+    is_presumed: bool = False  # only a file's name says that the day was idle, so logged work belies it
     awaits_names: bool = False  # a listing of names failed, so the day is to be pulled again even if final
 
 

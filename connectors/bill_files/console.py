@@ -1,7 +1,7 @@
 """A provider's console downloads as a source of bills."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -34,20 +34,16 @@ class ConsoleFiles(BillFiles):
     def bills(self, days: Sequence[date]) -> list[Bill | NoBill]:
         sheets = (read_sheet(path, label, self.console.time_columns) for label, path in self.files.items())
         downloads = [self.console.read(sheet) for sheet in sheets]
-        named = {
-            day
-            for each in downloads
-            if each.is_cost
-            for day in named_days(self.files[each.label], each.days, self.now)
-        }
-        return [
-            self.bill(day, [each for each in downloads if each.covers(day)], day in named) for day in days
-        ]
+        named = named_days(
+            ((self.files[each.label], each.days) for each in downloads if each.is_cost), self.now
+        )
+        return [self.bill(day, [each for each in downloads if each.covers(day)], named) for day in days]
 
-    def bill(self, day: date, downloads: Sequence[Download], is_named: bool) -> Bill | NoBill:
+    def bill(self, day: date, downloads: Sequence[Download], named: Mapping[date, bool]) -> Bill | NoBill:
         if day > self.now.date():
             return NoBill(day, "The day has not begun.", is_failure=False)
-        if not (is_named or any(each.is_cost for each in downloads)):
+        is_listed = any(each.is_cost for each in downloads)
+        if not (is_listed or day in named):
             return NoBill(day, "No cost file covers this day. Add a download that does.", is_failure=False)
         costs = entries_on(day, (each for each in downloads if each.is_cost))
         tokens = entries_on(day, (each for each in downloads if not each.is_cost))
@@ -61,6 +57,7 @@ class ConsoleFiles(BillFiles):
             covers_until=until if until < end_of(day) else None,
             uncharged_tiers=self.console.uncharged_tiers,
             replies=replies(costs + tokens),
+            is_presumed=not is_listed and named[day],
         )
 
 

@@ -62,16 +62,14 @@ class Focus(BillFiles):
             for export in exports:
                 for label in export.files:
                     listed[label].update(export.days)
-            named = {
-                day for label, path in self.files.items() for day in named_days(path, listed[label], self.now)
-            }
+            named = named_days(((path, listed[label]) for label, path in self.files.items()), self.now)
             for day in days:
                 if day in booked and day <= self.now.date():
                     charges = records(SQL.run(connection, "focus_day", day=day))
                     is_last = day == max(booked) and day not in named
                     yield self.bill(day, charges, covering[day], replaced, is_last=is_last)
                 elif day in named:
-                    yield Bill(day, [], is_final=True)
+                    yield Bill(day, [], is_final=True, is_presumed=named[day])
                 else:
                     yield NoBill(day, "No export covers this day. Add one that does.", is_failure=False)
 

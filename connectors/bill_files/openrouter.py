@@ -1,6 +1,7 @@
 """OpenRouter's activity download, which has a row for each request."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -41,11 +42,14 @@ class Activity(BillFiles):
         with database() as connection:
             listed = {label: days_from(first, last) for label, first, last in self.read(connection)}
             covered = {day for own in listed.values() for day in own}
-            for label, path in self.files.items():
-                covered.update(named_days(path, listed.get(label, ()), self.now))
+            named = named_days(
+                ((path, listed.get(label, ())) for label, path in self.files.items()), self.now
+            )
             for day in days:
                 if day <= self.now.date() and day in covered:
                     yield self.bill(connection, day)
+                elif day in named:
+                    yield replace(self.bill(connection, day), is_presumed=named[day])
                 else:
                     yield NoBill(day, "No download covers this day. Add one that does.", is_failure=False)
 

@@ -134,7 +134,7 @@ class Books:
         if config.providers[name].files:
             steps.append(
                 "Add a download that covers them in full, and run `tieout run`. If yours does, and nothing was spent "
-                f"then, say so in its name, as in cost_{first:%Y_%m_%d}_to_{last:%Y_%m_%d}.csv."
+                f"or logged then, say so in its name, as in cost_{first:%Y_%m_%d}_to_{last:%Y_%m_%d}.csv."
             )
         else:
             steps.append(

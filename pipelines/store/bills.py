@@ -40,6 +40,7 @@ class BillRecord:
 
     billed_usd: Decimal | None = None
     is_final: bool = False
+    is_presumed: bool = False
     covers_until: datetime | None = None
     uncharged_tiers: Sequence[str] = ()
     is_collapsed: bool = False
@@ -156,6 +157,7 @@ def store_bill(
     record = BillRecord(
         billed_usd=billed_usd,
         is_final=bill.is_final,
+        is_presumed=bill.is_presumed,
         covers_until=bill.covers_until,
         uncharged_tiers=list(bill.uncharged_tiers),
         is_collapsed=is_collapsed,

@@ -96,7 +96,15 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
     for (provider, day), bill in sorted(inputs.bills.items()):
         missing_because = bill.problem if bill.billed_usd is None else None
         days[day].append(
-            [provider, bill.billed_usd, bill.files, bill.covers_until, bill.restatements, missing_because]
+            [
+                provider,
+                bill.billed_usd,
+                bill.files,
+                bill.covers_until,
+                bill.is_presumed,
+                bill.restatements,
+                missing_because,
+            ]
         )
         if bill.names_requests and UNDATED in work:  # an undated call can be on any day's bill, by its id
             days[day].append(work[UNDATED])

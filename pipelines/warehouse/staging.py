@@ -24,6 +24,7 @@ BILL_DAY_COLUMNS = {
     "day": pl.Date,
     "billed_usd": USD,
     "is_final": pl.Boolean,
+    "is_presumed": pl.Boolean,
     "covers_until": pl.Datetime,
     "uncharged_tiers": pl.List(pl.String),
     "is_collapsed": pl.Boolean,

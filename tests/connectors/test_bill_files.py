@@ -71,6 +71,14 @@ def test_a_cost_files_name_covers_its_idle_days(connect, tmp_path, name, text, s
     assert totals(connect("analytics", files="*.csv").pull(december(11, 15))) == expected
 
 
+def test_only_days_after_the_last_row_are_presumed_idle(connect, tmp_path):
+    path = tmp_path / "cost_2026_12_11_to_2026_12_14.csv"
+    path.write_text(HEADER + row(12, "2"))
+    (tmp_path / "later.csv").write_text(HEADER + row(14, "1"))
+    bills = connect("analytics", files="*.csv").pull(december(11, 14))
+    assert [bill.is_presumed for bill in bills] == [False, False, True, False]
+
+
 def test_a_file_covers_its_first_to_its_last_day(pull):
     results = pull(CLEAN, days=(12, 16))
     assert totals(results) == [None, Decimal("1234.50"), 0, Decimal("2.25"), None]

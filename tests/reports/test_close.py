@@ -242,3 +242,35 @@ def test_a_statement_of_the_first_release_reads_as_it_did(team):
     november = team.tieout("close", "2026-11", "--by", "team", "--json").json
     assert charges(november["prior_adjustments"]) == {"search": 5, "unlogged_usage": -5}
     assert team.tieout("close", "2026-11", "--by", "team", "--json").json == november
+
+
+def test_logged_work_after_a_downloads_last_row_is_not_billed_at_nothing(team):
+    config = team.folder / "tieout.toml"
+    config.write_text(
+        f'start = {FEBRUARY}\n[providers.anthropic]\nfiles = "*.csv"\n[[logs]]\npaths = "work.jsonl"\n'
+    )
+    call = {"task_id": "T", "model": "claude-sonnet-4-6", "input_tokens": 100_000, "output_tokens": 0}
+    work = [call | {"timestamp": f"2026-02-{day}T10:00:00Z"} for day in (10, 20)]
+    work.append(
+        {"timestamp": "2026-02-21T10:00:00Z", "task_id": "U", "action": "llm_call", "provider": "anthropic"}
+    )
+    work.append(
+        call | {"timestamp": "2026-02-22T10:00:00Z", "model": "gpt-5.4"}
+    )  # on another provider's bill
+    (team.folder / "work.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in work))
+
+    def download(*days):
+        rows = "".join(
+            f"2026-02-{day},Claude Sonnet 4.6,Default,k,input_no_cache,0.30,token\n" for day in days
+        )
+        (team.folder / "cost_2026_02_01_to_2026_02_28.csv").write_text(
+            f"usage_date_utc,model,workspace,api_key,token_type,cost_usd,cost_type\n{rows}"
+        )
+        assert team.tieout("run", "--to", "2026-02-28").status == 0
+        return team.tieout("close", "2026-02", "--json")
+
+    refused = download(10)
+    assert refused.status == 1
+    assert "anthropic: 2026-02-20 to 2026-02-21." in refused.err and "Download it again" in refused.err
+    assert "unbilled_usage" not in team.tieout("gaps").out
+    assert download(10, 20, 21).json["billed_usd"] == usd("0.90")

@@ -70,4 +70,5 @@ select
 from compared
 left join lines using (provider, day, model_key)
 left join sources using (provider, day, model)
+anti join (from daily_reconciliation where status = 'missing') using (provider, day)
 where units >= 1 and coalesce(impact_usd > coalesce(2 * rounding, 0), true)
