@@ -23,7 +23,7 @@ from tieout.cli.output import (
 from tieout.pipelines.reports.cents import in_cents, to_cents
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.queries import Rows, open_warehouse
-from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, records
+from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, group_name, records
 from tieout.pipelines.reports.selection import Selection, parse_pairs
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError, TieoutError
@@ -121,7 +121,7 @@ def print_statement(result: Record) -> None:
 
 def print_lines(lines: list[Record], field: str, title: str) -> None:
     def label(line: Record) -> str:
-        name: str = line["name"] or "(none)"
+        name = group_name(line)
         return f"(unattributed: {name})" if line["kind"] == "unattributed" else name
 
     rows: list[tuple[object, ...]] = [(line["month"], label(line), line["usd"]) for line in lines]

@@ -25,6 +25,8 @@ from tieout.pipelines.reports.report import (
     marked,
     owner_name,
     problems,
+    rounded_groups,
+    rounded_parts,
     span,
 )
 from tieout.schemas.doubts import DOUBTS
@@ -64,7 +66,9 @@ def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
 
 
 def print_groups(report: Record, field: str) -> None:
-    groups = [with_marks(group) | {"range": span(group)} for group in report[f"by_{field}"]]
+    groups = [
+        with_marks(group) | {"range": span(group)} for group in rounded_groups(report[f"by_{field}"], report)
+    ]
     marks = ("approximate", "incomplete", "range") if any(group["range"] for group in groups) else ()
     # A label may have a metric's name, so its column is found by place.
     rows = [(group_name(group), *(group[name] for name in (*GROUP, *marks))) for group in groups]
@@ -119,9 +123,10 @@ def print_headline(metrics: Record) -> None:
 
 def print_components(metrics: Record) -> None:
     if total := metrics["total_usd"]:
-        parts = [(label, metrics[name]) for name, label in COMPONENTS.items() if metrics[name]]
-        parts.append(("Of all these, retries", metrics["retry_usd"]))
-        rows = Rows(("spent_on", "usd", "total_share"), [(label, usd, usd / total) for label, usd in parts])
+        parts = rounded_parts(metrics, COMPONENTS) | {"retry_usd": metrics["retry_usd"]}
+        labels = COMPONENTS | {"retry_usd": "Of all these, retries"}
+        shares = [(labels[name], usd, metrics[name] / total) for name, usd in parts.items()]
+        rows = Rows(("spent_on", "usd", "total_share"), shares)
         print_table(rows, "Where the money went")
     if metrics["cache_hit_rate"] is not None:
         print_text(f"Cache hit rate: {percent(metrics['cache_hit_rate'])} ({HIT_RATE_RULE}).")

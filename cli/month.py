@@ -9,6 +9,7 @@ from tieout.cli.output import Format, print_heading, print_json, print_rows, pri
 from tieout.pipelines.reports.cents import in_cents
 from tieout.pipelines.reports.month import caveats, forecast_month
 from tieout.pipelines.reports.queries import Rows
+from tieout.pipelines.reports.report import group_name
 from tieout.pipelines.reports.selection import Selection, check_label
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError
@@ -41,5 +42,10 @@ def print_month(warehouse: DuckDBPyConnection, chosen: Selection, by: str | None
     for caveat in caveats(month):
         print_text(caveat)
     if by:
-        print_table(rows, f"By {by}, each projected by itself")
+        shown = [
+            [group_name(group), *(group[name] for name in FIGURES)]
+            for group in groups
+            if group["total_usd"] or group["high_usd"] != 0
+        ]
+        print_table(Rows(rows.columns, shown), f"By {by}, each projected by itself")
     return None

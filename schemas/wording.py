@@ -45,12 +45,17 @@ def dollars(usd: Decimal | None) -> str:
     if usd is None:
         return "unknown"
     size = abs(usd)
-    places = 2 if size >= 1 or size == round(size, 2) else max(3, 2 - size.adjusted())
-    return f"{'-' * (usd < 0)}${size:,.{min(places, 12)}f}"
+    return f"{'-' * (usd < 0)}${size:,.{2 if size == round(size, 2) else places(size)}f}"
+
+
+def places(usd: Decimal) -> int:
+    return 2 if abs(usd) >= 1 else min(12, max(3, 2 - usd.adjusted()))
 
 
 def between(low: Decimal, high: Decimal | None) -> str:
-    return f"{dollars(low)} or more" if high is None else f"{dollars(low)} to {dollars(high)}"
+    if high is None:
+        return f"{dollars(low)} or more"
+    return f"about {dollars(low)}" if dollars(low) == dollars(high) else f"{dollars(low)} to {dollars(high)}"
 
 
 def percent(share: float | Decimal) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from unicodedata import normalize
 
 from tieout.connectors.bill import Bill
 from tieout.connectors.lookups import read_sheets
@@ -52,6 +53,11 @@ def payers_on(bills: Mapping[str, Sequence[Bill]]) -> set[Payer]:
     }
 
 
+def loosely(value: str) -> str:
+    """Without what typing or a spreadsheet changes: letter case, Unicode form and leading zeros."""
+    return normalize("NFKC", value).casefold().lstrip("0")
+
+
 def check_lookups(
     project: Project, bills: Mapping[str, Sequence[Bill]], logged: Mapping[str, set[str]]
 ) -> Iterator[Finding]:
@@ -88,4 +94,9 @@ def check_lookups(
         else:
             has = f"whose {sheet.on} is {listed(missing)}" if missing else f"which has no {sheet.on}"
             yield warning(f"{lookup.file} matches nothing in the sample of logs and bills, {has}.")
+        keys = {loosely(key): key for key in sheet.labels.keys() - found}
+        if near := [f"{keys[loosely(value)]!r} for {value!r}" for value in missing if loosely(value) in keys]:
+            yield warning(
+                f"{lookup.file} has {listed(near)}. A row is used only if it is spelt exactly as logged."
+            )
         note(sheet.labels[value] for value in found)

@@ -59,7 +59,8 @@ class Gate:
 
 def name_tasks(tasks: list[Record], count: int) -> str:
     named = [
-        f"{task['task_id']} ({', or '.join(filter(None, [dollars(task['total_usd']), span(task)]))})"
+        f"{task['task_id']} ({dollars(task['total_usd'])}"
+        + (")" if task["low_usd"] == task["high_usd"] else f", or {span(task)})")
         for task in tasks[:NAMED_OFFENDERS]
     ]
     if named and (others := count - len(named)):

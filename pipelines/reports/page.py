@@ -46,7 +46,7 @@ def render_page(
         weeks=weeks,
         roles=roles,
         by=by,
-        groups=groups(warehouse, selection, by, SHOWN_GROUPS) if by else [],
+        groups=report.rounded_groups(groups(warehouse, selection, by, SHOWN_GROUPS), figures) if by else [],
         charted=charted,
         mover=max(
             (role for role in roles if role["impact_usd"]),

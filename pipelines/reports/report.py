@@ -1,10 +1,12 @@
 """The report's figures, and the sentences that the terminal and the page share."""
 
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from tieout.pipelines.reports.cents import as_printed
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.reasons import reasons_for
 from tieout.pipelines.reports.selection import Selection
@@ -93,14 +95,28 @@ def groups(
 
 
 def group_name(group: Record) -> str:
-    return "(none)" if group["name"] is None else str(group["name"])
+    """A value that is spelt like the lack of one is quoted."""
+    return {None: "(none)", "(none)": '"(none)"'}.get(group["name"], str(group["name"]))
+
+
+def rounded_groups(shown: list[Record], report: Record) -> list[Record]:
+    """For people: the groups, with totals that add up to the report's along with that of any not shown."""
+    totals = [group["total_usd"] for group in shown]
+    rounded = as_printed([*totals, report["total_usd"] - sum(totals)])
+    return [group | {"total_usd": usd} for group, usd in zip(shown, rounded, strict=False)]
+
+
+def rounded_parts(figures: Record, names: Iterable[str]) -> dict[str, Decimal]:
+    """For people: those of the named parts that there are, rounded to add up."""
+    parts = {name: figures[name] for name in names if figures[name]}
+    return dict(zip(parts, as_printed(list(parts.values())), strict=True))
 
 
 def describe_groups(shown: list[Record], field: str, report: Record) -> str:
-    """What a reader needs to square a table of groups with the totals."""
+    """What a reader needs to square a table of `rounded_groups` with the totals."""
     sentences = [SHARED_NOTE] if sum(group["n"] for group in shown) > report["n"] else []
     if len(shown) >= SHOWN_GROUPS and (
-        rest := report["total_usd"] - sum(group["total_usd"] for group in shown)
+        rest := as_printed([report["total_usd"]])[0] - sum(group["total_usd"] for group in shown)
     ):
         sentences.append(f"The other values of {field} cost {dollars(rest)}. CSV and JSON list them all.")
     return " ".join(sentences)
@@ -141,10 +157,11 @@ def describe_reasons(figures: Iterable[Record]) -> str:
 def describe_bill(report: Record) -> str:
     if report["billed_usd"] is None:
         return "There is no bill for this period, so no figure here is billed money."
-    owned = f"{dollars(report['owned_usd'])} is owned, " if report["owned_usd"] else ""
+    on_tasks, owned_usd, rest = bill_parts(report).values()
+    owned = f"{dollars(owned_usd)} is owned, " if report["owned_usd"] else ""
     sentences = [
-        f"Providers billed {dollars(report['billed_usd'])}: {dollars(report['attributed_usd'])} is on tasks, "
-        f"{owned}and {dollars(report['unattributed_usd'] - report['owned_usd'])} is unattributed"
+        f"Providers billed {dollars(report['billed_usd'])}: {dollars(on_tasks)} is on tasks, "
+        f"{owned}and {dollars(rest)} is unattributed"
         + (f" ({percent(report['unattributed_share'])})." if report["unattributed_share"] else ".")
     ]
     if report["missing_days"]:
@@ -161,10 +178,12 @@ def describe_bill(report: Record) -> str:
 def bill_rows(report: Record) -> list[Record]:
     """Each provider's bill and then all together, for people: owned dollars are apart from the unattributed."""
     rows: list[Record] = [*report["providers"], report | {"provider": "All"}]
-    return [
-        row | {"unattributed_usd": row["unattributed_usd"] and row["unattributed_usd"] - row["owned_usd"]}
-        for row in rows
-    ]
+    return [row if row["billed_usd"] is None else row | bill_parts(row) for row in rows]
+
+
+def bill_parts(bill: Record) -> dict[str, Decimal]:
+    parts = [bill["attributed_usd"], bill["owned_usd"], bill["unattributed_usd"] - bill["owned_usd"]]
+    return dict(zip(("attributed_usd", "owned_usd", "unattributed_usd"), as_printed(parts), strict=True))
 
 
 def describe_tasks(metrics: Record) -> str:
@@ -178,7 +197,7 @@ def describe_tasks(metrics: Record) -> str:
         "estimated_usd": "estimated at list price",
         "tool_fees_usd": "tool fees",
     }
-    sources = [f"{dollars(metrics[name])} {label}" for name, label in parts.items() if metrics[name]]
+    sources = [f"{dollars(usd)} {parts[name]}" for name, usd in rounded_parts(metrics, parts).items()]
     return (
         f"{plural(metrics['n'], 'task')} ({', '.join(outcomes)}) cost {'at least ' * bool(metrics['incomplete'])}"
         f"{dollars(metrics['total_usd'])}{': ' * bool(sources)}{', '.join(sources)}. "

@@ -135,6 +135,25 @@ def test_a_span_takes_each_label_from_the_nearest_above_and_then_from_its_resour
     ]
 
 
+def test_the_built_in_labels_of_a_span_above_come_before_the_resource(scenario):
+    scenario.configure(
+        source='format = "otel"\nfields = { release = "version", variant = "arm", role = "job" }'
+    )
+    resource = {"version": "resource", "arm": "resource", "job": "resource"}
+    scenario.write(
+        span("root", values={"version": "above", "gen_ai.agent.name": "above"}, resource=resource),
+        span("a", "root", tokens=1, resource=resource),
+        span("b", "root", {"version": "own", "arm": "own"}, tokens=2, resource=resource),
+        span("c", tokens=3, trace="t2", resource=resource),
+    )
+    scenario.run()
+    assert sorted(scenario.rows("select release, variant, role, cardinality(labels) from spend")) == [
+        ("above", "resource", "above", 0),
+        ("own", "own", "above", 0),
+        ("resource", "resource", "resource", 0),
+    ]
+
+
 def test_copies_merge_their_labels_and_a_run_names_those_past_a_limit(scenario, monkeypatch):
     monkeypatch.setattr(logs, "MAX_DAILY_VALUES", 2)
     scenario.bill("5", quantity=5)
@@ -235,6 +254,7 @@ def test_doctor_shows_labels_and_names_what_matches_nothing(scenario):
         "labels.app = 'ap' gave nothing",
         "team.csv matches 1 value of team. It has no row for research.",
         "customer.csv matches nothing in the sample of logs and bills, whose customer is acme.",
+        "customer.csv has 'ACME' for 'acme'.",
         "matches notebok",
     ):
         assert text in shown

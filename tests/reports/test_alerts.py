@@ -55,7 +55,7 @@ def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     night(team)
     night(team)
     [message] = hook.messages
-    assert "first ($7.00, " in message and "Cost per accepted task is $7.00" in message
+    assert "first ($7.00)" in message and "Cost per accepted task is $7.00" in message
 
     team.task(LOUD_NAME, 5)
     team.task("cheap", 1)  # which brings the cost per accepted task within its limit
@@ -65,7 +65,7 @@ def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     night(team)
     _, second, third = hook.messages
     assert "first" not in second and "Cost per accepted" not in second
-    assert "&lt;!channel&gt; @\u200bhere &lt;https://a.example|b&gt;\\n&amp; ($5.00, " in second
+    assert "&lt;!channel&gt; @\u200bhere &lt;https://a.example|b&gt;\\n&amp; ($5.00)" in second
     assert "Cost per accepted task is $7.00" in third and "max_task_usd" not in third
     assert not any(b"s3cr3t" in path.read_bytes() for path in team.folder.rglob("*") if path.is_file())
 

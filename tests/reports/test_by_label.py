@@ -240,3 +240,14 @@ def test_an_estimated_part_is_marked_however_small_beside_its_task(team):
     roles = by(team, "role", columns="approximate doubts low_usd total_usd high_usd")
     assert roles["judge of large"] == roles["judge of even"] == roles["alone"]
     assert roles["alone"][2] < roles["alone"][3] == 4
+
+
+def test_printed_groups_add_up_to_the_printed_total(team):
+    for customer in ("a", "b", "(none)", None):
+        team.task(f"for {customer}", "1.004", labels={"customer": customer})
+    team.run()
+    printed = team.tieout("report", "--by", "customer").out
+    assert "cost $4.02" in printed
+    rows = [line.split() for line in printed.partition("By customer")[2].splitlines()[2:6]]
+    assert {row[0] for row in rows} == {"a", "b", '"(none)"', "(none)"}
+    assert sorted(row[4] for row in rows) == ["$1.00", "$1.00", "$1.01", "$1.01"]
