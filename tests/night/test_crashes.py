@@ -13,6 +13,8 @@ from scenario import all_tables
 from webhook import ALERTS
 
 from tieout.pipelines.orchestration.history import KILLED
+from tieout.pipelines.store.layout import locked
+from tieout.pipelines.store.versions import open_store
 
 from .history import colours, history
 
@@ -120,6 +122,21 @@ def test_a_run_that_is_interrupted_timed_out_or_killed(recent, tieout, hook, fin
     assert f"An earlier run, {killed.run_id[:8]}, was killed." in message
     assert recent.misplaced_share() < 1e-9
     assert litter(recent.data) == []
+
+
+def test_a_run_from_the_ui_that_is_stopped_posts_an_alert(recent, hook):
+    """Dagster's workers turn SIGTERM into SIGINT."""
+    recent.config.write_text(recent.config.read_text() + ALERTS)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with (
+        locked(open_store(recent.data), "logs"),
+        started(sys.executable, "-c", RERUN_OF_A_DAY, recent.days[0], env=recent.env) as run,
+    ):
+        wait_for(lambda: list(recent.data.glob("store/running/*")))
+        run.send_signal(signal.SIGINT)
+        run.wait()
+    [message] = hook.messages
+    assert "The run failed: It was stopped by a signal" in message
 
 
 def test_a_full_disk(recent, tieout):
