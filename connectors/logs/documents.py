@@ -12,7 +12,7 @@ Ending = Literal["whole", "short", "damaged"]
 
 # An array of objects, or an object that goes on below its first line.
 OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*(\{|\]|\Z)|\{[ \t\r]*\n|\{.*\n[ \t]+")')
-GAP = re.compile(r"[\s,\ufeff]*")
+GAP = re.compile(r"[\s,\xef\xbb\xbf]*")
 # What the parser stops at where the text ends too soon: a string with no end, or the start of a word or number.
 CUT = re.compile(r'("([^"\\\n]|\\.?)*+|[\w.+\\-]*)[\s\0]*\Z')
 BROKEN = "\0broken"  # stands in for a record that is not JSON
@@ -20,7 +20,7 @@ DECODER = json.JSONDecoder(parse_int=len, parse_float=len)  # only a record's en
 
 
 def document_lines(content: bytes) -> tuple[bytes, Ending]:
-    text = content.decode(errors="surrogateescape")
+    text = content.decode("latin-1")  # a character for each byte. The parser checks that each line is UTF-8
     del content
     lines = bytearray()
     at, is_in_array = 0, False
@@ -37,7 +37,7 @@ def document_lines(content: bytes) -> tuple[bytes, Ending]:
             end, line = next_record(text, at), BROKEN
             if end < 0:
                 return bytes(lines), "damaged"
-        lines += f"{line}\n".encode(errors="surrogateescape")
+        lines += f"{line}\n".encode("latin-1")
         at = end
     return bytes(lines), "short" if is_in_array else "whole"
 

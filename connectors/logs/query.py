@@ -132,7 +132,7 @@ def result_of(connection: DuckDBPyConnection, statement: str, records: pa.Table,
     def attempt(count: int) -> pa.Table | str:
         try:
             show_records(connection, records[:count], filename)
-            return connection.execute(statement).to_arrow_table()
+            return connection.sql(statement).to_arrow_table()
         except (duckdb.Error, OSError) as error:
             return type(error).__name__
 

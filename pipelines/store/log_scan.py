@@ -156,12 +156,15 @@ class LogScan:
                 return  # replaced while we looked; the next run sees what it became
             if file.log_id is not None and file.log_id != log_id and not log.position.size:
                 self._overwritten[file.log_id] = log_id
-            file.log_id, file.size_read = log_id, log.position.size
+            former_id, file.log_id, file.size_read = file.log_id, log_id, log.position.size
             for first_line, lines in reader.blocks():
                 yield Block(log_id, head, name, first_line, lines, known_lines)
                 log.position, file.size_read = reader.position, reader.position.size
             log.position, file.size_read = reader.position, reader.position.size
 
+        if former_id and not log.position.size:  # half of a first line takes no log's place
+            file.log_id = former_id
+            self._overwritten.pop(former_id, None)
         if not (reader.ends_mid_line or is_short):
             file.stamp = stamp_before
         elif is_abandoned(path):

@@ -206,6 +206,21 @@ def test_typed_values_arrive_whole(scenario, query):
     assert scenario.rows("select sum(tool_fees_usd) from task_costs") == [(Decimal("0.370370367036"),)]
 
 
+def test_a_sheet_has_the_checksum_that_version_0_1_0_stored(tmp_path):
+    sheet = 'title\nTask ID,result,note\nT-1,accepted,"{""a"": 1}"\nT-2,NULL,--\n\nT-3,é\n'
+    (tmp_path / "a.csv").write_text(sheet, encoding="utf-8")
+    with LogReader(tmp_path / "a.csv") as reader:
+        assert reader.head() == "bd16bb664cec22d7"
+        assert reader.skip_to(files.Position(161, 6, "86db7d5784119d6ed6e32d58c42d3c1f"))
+
+
+def test_a_document_keeps_its_text(tmp_path):
+    record = {"task_id": "à… 🙂 »", "n": 10**30}
+    text = json.dumps([record], indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    (tmp_path / "a.json").write_bytes(text.encode("utf-8-sig"))
+    assert [json.loads(line) for line in read(tmp_path / "a.json").values()] == [record]
+
+
 def test_a_whole_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.json").open("wb") as huge:  # sparse, and never read
         huge.write(b"[{")

@@ -121,6 +121,14 @@ def test_totals_follow_a_log_as_it_grows_and_is_copied_and_a_bad_query_keeps_the
     assert scenario.tokens_by_task() == {"A": 4301, "other": 6}
 
 
+def test_a_document_on_one_line_that_is_caught_half_written_counts_once(scenario):
+    scenario.configure(source="query = 'select unnest(record.calls::variant[]) as record from records'")
+    before, after = (json.dumps({"calls": [call("T", 10**n, n) for n in range(size)]}) for size in (2, 3))
+    for text, tokens in ((before, 11), (after[:-30], 11), (after, 111)):
+        scenario.log.write_text(text)
+        assert scenario.tokens_by_task() == {"T": tokens}
+
+
 def test_a_line_of_totals_is_not_priced_as_one_long_prompt(scenario):
     long = {"model": "claude-sonnet-4-5"}  # $3 a million, and $6 past 200,000 tokens
     scenario.write(
