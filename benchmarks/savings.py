@@ -1,6 +1,6 @@
 """Whether the bill falls by what `tieout savings` predicts, and what the command costs to run.
 
-    python benchmarks/savings.py [--seeds N ...] [--tasks N] [--speed TASKS]
+    python benchmarks/savings.py [--seeds N ...] [--tasks N] [--habits NAME ...] [--speed TASKS]
 
 Each fleet has a 15% discount that nobody is told of. tieout reads its logs and bills. Then the same tasks are run again
 with the advice taken, and the sandbox prices both. The exit status is 1 if a row misses its target.
@@ -195,6 +195,7 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--habits", nargs="+", choices=HABITS, help="only these, and no sound fleets")
     parser.add_argument("--tasks", type=int, default=200, help="for each habit")
     parser.add_argument(
         "--speed", type=int, metavar="TASKS", help="only time the command, on this many tasks"
@@ -202,17 +203,19 @@ def main():
     options = parser.parse_args()
     if options.speed:
         return speed(options.speed)
-    results = [trial for seed in options.seeds for trial in trials(seed, options.tasks)]
+    habits = {name: HABITS[name] for name in options.habits or HABITS}
+    results = [trial for seed in options.seeds for trial in trials(seed, options.tasks, habits)]
     print(
         "| Habit | Predicted | The bill fell by | Worst error | Accepted lost: predicted, true |\n|---|--:|--:|--:|--:|"
     )
-    for habit in HABITS:
+    for habit in habits:
         own = [trial for trial in results if trial.habit == habit]
         predicted, fall, predicted_lost, lost = map(sum, zip(*(trial[1:] for trial in own), strict=True))
         worst = max((trial.error for trial in own), key=abs)
         print(f"| {habit} | ${predicted:,.2f} | ${fall:,.2f} | {worst:+.1%} | {predicted_lost}, {lost} |")
-    alarms = [alarm for seed in options.seeds for alarm in false_alarms(seed, options.tasks)]
-    print(f"\nRecommendations for {2 * len(options.seeds)} sound fleets: {len(alarms)}", *alarms, sep="\n")
+    seeds = [] if options.habits else options.seeds
+    alarms = [alarm for seed in seeds for alarm in false_alarms(seed, options.tasks)]
+    print(f"\nRecommendations for {2 * len(seeds)} sound fleets: {len(alarms)}", *alarms, sep="\n")
     return all(trial.is_met for trial in results) and not alarms
 
 

@@ -42,6 +42,7 @@ def caches(new_team):
     for number in range(4):  # two unrelated prompts in each task, the longer as often first as last
         talk(team, "unrelated", [(0, 0, 50), (0, 0, 60)][:: (-1) ** number], task=f"unrelated-{number}")
     talk(team, "batched", [(0, 100), (0, 110)], service_tier="batch")
+    talk(team, "totals", [(0, 0, 100), (0, 0, 110)], requests=8)
     talk(team, "finding", [(0, 0, 50 + step) for step in range(12)])
     talk(team, "uncounted", [(0, 100), (0, 110)])
     team.call("uncounted", role="uncounted")
@@ -76,7 +77,7 @@ def test_what_may_be_no_miss_is_never_counted_as_one(caches):
     assert {each["role"] for each in misses["causes"]} == {
         *("changed", "off", "history-unmarked", "expired", "finding", "uncounted")
     }
-    assert misses["high_usd"] is None and "1 call had no usable counts" in misses["evidence"]
+    assert misses["high_usd"] is None and "3 calls had no usable counts" in misses["evidence"]
     branches = levers(caches, "--where", "role=branches")[1]["cache_misses"]
     assert (branches["saving_usd"], branches["is_recommended"]) == (0, False) and branches["high_usd"] > 0
 

@@ -4,12 +4,14 @@ create or replace temp table batch_tasks as from chosen_tasks where batch = $bat
 -- A row per stretch of an attempt that lies between two of the step caps, and kind of call.
 create or replace temp table stretches as
 with numbered as (
-    select *, row_number() over (partition by task_id, attempt order by timestamp, source_line, usd) as step
+    -- Where a line adds up several calls, nothing says which step cost what, so no step cap cuts that attempt.
+    select *, case when not bool_or(is_total) over (partition by task_id, attempt)
+        then row_number() over (partition by task_id, attempt order by timestamp, source_line, usd) end as step
     from call_waste('batch_tasks', $since_day, $until_day)
 )
 select
     task_id, attempt, coalesce(numbered.role, task.role) as role, provider, model,
-    coalesce(cap, 2147483647) as steps, run_calls < 9 as is_short, pays_for_writes, has_long_price,
+    case when step is null then 0 else coalesce(cap, 2147483647) end as steps, run_calls < 9 as is_short, pays_for_writes, has_long_price,
     count(*) as calls,
     count(numbered.usd) as priced,
     sum(numbered.usd) as weight,
@@ -26,7 +28,8 @@ select
     sum(missed_tokens) filter (is_sure and cause = 'changed') as changed_tokens,
     -- The dearer writes fall on every call, whether or not its own misses are sure.
     sum(long_lived_usd) filter (is_sure or long_lived_usd < 0) as expired_usd,
-    sum(long_lived_usd) filter (is_sure and is_cold and has_long_price or long_lived_usd < 0) as expired_low,
+    -- A log's times are not quite the provider's, so a pause of nearly an hour may have been over it.
+    sum(long_lived_usd) filter (is_sure and is_cold and has_long_price and pause_seconds <= 3540 or long_lived_usd < 0) as expired_low,
     count(*) filter (is_sure and cause = 'expired' and is_curable) as expired_misses,
     sum(missed_tokens) filter (is_sure and cause = 'expired' and is_curable) as expired_tokens,
     sum(steady_usd + greatest(long_lived_usd, 0)) filter (not is_sure) as unsure_usd,

@@ -7,12 +7,12 @@ with logged as (
         is_subscription, timestamp, source_line, input_tokens as uncached, cache_read_tokens as reads,
         cache_write_tokens as writes, coalesce(cache_write_1h_tokens, 0) as long_writes, output_tokens,
         uncached + reads + writes as prompt,
-        -- No context window holds more, so such a line is the total of several calls. A batch has no order.
-        usage_doubt is null and prompt <= 2000000 and service_tier is distinct from 'batch' as is_comparable
+        summed_prompts is not null or prompt > 2000000 as is_total, -- of several calls: no context window holds more
+        not is_total and usage_doubt is null and service_tier is distinct from 'batch' as is_comparable -- a batch has no order
     from calls
     where task_id in (select task_id from query_table(tasks)) and (day is null or is_between(day, since_day, until_day))
     union all by name
-    select task_id, attempt, role, timestamp, source_line, false as is_comparable
+    select task_id, attempt, role, timestamp, source_line, false as is_total, false as is_comparable
     from activity
     where is_model_call and task_id in (select task_id from query_table(tasks))
 ),
@@ -34,7 +34,7 @@ listed as (
 linked as materialized (
     select
         hash(task_id, attempt, role, variant, call.provider, model_key, is_comparable) as run,
-        task_id, attempt, role, call.provider, model_key as model, call.service_tier, is_subscription, is_comparable,
+        task_id, attempt, role, call.provider, model_key as model, call.service_tier, is_subscription, is_total, is_comparable,
         timestamp, source_line, uncached, reads, writes, long_writes, prompt, input_rate, read_rate, write_rate, long_rate,
         uncached * input_rate + (writes - long_writes) * write_rate + long_writes * long_rate as fresh_list,
         reads * coalesce(read_rate, input_rate) as read_list,
@@ -145,7 +145,7 @@ judged as (
 
 select
     task_id, attempt, role, provider, model, service_tier, is_subscription, timestamp, source_line,
-    run_calls, prompt as prompt_tokens, prefix as previous_prompt_tokens, is_shorter,
+    is_total, pause as pause_seconds, run_calls, prompt as prompt_tokens, prefix as previous_prompt_tokens, is_shorter,
     fresh_list * fresh_ratio + read_list * read_ratio + coalesce(output_list * output_ratio, 0) as usd,
     reads * (input_rate * fresh_ratio - read_usd) as read_discount_usd,
     is_judged, is_sure, is_off, cause,
