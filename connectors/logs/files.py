@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from pathlib import PurePath
 from typing import BinaryIO, Literal, NamedTuple, Protocol, Self
 
 import pyarrow as pa
@@ -60,9 +59,13 @@ class File(Protocol):
     def open(self, mode: Literal["rb"], /) -> BinaryIO: ...
 
 
+def suffixes(file: File) -> list[str]:
+    return [f".{part}" for part in file.name.lower().split(".")[1:]] or [""]
+
+
 def unpacked(file: File) -> BinaryIO:
     stream = file.open("rb")
-    codec = CODECS.get(PurePath(file.name).suffix.lower())
+    codec = CODECS.get(suffixes(file)[-1])
     return io.BufferedReader(pa.input_stream(stream, codec)) if codec else stream
 
 
@@ -103,7 +106,7 @@ class LogReader:
 
     def _converted(self, file: File) -> bytes | None:
         with self._open() as stream:
-            if {".csv", ".tsv"}.intersection(PurePath(file.name.lower()).suffixes):
+            if {".csv", ".tsv"}.intersection(suffixes(file)):
                 lines, self._csv_lines = as_json_lines(stream)
                 return lines
             opening = stream.read(OPENING_BYTES)

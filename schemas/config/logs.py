@@ -55,7 +55,7 @@ class LogSource(Section):
     scope_ids: Texts = []
     subscription: bool = False
     timezone: Text | None = None
-    query: str | None = Field(None, min_length=1)
+    query: str | None = Field(default=None, min_length=1)
     fields: dict[str, Text] = {}
     labels: Labels = {}
     set: dict[str, Constant] = Field(default={}, max_length=MAX_LABELS)
