@@ -23,17 +23,26 @@ def init(
         list[str] | None,
         typer.Option(metavar="PATH", help="A file, folder or glob of logs that you have. Repeatable."),
     ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A table of logs in Postgres or SQLite.")
+    ] = None,
+    url_env: Annotated[
+        str, typer.Option(metavar="VARIABLE", help="The variable that holds that database's URL.")
+    ] = "DATABASE_URL",
 ) -> None:
     """Write a commented tieout.toml. One that exists is never changed."""
     from tieout.pipelines.onboarding import starter
 
     path = folder.resolve() / "tieout.toml"
-    if path.exists() and not logs:
+    if path.exists() and not (logs or table):
         raise ConfigError(f"{path} exists, and is left as it is. Check it with `tieout doctor`.")
 
     offers = [offer for given in logs or [] for offer in starter.offer_sources(given, path)]
+    if table:
+        offers.append(starter.offer_table(table, url_env, path))
     for offer in offers:
-        print(f"{offer.source.paths[0]}: read as {offer.source.format} (files: {offer.files:,})")
+        files = f" (files: {offer.files:,})" if offer.files else ""
+        print(f"{offer.source.place}: read as {offer.source.format}{files}")
         if offer.other_formats:
             print(f"  Some files are {' or '.join(offer.other_formats)}: give each kind its own --logs.")
     if path.exists():

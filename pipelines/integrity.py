@@ -110,16 +110,20 @@ def mend_logs(
     for log_file in manifest.files.values():
         log_file.stamp = None
     before = set(store.glob("logs/*/*.parquet"))
-    reread = store_changes(project, store, scratch, manifest, dropped=damaged).reread
+    read = store_changes(project, store, scratch, manifest, dropped=damaged)
     lost = sorted(
         name
         for name, log_ids in needs.items()
-        if (log_ids - reread if log_ids else has_fewer_lines(store, manifest, damaged[name]))
+        if (log_ids - read.reread if log_ids else has_fewer_lines(store, manifest, damaged[name]))
     )
     lost_days = describe_days({damaged[name].day for name in lost})
-    if lost and not may_lose:
+    if lost and (read.failures or not may_lose):
         for path in set(store.glob("logs/*/*.parquet")) - before:
             path.unlink()
+        if causes := " ".join(read.failures.values()):
+            raise TieoutError(
+                f"Stored log lines of {lost_days} are damaged, and mending them needs every source. {causes}"
+            )
         raise TieoutError(
             f"Stored log lines of {lost_days} are damaged or missing, as in {stored_paths(store, lost)[0]}, and the "
             f"log files no longer hold them all. {WAY_OUT.format(cure='Put those log files back')}"

@@ -34,6 +34,7 @@ MOST_NOTES = 10  # all of them are in daily_reconciliation.notes
 @dataclass(frozen=True)
 class Refresh:
     failures: dict[tuple[str, date], str]
+    log_failures: dict[str, str]  # by the source's name
     log_files: int
     new_log_lines: int
     warnings: list[str]
@@ -106,7 +107,12 @@ def refresh(
     failures = {key: record.problem or "" for key, record in records.items() if record.has_failed}
     notes = {f"{name}: {note}": None for (name, _), record in records.items() for note in record.notes}
     return Refresh(
-        failures, logs.files, logs.new_lines, [*mended, *logs.warnings, *list(notes)[:MOST_NOTES]], is_new
+        failures,
+        logs.failures,
+        logs.files,
+        logs.new_lines,
+        [*mended, *logs.warnings, *list(notes)[:MOST_NOTES]],
+        is_new,
     )
 
 

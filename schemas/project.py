@@ -4,16 +4,37 @@ import glob
 import os
 import tomllib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from tieout.schemas.config import Config
+from tieout.schemas.config.section import is_url
 from tieout.schemas.errors import ConfigError
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    """An object in a bucket, as it was listed."""
+
+    url: str
+    folder: str
+    size: int
+    modified: float  # Unix time
+    etag: str
+    system: Any = field(compare=False, repr=False)  # the fsspec file system that listed it
+
+    @property
+    def version(self) -> str:
+        return f"{self.size} {self.modified} {self.etag}"
+
+
+File = Path | RemoteFile
 
 
 @dataclass(frozen=True)
@@ -34,26 +55,28 @@ class Project:
         return self.data_dir / "warehouse.duckdb"
 
     def find_files(self, patterns: Iterable[str]) -> list[Path]:
-        """The files that the config's patterns match, each once."""
+        """The local files that the config's patterns match, each once."""
         # There may be tens of thousands, so each folder is resolved once.
         resolved = cache(lambda folder: (self.root / folder).resolve())
         files = set()
-        for pattern in patterns:
+        for pattern in filterfalse(is_url, patterns):
             for match in glob.iglob(str(Path(pattern).expanduser()), root_dir=self.root, recursive=True):  # noqa: PTH207
                 folder, name = os.path.split(match)
                 if (path := resolved(folder) / name).is_file():
                     files.add(path.resolve() if path.is_symlink() else path)
         return sorted(files, key=lambda path: path.parts)
 
-    def folder_finder(self, patterns: Iterable[str]) -> Callable[[Path], str]:
+    def folder_finder(self, patterns: Iterable[str]) -> Callable[[File], str]:
         """What names a file's folder: the first that a pattern's wildcards stand for, or else the one that it is in."""
         fixed = (
             takewhile(lambda part: not glob.has_magic(part), Path(each).expanduser().parts)
-            for each in patterns
+            for each in filterfalse(is_url, patterns)
         )
         tops = [self.root.joinpath(*parts).resolve() for parts in fixed]
 
-        def folder_of(path: Path) -> str:
+        def folder_of(path: File) -> str:
+            if isinstance(path, RemoteFile):
+                return path.folder
             below = (
                 path.parts[len(top.parts) : -1] for top in tops if path.parts[: len(top.parts)] == top.parts
             )
@@ -61,8 +84,10 @@ class Project:
 
         return folder_of
 
-    def label(self, path: Path) -> str:
+    def label(self, path: File) -> str:
         """How a file is named in tables and messages."""
+        if isinstance(path, RemoteFile):
+            return path.url
         return as_text(path.as_posix().removeprefix(self.root.as_posix().removesuffix("/") + "/"))
 
 

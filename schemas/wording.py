@@ -22,6 +22,12 @@ def describe_days(days: Iterable[date]) -> str:
     return ", ".join(f"{span[0]} to {span[-1]}" if span[1:] else str(span[0]) for span in spans)
 
 
+def describe_unread(causes: Mapping[str, str]) -> list[str]:
+    """The log sources that failed, if any did."""
+    advice = "What was read before still counts, and everything else is published. The next run catches up."
+    return [f"{plural(len(causes), 'log source')} failed.", *causes.values(), advice] if causes else []
+
+
 def describe_failures(failures: Mapping[tuple[str, date], str]) -> str:
     """Each reason once, with the days that it struck, and then what to do."""
     struck = defaultdict(list)

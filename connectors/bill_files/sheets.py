@@ -12,8 +12,11 @@ from typing import TextIO
 
 from tieout.connectors.bill import Bill, Connector, NoBill
 from tieout.connectors.csv_rows import CsvRow, Header, UnevenRow, column_name, read_header, read_rows
+from tieout.connectors.outages import Unreachable
+from tieout.connectors.places import find_files, kept_on_disk
+from tieout.schemas.config.section import is_url
 from tieout.schemas.errors import ConfigError, TieoutError
-from tieout.schemas.project import Project
+from tieout.schemas.project import File, Project
 
 MAX_BYTES = 64 * 2**20
 
@@ -69,13 +72,20 @@ class BillFiles(Connector):
 
     def __init__(self, name: str, project: Project, now: datetime) -> None:
         self.provider = project.config.providers[name]
-        self.now = now
-        self.files = {project.label(path): path for path in project.find_files(self.provider.files)}
-        if not self.files:
-            raise ConfigError(
-                f"providers.{name}.files: nothing matches {', '.join(self.provider.files)}. "
-                f"Paths are relative to {project.root}."
-            )
+        self.name, self.project, self.now = name, project, now
+        self.files: dict[str, Path] = {}
+        if not any(
+            map(is_url, self.provider.files)
+        ):  # a bucket is not asked until the pull, and fails only that
+            self.find()
+
+    def find(self) -> list[File]:
+        if found := find_files(self.project, self.provider.files):
+            return found
+        problem = f"providers.{self.name}.files: nothing matches {', '.join(self.provider.files)}."
+        if any(map(is_url, self.provider.files)):
+            raise Unreachable(problem)
+        raise ConfigError(f"{problem} Paths are relative to {self.project.root}.")
 
     @abstractmethod
     def bills(self, days: Sequence[date]) -> Iterable[Bill | NoBill]:
@@ -83,8 +93,11 @@ class BillFiles(Connector):
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         try:
+            found = self.find()
+            paths = kept_on_disk(found, self.project.data_dir / "downloads" / self.name)
+            self.files = dict(zip(map(self.project.label, found), paths, strict=True))
             yield from self.bills(days)
-        except UnreadableFile as error:  # any day might be in that file
+        except (UnreadableFile, Unreachable) as error:  # any day might be in that file
             yield from (NoBill(day, str(error), is_failure=True) for day in days)
 
 

@@ -9,7 +9,7 @@ EXIT_STATUSES = {"ok": 0, "warning": 0, "failed": 1, "error": 2}
 
 
 class Finding(NamedTuple):
-    """`failed` is a bill that could not be read. `error` is cured in the config or the environment."""
+    """`failed` is a bill or a source that could not be read. `error` is cured in the config or the environment."""
 
     level: Literal["ok", "warning", "failed", "error"]
     text: str

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tieout.connectors.bill import Bill, NoBill
 from tieout.connectors.days import days_from
@@ -66,7 +69,9 @@ def check_provider(project: Project, name: str, now: datetime, bills: list[Bill]
     has_files = bool(project.config.providers[name].files)
     days = days_from(project.config.start, now.date()) if has_files else [now.date() - TRIAL_DAY_AGE]
     try:
-        results = list(connect(name, project, now).pull(days))
+        with TemporaryDirectory() as scratch:  # for copies of the files in a bucket
+            trial = replace(project, config=project.config.model_copy(update={"data_dir": Path(scratch)}))
+            results = list(connect(name, trial, now).pull(days))
     except ConfigError as error:
         yield misconfigured(str(error).removeprefix(f"providers.{name}: "))
         return

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from pathlib import Path
 
 from tieout.connectors.logs.labels import MARKS
+from tieout.connectors.outages import Unreachable
+from tieout.connectors.places import find_files
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.onboarding.checkups import Checkup, Finding, misconfigured, ok, warning
-from tieout.pipelines.onboarding.log_preview import Preview, Sample, best_format, preview, sample_files
+from tieout.pipelines.onboarding.log_preview import (
+    Preview,
+    Sample,
+    best_format,
+    preview,
+    sample_files,
+    sample_table,
+)
 from tieout.pipelines.warehouse.routing import route, source_accounts
 from tieout.schemas.config import Config
 from tieout.schemas.config.labels import BUILT_IN_LABELS
 from tieout.schemas.config.logs import LogSource
-from tieout.schemas.project import Project
+from tieout.schemas.project import File, Project
 from tieout.schemas.wording import plural
 
 MOST_NAMES = 10
@@ -20,26 +28,28 @@ MOST_NAMES = 10
 
 def check_sources(project: Project, today: date, labels: dict[str, set[str]]) -> Iterator[Checkup]:
     """The values that were seen are added to `labels`."""
-    taken: set[Path] = set()
+    taken: set[File] = set()
     for number, source in enumerate(project.config.logs, 1):
-        subject = f"logs[{number}]: {', '.join(source.paths)} ({source.format})"
-        matches = project.find_files(source.paths)
-        files = [path for path in matches if path not in taken]
-        taken.update(files)
-        findings = []
-        if not matches:
-            findings.append(misconfigured(f"No file matches. Paths are relative to {project.root}."))
-        elif len(files) < len(matches):
-            findings.append(warning(f"An earlier source takes {plural(len(matches) - len(files), 'file')}."))
-        if not files:
+        subject = f"logs[{number}]: {source.place} ({source.format})"
+        findings: list[Finding] = []
+        try:
+            files = [] if source.table else own_files(project, source, taken, findings)
+            sample = (
+                sample_table(project, source)
+                if source.table
+                else sample_files(files, source.query, project.label)
+            )
+        except Unreachable as error:
+            yield Checkup(subject, [Finding("failed", str(error))])
+            continue
+        if source.paths and not files:
             yield Checkup(subject, findings)
             continue
-
-        sample = sample_files(files, source.query, project.label)
-        folder_of = project.folder_finder(source.paths)
-        sample.blocks[:] = [
-            block._replace(source_folder=folder_of(files[block.log_id])) for block in sample.blocks
-        ]
+        if files:
+            folder_of = project.folder_finder(source.paths)
+            sample.blocks[:] = [
+                block._replace(source_folder=folder_of(files[block.log_id])) for block in sample.blocks
+            ]
         seen = preview(source, sample)
         for name, values in seen.labels.items():
             labels.setdefault(name, set()).update(values)
@@ -50,10 +60,21 @@ def check_sources(project: Project, today: date, labels: dict[str, set[str]]) ->
             *check_models(project.config, source, seen, today),
         ]
         examples = [
-            {"line": f"{project.label(Path(line.pop('source_file')))}:{line.pop('source_line')}"} | line
-            for line in seen.examples
+            {"line": f"{line.pop('source_file')}:{line.pop('source_line')}"} | line for line in seen.examples
         ]
         yield Checkup(subject, findings, examples)
+
+
+def own_files(project: Project, source: LogSource, taken: set[File], findings: list[Finding]) -> list[File]:
+    """Those that no earlier source has. They are added to `taken`, and what is amiss to `findings`."""
+    matches = find_files(project, source.paths)
+    files = [path for path in matches if path not in taken]
+    taken.update(files)
+    if not matches:
+        findings.append(misconfigured(f"No file matches. Paths are relative to {project.root}."))
+    elif len(files) < len(matches):
+        findings.append(warning(f"An earlier source takes {plural(len(matches) - len(files), 'file')}."))
+    return files
 
 
 def check_lines(
@@ -63,20 +84,23 @@ def check_lines(
         yield misconfigured(f"Cannot read {project.label(path)}: {reason}.")
     if seen.understood:
         kinds = ", ".join(plural(count, f"{kind} line") for kind, count in seen.kinds.items())
-        yield ok(f"{plural(files, 'file')}. A sample of their first lines holds {kinds}.")
+        sampled = (
+            f"{plural(files, 'file')}. A sample of their first lines" if files else "A sample of its rows"
+        )
+        yield ok(f"{sampled} holds {kinds}.")
     else:
         yield misconfigured(
             "No call, activity or outcome is in the first lines. Check `format` and `fields`."
         )
     if not seen.with_usage:
-        name, previews = best_format(source.paths, sample)
+        name, previews = best_format(sample)
         if name != source.format and previews[name].with_usage:
             yield misconfigured(f'These lines have token counts if read with format = "{name}".')
     for rejection in seen.rejections:
-        where = f"{project.label(Path(rejection['first']['file']))}:{rejection['first']['line']}"
+        where = f"{rejection['first']['file']}:{rejection['first']['line']}"
         yield warning(f"{plural(rejection['lines'], 'line')} rejected, as at {where}: {rejection['reason']}.")
     for doubt in seen.doubts[:MOST_NAMES]:
-        where = f"{project.label(Path(doubt['first']['file']))}:{doubt['first']['line']}"
+        where = f"{doubt['first']['file']}:{doubt['first']['line']}"
         yield warning(f"{plural(doubt['calls'], 'call')} in doubt, as at {where}: {doubt['reason']}.")
 
 

@@ -4,27 +4,31 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, get_args
 
+from tieout.connectors.logs.databases import numbered, open_table
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.parsing import open_lines
 from tieout.connectors.logs.reading import open_log
+from tieout.connectors.places import on_disk
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
 from tieout.schemas.config.logs import LogSource
-from tieout.schemas.project import as_text
+from tieout.schemas.project import File, Project
 
 SQL = SqlFolder(__file__)
 FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
 MAX_LINES = 500  # of each file
+MAX_DOWNLOAD = 256 << 20
 
 
 @dataclass(frozen=True)
 class Sample:
     blocks: list[Block]
-    unreadable: dict[Path, str]
+    unreadable: dict[File, str]
 
 
 @dataclass(frozen=True)
@@ -56,25 +60,33 @@ class Preview:
         return self.with_usage, self.with_time, self.understood, self.with_task
 
 
-def sample_files(
-    paths: Sequence[Path], query: str | None = None, label: Callable[[Path], str] = as_text
-) -> Sample:
+def sample_files(paths: Sequence[File], query: str | None, label: Callable[[File], str]) -> Sample:
     """The first lines of a few files, spread from the first path to the last."""
     picks = sorted({index * (len(paths) - 1) // (MAX_FILES - 1) for index in range(MAX_FILES) if paths})
+    downloaded = accumulate((getattr(paths[index], "size", 0) for index in picks), initial=0)
+    indexes = {
+        paths[index]: index for index, size in zip(picks, downloaded, strict=False) if size < MAX_DOWNLOAD
+    }
     sample = Sample([], {})
-    for index in picks:
+    for path, readable in on_disk(indexes):
         try:
-            sample.blocks.extend(first_lines(index, paths[index], query, label(paths[index])))
+            sample.blocks.extend(first_lines(indexes[path], readable(), query, label(path)))
         except OSError as error:
-            sample.unreadable[paths[index]] = error.strerror or str(error)
+            sample.unreadable[path] = error.strerror or str(error)
     return sample
 
 
 def first_lines(log_id: int, path: Path, query: str | None, filename: str) -> Iterator[Block]:
     with open_log(path, query, filename) as reader:
         for first_line, lines in reader.blocks():
-            yield Block(log_id, str(log_id), as_text(path), first_line, lines[:MAX_LINES])
+            yield Block(log_id, str(log_id), filename, first_line, lines[:MAX_LINES])
             return
+
+
+def sample_table(project: Project, source: LogSource) -> Sample:
+    with open_table(project, source) as table:
+        lines = numbered(iter(table.sample(MAX_LINES)), source.query, source.place)
+        return Sample([Block(0, "0", source.place, first, texts) for first, texts in lines], {})
 
 
 def preview(source: LogSource, sample: Sample) -> Preview:
@@ -84,7 +96,7 @@ def preview(source: LogSource, sample: Sample) -> Preview:
     return Preview(*row)
 
 
-def best_format(patterns: list[str], sample: Sample) -> tuple[str, dict[str, Preview]]:
+def best_format(sample: Sample) -> tuple[str, dict[str, Preview]]:
     """The format that gets the most out of the lines, and what each one gets."""
-    previews = {name: preview(LogSource(paths=patterns, format=name), sample) for name in FORMATS}
+    previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in FORMATS}
     return max(previews, key=lambda name: previews[name].score), previews

@@ -10,11 +10,15 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from tieout.pipelines.onboarding.log_preview import FORMATS, Preview, best_format, sample_files
+from pydantic import ValidationError
+
+from tieout.connectors.places import find_files
+from tieout.pipelines.onboarding.log_preview import FORMATS, Preview, best_format, sample_files, sample_table
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import TRANSCRIPT_FORMATS, LogSource
+from tieout.schemas.config.section import is_url
 from tieout.schemas.errors import ConfigError
-from tieout.schemas.project import Project
+from tieout.schemas.project import File, Project, describe
 
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
 # What a folder is searched for. A trailing * takes in rotated and compressed files.
@@ -36,12 +40,12 @@ class Offer:
 def offer_sources(given: str, config_path: Path) -> list[Offer]:
     """Sources for a file, folder or glob as it was typed in the working directory."""
     project = Project(config_path, Config(start=date.max))
-    matches = {pattern: project.find_files([pattern]) for pattern in patterns_for(given, project.root)}
+    matches = {pattern: find_files(project, [pattern]) for pattern in patterns_for(given, project.root)}
     if not any(matches.values()):
         raise ConfigError(
             f"No log file matches {given}. Give a file, a folder of JSON Lines files or a glob."
         )
-    offers = [best_offer(pattern, paths) for pattern, paths in matches.items() if paths]
+    offers = [best_offer(project, pattern, paths) for pattern, paths in matches.items() if paths]
     if understood := [offer for offer in offers if any(offer.preview.score)]:
         return understood
     raise ConfigError(
@@ -50,8 +54,30 @@ def offer_sources(given: str, config_path: Path) -> list[Offer]:
     )
 
 
+def offer_table(table: str, url_env: str, config_path: Path) -> Offer:
+    source = checked_source(table=table, url_env=url_env)
+    best, previews = best_format(sample_table(Project(config_path, Config(start=date.max)), source))
+    if not any(previews[best].score):
+        raise ConfigError(
+            f"No model call was found in {source.place}, read as any of {', '.join(FORMATS)}. "
+            "If its columns have other names, run `tieout init` without it and map `fields`."
+        )
+    return Offer(source.model_copy(update={"format": best}), 0, previews[best], [])
+
+
+def checked_source(**settings: str) -> LogSource:
+    try:
+        return LogSource.model_validate(settings)
+    except ValidationError as error:
+        raise ConfigError(f"{describe(error)}.") from None
+
+
 def patterns_for(given: str, root: Path) -> list[str]:
     """Patterns as the config needs them: relative to its folder, or absolute for files outside it."""
+    if is_url(given):
+        is_folder = given.endswith("/") or given.count("/") == 2
+        urls = [f"{given.removesuffix('/')}/**/{name}" for name in LOG_NAMES] if is_folder else [given]
+        return [checked_source(paths=url).paths[0] for url in urls]
     path = Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111 (resolve() follows links)
     if path.exists():
         literal, rest = path, []
@@ -64,11 +90,11 @@ def patterns_for(given: str, root: Path) -> list[str]:
     return [each.as_posix() for each in patterns]
 
 
-def best_offer(pattern: str, paths: Sequence[Path]) -> Offer:
-    sample = sample_files(paths)
+def best_offer(project: Project, pattern: str, paths: Sequence[File]) -> Offer:
+    sample = sample_files(paths, None, project.label)
     for path, reason in sample.unreadable.items():
-        raise ConfigError(f"Cannot read {path}: {reason}.")
-    best, previews = best_format([pattern], sample)
+        raise ConfigError(f"Cannot read {project.label(path)}: {reason}.")
+    best, previews = best_format(sample)
     read = set(previews[best].files_with_work)
     others = [name for name, seen in previews.items() if seen.with_usage and set(seen.files_with_work) - read]
     return Offer(
@@ -95,13 +121,19 @@ def starter_config(offers: Sequence[Offer], providers: Sequence[str], today: dat
 
 def as_toml(sources: Sequence[LogSource]) -> str:
     by_format: dict[str, dict[str, None]] = {}
-    for source in sources:
+    tables = [
+        f'[[logs]]\nformat = "{source.format}"\nurl_env = "{source.url_env}"\ntable = {toml_string(source.table)}\n'
+        for source in sources
+        if source.table
+    ]
+    for source in (source for source in sources if source.paths):
         by_format.setdefault(source.format, {}).update(dict.fromkeys(source.paths))
-    return "\n".join(
+    files = (
         f'[[logs]]\npaths = [{", ".join(map(toml_string, paths))}]\nformat = "{name}"\n'
         + (SUBSCRIPTION_HINT if name in TRANSCRIPT_FORMATS else "")
         for name, paths in by_format.items()
     )
+    return "\n".join([*files, *tables])
 
 
 def toml_string(text: str) -> str:

@@ -1,7 +1,7 @@
 """Telling the webhook of each problem once. A problem that clears is forgotten, so that its return is news."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -22,13 +22,16 @@ Warn = Callable[[str], None]
 News = tuple[list[str], Set[str]]  # the lines to post, and the problems to remember as told
 
 
-def alert_problems(project: Project, gates: Sequence[Gate], warn: Warn) -> None:
-    """After a run that published: the pulls that stand failed, and the gates that are tripped."""
+def alert_problems(
+    project: Project, gates: Sequence[Gate], warn: Warn, unread: Mapping[str, str] | None = None
+) -> None:
+    """After a run that published: the log sources and pulls that stand failed, and the gates that are tripped."""
 
     def compose(told: Set[str]) -> News:
+        source_lines, sources = failed_sources(unread, told)
         pull_lines, pulls = failed_pulls(project, told)
         gate_lines, tripped = tripped_gates(gates, told)
-        return pull_lines + gate_lines, pulls | tripped
+        return source_lines + pull_lines + gate_lines, sources | pulls | tripped
 
     announce(project, compose, warn)
 
@@ -63,6 +66,16 @@ def tell_once(project: Project, lines: Sequence[str], warn: Warn) -> bool:
     return announce(
         project, lambda told: ([line for key, line in news.items() if key not in told], {*told, *news}), warn
     )
+
+
+def failed_sources(unread: Mapping[str, str] | None, told: Set[str]) -> News:
+    """A run of the checks alone tries no source, so nothing has cleared."""
+    if unread is None:
+        return [], {key for key in told if key.startswith("source-")}
+    causes = {f"source-{digest(name)}": cause for name, cause in unread.items()}
+    return [
+        f"A log source failed. {cause}" for key, cause in causes.items() if key not in told
+    ], causes.keys()
 
 
 def failed_pulls(project: Project, told: Set[str]) -> News:

@@ -22,7 +22,7 @@ from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
-from tieout.schemas.wording import describe_failures
+from tieout.schemas.wording import describe_failures, describe_unread
 
 Days = dict[str, list[date]]
 
@@ -68,9 +68,9 @@ def build_assets(project: Project, names: Names, watcher: Watcher) -> dg.AssetsD
                 ):
                     alert_killed(project, killed, warn)
                     watcher.on_start()
-                    failures = yield from run_step(context, project, names, watcher, warn)
-                if failures:  # each has had its own alert
-                    raise TieoutError(describe_failures(failures))
+                    failure = yield from run_step(context, project, names, watcher, warn)
+                if failure:  # each cause has had its own alert
+                    raise TieoutError(failure)
             except TieoutError as error:
                 raise StepFailure(error) from None
 
@@ -89,12 +89,14 @@ def backfill_policy() -> dg.BackfillPolicy:
 
 def run_step(
     context: dg.AssetExecutionContext, project: Project, names: Names, watcher: Watcher, warn: Warn
-) -> Generator[dg.AssetCheckEvaluation, None, Mapping[tuple[str, date], str]]:
-    """Yields every check, since the UI drops one that is older than its asset. Returns the pulls that failed."""
+) -> Generator[dg.AssetCheckEvaluation, None, str]:
+    """Yields every check, since the UI drops one that is older than its asset. Returns what failed, if anything."""
     now = datetime.now(UTC)
     failures: Mapping[tuple[str, date], str] = {}
+    unread: Mapping[str, str] | None = None
     if context.selected_asset_keys:  # the UI can also run the checks alone
-        failures = materialize(context, project, names, now, watcher)
+        result = materialize(context, project, names, now, watcher)
+        failures, unread = result.failures, result.log_failures
     with open_warehouse(project) as warehouse:
         for name, (_, failed) in pulled_days(project).items():
             yield events.check_coverage(names, warehouse, name, project.config.start, now.date(), failed)
@@ -104,28 +106,28 @@ def run_step(
     for gate in gates:
         if gate.headline:
             warn(f"{gate.headline} {gate.describe()}")
-    alert_problems(project, gates, warn)
+    alert_problems(project, gates, warn, unread)
     update_page(project, warn)
-    return failures
+    return "\n".join([*describe_unread(unread or {}), *([describe_failures(failures)] if failures else [])])
 
 
 def materialize(
     context: dg.AssetExecutionContext, project: Project, names: Names, now: datetime, watcher: Watcher
-) -> Mapping[tuple[str, date], str]:
-    """Refresh, record all that went well, and return the failures."""
+) -> Refresh:
+    """Refresh, and record all that went well."""
     days = days_to_pull(context, project, names, now)
     result = refresh(project, days, now, watcher.on_progress)
     watcher.on_published(days, result)
     for warning in result.warnings:
         context.log.warning(warning)
-    if project.config.logs:
+    if project.config.logs and not result.log_failures:
         context.log_event(events.logs_read(names, result))
     with open_warehouse(project) as warehouse:
         update_partitions(context, project, names, warehouse, days, result.failures)
         for event in events.tables_published(names, warehouse):
             context.log_event(event)
         context.log_event(events.warehouse_published(names, warehouse, result))
-    return result.failures
+    return result
 
 
 def days_to_pull(context: dg.AssetExecutionContext, project: Project, names: Names, now: datetime) -> Days:

@@ -10,10 +10,12 @@ from pathlib import Path
 from tieout.connectors.logs.files import CODECS, Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
 from tieout.connectors.logs.reading import open_log
+from tieout.connectors.outages import Unreachable
+from tieout.connectors.places import Refused, on_disk
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
 from tieout.schemas.config.logs import LogSource
-from tieout.schemas.project import Project
+from tieout.schemas.project import File, Project, RemoteFile
 
 # Raise this when the log readers change what they store. Logs that still exist are then read again, and the
 # stored lines of the others are kept.
@@ -30,12 +32,14 @@ def settings_of(source: LogSource) -> str:
     return f"{settings}/{READERS_VERSION}"
 
 
-def stamp(path: Path, settings: str) -> str:
+def stamp(path: File, settings: str) -> str:
+    if isinstance(path, RemoteFile):
+        return f"{path.version} {settings}"
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {settings}"
 
 
-def has_stamp(path: Path, settings: str, expected: str | None) -> bool:
+def has_stamp(path: File, settings: str, expected: str | None) -> bool:
     try:
         return stamp(path, settings) == expected
     except OSError:
@@ -46,13 +50,16 @@ def is_abandoned(path: Path) -> bool:
     return time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS
 
 
-def groups(source: LogSource, paths: list[Path]) -> Iterator[list[Path]]:
+def groups(source: LogSource, paths: list[File]) -> Iterator[list[File]]:
     """The files to parse together. Lines that need their context are held in memory, so those go a few at a time."""
     start = size = 0
     for end, path in enumerate(paths, 1):
         if FORMATS[source.format].has_context:
             with suppress(OSError):
-                size += path.stat().st_size * (PACKED_RATIO if path.suffix in CODECS else 1)
+                name, stored = (
+                    (path.name, path.stat().st_size) if isinstance(path, Path) else (path.url, path.size)
+                )
+                size += stored * (PACKED_RATIO if name.endswith(tuple(CODECS)) else 1)
         if size >= GROUP_BYTES or end == len(paths):
             yield paths[start:end]
             start, size = end, 0
@@ -65,6 +72,7 @@ class LogScan:
         self.project = project
         self.manifest = manifest
         self.present: set[str] = set()
+        self.failures: dict[str, str] = {}  # why a source could not be read, by its name
         self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
         self.before: dict[int, Position] = {}  # how far earlier runs had read each log that this one opened
         self.unreadable: dict[str, list[str]] = defaultdict(list)  # the files that failed, by cause
@@ -75,7 +83,15 @@ class LogScan:
         for log_id, log in manifest.logs.items():
             self._by_head[log.head].append(log_id)
 
-    def changed_files(self, source: LogSource, paths: Iterable[Path]) -> list[Path]:
+    def keep_files(self, source: LogSource) -> None:
+        """A source that cannot be listed has lost no file, and no later source may take one."""
+        settings, logs = settings_of(source), self.manifest.logs
+        files = self.manifest.files.items()
+        self.present.update(
+            name for name, file in files if file.log_id and logs[file.log_id].read_with == settings
+        )
+
+    def changed_files(self, source: LogSource, paths: Iterable[File]) -> list[File]:
         """A file that two sources match belongs to the first."""
         settings = settings_of(source)
         changed = []
@@ -88,16 +104,21 @@ class LogScan:
                     changed.append(path)
         return changed
 
-    def new_blocks(self, source: LogSource, paths: Iterable[Path]) -> Iterator[Block]:
+    def new_blocks(self, source: LogSource, paths: Iterable[File]) -> Iterator[Block]:
         settings = settings_of(source)
         folder_of = self.project.folder_finder(source.paths)
-        for path in paths:
+        for path, readable in on_disk(paths):
             name = self.project.label(path)
             file = self.manifest.files.setdefault(name, LogFile())
             file.stamp = file.problem = None
             try:
-                for block in self._read(path, name, file, settings, source):
+                stamp_before = stamp(path, settings)
+                for block in self._read(readable(), stamp_before, name, file, settings, source):
                     yield block._replace(source_folder=folder_of(path))
+            except Unreachable as error:
+                self.failures.setdefault(source.name, str(error))
+                if not isinstance(error, Refused):
+                    return
             except FileNotFoundError:  # rotated away just now; the next run finds it under its new name
                 self.present.discard(name)
             except OSError as error:
@@ -110,9 +131,11 @@ class LogScan:
             while file.log_id in self._outgrown:
                 file.log_id = self._outgrown[file.log_id]
 
-    def has_yielded(self, paths: Iterable[Path]) -> bool:
+    def has_yielded(self, source: LogSource, paths: Iterable[File]) -> bool:
         files = (self.manifest.files.get(self.project.label(path), LogFile()) for path in paths)
-        return any(self.manifest.logs[file.log_id].has_yielded for file in files if file.log_id)
+        table = self.manifest.tables.get(source.place)
+        log_ids = (each.log_id for each in (table.days.values() if table else files))
+        return any(self.manifest.logs[log_id].has_yielded for log_id in log_ids if log_id)
 
     def overwritten(self) -> dict[int, int]:
         """Each log that another has taken the place of, and that no file holds any more, with that other."""
@@ -130,9 +153,8 @@ class LogScan:
         }
 
     def _read(
-        self, path: Path, name: str, file: LogFile, settings: str, source: LogSource
+        self, path: Path, stamp_before: str, name: str, file: LogFile, settings: str, source: LogSource
     ) -> Iterator[Block]:
-        stamp_before = stamp(path, settings)
         has_context = FORMATS[source.format].has_context
         with open_log(path, source.query, name) as reader:
             head = reader.head()

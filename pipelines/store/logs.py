@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -12,8 +13,10 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.labels import MARKS, define_labels
 from tieout.connectors.logs.parsing import parse_lines, resolve_spans, runs_of_lines
+from tieout.connectors.outages import Unreachable
+from tieout.connectors.places import find_files
 from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.database import view_parquet, working_connection
+from tieout.pipelines.database import escape_glob, view_parquet, working_connection
 from tieout.pipelines.store.layout import move_durably, scratch_folder
 from tieout.pipelines.store.line_writer import write_files
 from tieout.pipelines.store.log_scan import LogScan, groups
@@ -26,10 +29,11 @@ from tieout.pipelines.store.manifest import (
     stored_paths,
 )
 from tieout.pipelines.store.sources import amendments, note_sources, sources_with_constants
+from tieout.pipelines.store.table_scan import TableScan, follow_renames, withdrawn_files
 from tieout.schemas.config.labels import MAX_DAILY_VALUES
 from tieout.schemas.config.logs import LogSource
 from tieout.schemas.logs import LogLines
-from tieout.schemas.project import Project
+from tieout.schemas.project import File, Project
 from tieout.schemas.wording import plural
 
 SQL = SqlFolder(__file__)
@@ -45,6 +49,7 @@ class LogSummary:
     warnings: list[str]
     has_changed: bool
     reread: set[int]  # the logs that were read again from their start
+    failures: dict[str, str]  # why a source could not be read, by its name
 
 
 def read_logs(project: Project, store: Path) -> LogSummary:
@@ -67,14 +72,29 @@ def store_changes(
         scan = LogScan(project, manifest)
         spans_before = lines.span_files()
         stale_days = {file.day for file in map(manifest.stored.pop, dropped) if file.is_from_spans}
-        sources = [(source, project.find_files(source.paths)) for source in project.config.logs]
         new_files: list[str] = []
         has_changed = note_sources(project.config, store, manifest) or bool(dropped)
         warnings = []
-        for source, paths in sources:
-            for changed in groups(source, scan.changed_files(source, paths)):
-                has_changed = True
-                new_files += lines.add(source, scan.new_blocks(source, changed))
+        follow_renames(project, manifest)
+        found: list[tuple[LogSource, list[File]]] = []
+        restored: set[int] = set()
+        for source in project.config.logs:
+            try:
+                if source.table:
+                    table = TableScan(project, source, store, scratch, manifest)
+                    new_files += lines.add_rows(table)
+                    warnings += table.commit(scan.before)
+                    has_changed |= bool(table.days)
+                    restored |= table.restored
+                    found.append((source, []))
+                    continue
+                found.append((source, paths := find_files(project, source.paths)))
+                for changed in groups(source, scan.changed_files(source, paths)):
+                    has_changed = True
+                    new_files += lines.add(source, scan.new_blocks(source, changed))
+            except Unreachable as error:
+                scan.failures[source.name] = str(error)
+                scan.keep_files(source)
         new_lines = sum(manifest.stored[name].rows for name in new_files)
 
         if has_changed:
@@ -86,27 +106,34 @@ def store_changes(
                 scan.place_outcomes(log_id, last_line)
             lines.link_days("work", manifest.links, new_files)
             lines.link_days("span", manifest.trace_links, new_files)
+            lines.drop_withdrawn()
             warnings += lines.drop_replaced(scan.reread, scan.overwritten())
             lines.derive_calls(stale_days | {day for day, _ in lines.span_files() ^ spans_before})
     warnings += [
         f"Cannot read {names[0]} (such files: {len(names):,}): {cause.removesuffix('.')}. What was stored is kept."
         for cause, names in list(scan.unreadable.items())[:MOST_CAUSES]
     ]
-    warnings += [warning(source, paths) for source, paths in sources if not scan.has_yielded(paths)]
+    warnings += [
+        warning(source, paths)
+        for source, paths in found
+        if not (source.name in scan.failures or scan.has_yielded(source, paths))
+    ]
     if unmatched := scan.unmatched():
         warnings.append(
             f"No source matches {unmatched[0]} now (such files: {len(unmatched):,}), but what was read from it still "
             f"counts. To forget it, and every deleted log too, delete {store / 'logs'} and the warehouse."
         )
-    return LogSummary(len(scan.present), new_lines, warnings, has_changed, scan.reread)
+    return LogSummary(
+        len(scan.present), new_lines, warnings, has_changed, scan.reread | restored, scan.failures
+    )
 
 
-def warning(source: LogSource, paths: list[Path]) -> str:
-    patterns = ", ".join(source.paths)
-    if not paths:
-        return f"No log file matches {patterns}. Paths are relative to the config."
+def warning(source: LogSource, paths: list[File]) -> str:
+    if source.paths and not paths:
+        return f"No log file matches {source.place}. Paths are relative to the config."
+    files = f" (files: {len(paths):,})" if paths else ""
     return (
-        f"No call was found in {patterns}, read as {source.format} (files: {len(paths):,}). "
+        f"No call was found in {source.place}, read as {source.format}{files}. "
         "Check the source's `format` and `fields`: `tieout doctor` shows how its lines are understood."
     )
 
@@ -153,6 +180,17 @@ class LineStore:
             with working_connection(self.scratch) as connection:
                 parse_lines(connection, source, lines, with_usage)
                 names += replace(self, connection=connection).store_new_lines()
+        return names
+
+    def add_rows(self, table: TableScan) -> list[str]:
+        """All that is new in a table, or else nothing."""
+        blocks = table.new_blocks()
+        first = next(blocks, None)
+        names = self.add(table.source, chain([first], blocks)) if first else []
+        if table.failure:
+            for name in names:
+                del self.manifest.stored[name]
+            raise Unreachable(table.failure)
         return names
 
     def store_new_lines(self, *, is_from_spans: bool = False) -> list[str]:
@@ -212,26 +250,38 @@ class LineStore:
                 for day in days:
                     links.setdefault(day, set()).update(set(days) - {day})
 
-    def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> list[str]:
-        """Write the files again without the lines that a correction or a new reading replaces, and say what changed."""
-        if not reread and not overwritten:
-            return []
-        logs = self.manifest.logs
-        involved = {*reread, *overwritten, *overwritten.values()}
+    def drop_withdrawn(self) -> None:
+        """Write the files again without the lines of rows that were updated in their table."""
+        if files := withdrawn_files(self.scratch):
+            self.connection.read_parquet(
+                [escape_glob(path) for path in files], hive_partitioning=False
+            ).create_view("withdrawn")
+            log_ids = self.connection.execute("select distinct log_id from withdrawn").fetchall()
+            self.drop_marked({log_id for (log_id,) in log_ids}, "withdrawn_lines")
+
+    def drop_marked(self, log_ids: set[int], script: str, **values: list[int]) -> None:
+        """The script marks some lines of these logs, and gives their days and categories."""
         held = {
             name: (file.day, file.category)
             for name, file in self.manifest.stored.items()
-            if not file.is_from_spans and involved.intersection(file.log_ids)
+            if not file.is_from_spans and log_ids.intersection(file.log_ids)
         }
         self.view(held)
-        values = {"reread": list(reread), "old_ids": list(overwritten), "new_ids": list(overwritten.values())}
-        places = set(SQL.run(self.connection, "replaced_lines", **values).fetchall())
+        places = set(SQL.run(self.connection, script, **values).fetchall())
         if stale := [name for name, place in held.items() if place in places]:
             self.view(stale)
             SQL.run(self.connection, "kept_lines")
             self.store_new_lines()
         for name in stale:
             del self.manifest.stored[name]
+
+    def drop_replaced(self, reread: set[int], overwritten: dict[int, int]) -> list[str]:
+        """Write the files again without the lines that a correction or a new reading replaces, and say what changed."""
+        if not reread and not overwritten:
+            return []
+        logs = self.manifest.logs
+        values = {"reread": list(reread), "old_ids": list(overwritten), "new_ids": list(overwritten.values())}
+        self.drop_marked({*reread, *overwritten, *overwritten.values()}, "replaced_lines", **values)
 
         names = {file.log_id: name for name, file in self.manifest.files.items()}
         gone, notes = set(reread), []

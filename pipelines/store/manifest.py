@@ -40,6 +40,22 @@ class LogFile:
 
 
 @dataclass(frozen=True)
+class TableDay:
+    log_id: int
+    stamp: tuple[int, str]  # the count and checksum of its rows in the database
+    rows: int  # that count here, deleted ones among them
+    hashes_file: str  # what those rows were. It never changes
+    checksum: str
+    is_queried: bool  # its lines came from a query, so they cannot be told by row
+
+
+@dataclass(frozen=True)
+class LogTable:
+    time_column: str | None = None  # it stays, so that no setting can move a row to another day
+    days: dict[str, TableDay] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class StoredFile:
     """A Parquet file of `LogLines`, of one day and category. It never changes."""
 
@@ -69,6 +85,7 @@ class Manifest:
     next_log_id: int = 1
     logs: dict[int, Log] = field(default_factory=dict)
     files: dict[str, LogFile] = field(default_factory=dict)
+    tables: dict[str, LogTable] = field(default_factory=dict)
     stored: dict[str, StoredFile] = field(default_factory=dict)
     # Each day's other days that share a request id with it, and those that share a trace.
     links: dict[date, set[date]] = field(default_factory=dict)
@@ -147,6 +164,14 @@ def stored_paths(store: Path, names: Iterable[str]) -> list[Path]:
     return [store / "logs" / name for name in names]
 
 
+def hashes_folder(store: Path) -> Path:
+    return store / "logs" / "rows"
+
+
 def remove_unlisted_files(store: Path, manifest: Manifest) -> None:
     for path in set(store.glob("logs/*/*.parquet")) - set(stored_paths(store, manifest.stored)):
         path.unlink()
+    listed = {day.hashes_file for table in manifest.tables.values() for day in table.days.values()}
+    for path in hashes_folder(store).glob("*.hashes"):
+        if path.name not in listed:
+            path.unlink()

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 from tieout import connectors
+from tieout.connectors.outages import Unreachable
+from tieout.connectors.places import find_files
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.log_scan import stamp
 from tieout.schemas.config.providers import Provider
@@ -20,9 +22,11 @@ def origin_of(project: Project, name: str) -> str:
     """A digest of a provider's settings, its files and the code that reads them."""
     provider = project.config.providers[name]
     settings = provider.model_dump(exclude=NOT_IN_BILLS, exclude_defaults=True)
-    files = [
-        (project.label(path), stamp(path, readers_digest())) for path in project.find_files(provider.files)
-    ]
+    try:
+        paths = find_files(project, provider.files)
+    except Unreachable:  # no stored day has this origin, so each is due, and its pull says what is wrong
+        return digest([settings, None])
+    files = [(project.label(path), stamp(path, readers_digest())) for path in paths]
     return digest([settings, files])
 
 

@@ -119,6 +119,14 @@ class Config(Section):
             )
         return sources
 
+    @field_validator("logs")
+    @classmethod
+    def read_each_table_once(cls, sources: list[LogSource]) -> list[LogSource]:
+        tables = [source.place for source in sources if source.table]
+        if twice := [place for place in tables if tables.count(place) > 1]:
+            raise ValueError(f"two sources read {twice[0]}. Keep one, or give each a view of its own rows")
+        return sources
+
     @model_validator(mode="after")
     def tag_known_providers(self) -> Self:
         refuse_unknown([tag.provider for tag in self.tags], list(self.providers), "provider in [[tags]]")

@@ -1,7 +1,7 @@
 """`[[logs]]`."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import Field, StringConstraints, ValidationInfo, field_validator, model_validator
@@ -44,9 +44,11 @@ TRANSCRIPT_FORMATS = ("claude-code", "codex", "agent-sdk", "gemini-cli")
 
 
 class LogSource(Section):
-    """Files of one format."""
+    """Files of one format, or a table."""
 
-    paths: Paths = Field(min_length=1)
+    paths: Paths = []
+    url_env: Text | None = None
+    table: Text | None = None
     format: Literal[
         "native", "otel", "claude-code", "codex", "litellm", "langfuse", "agent-sdk", "bedrock", "gemini-cli"
     ] = "native"
@@ -83,6 +85,21 @@ class LogSource(Section):
             }
         )
 
+    @model_validator(mode="after")
+    def name_one_place(self) -> Self:
+        if bool(self.url_env) != bool(self.table) or bool(self.paths) == bool(self.table):
+            raise ValueError("give either paths, or both url_env and table")
+        return self
+
+    @field_validator("url_env")
+    @classmethod
+    def name_a_variable(cls, name: str) -> str:
+        if not name.isidentifier():
+            raise ValueError(
+                "give the name of an environment variable that holds the URL, never the URL itself"
+            )
+        return name
+
     @field_validator("set")
     @classmethod
     def set_known_fields(cls, constants: dict[str, str], given: ValidationInfo) -> dict[str, str]:
@@ -112,8 +129,12 @@ class LogSource(Section):
         return fields
 
     @property
+    def place(self) -> str:
+        return f"{self.url_env}:{self.table}" if self.table else ", ".join(self.paths)
+
+    @property
     def name(self) -> str:
-        return f"{self.paths[0]} ({self.format})"
+        return f"{self.paths[0] if self.paths else self.place} ({self.format})"
 
     @property
     def parsing_constants(self) -> dict[str, str]:

@@ -1,0 +1,173 @@
+"""Log and bill files wherever they are. An object in a bucket is known by its listing, and read from a local copy."""
+
+import glob
+import logging
+import os
+import re
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+import xxhash
+
+from tieout.connectors.outages import Unreachable, from_extra, unreachable
+from tieout.schemas.config.section import EXTRAS, is_url
+from tieout.schemas.project import File, Project, RemoteFile
+
+LIBRARIES = {"s3": "s3fs", "gcs": "gcsfs", "azure": "adlfs"}
+# Left alone, these libraries keep trying for minutes.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "s3": {"config_kwargs": {"connect_timeout": 5, "read_timeout": 30, "retries": {"max_attempts": 1}}},
+    "gcs": {"requests_timeout": 300},
+    "azure": {"connection_timeout": 5, "read_timeout": 30},
+}
+FIRST_ANSWER_SECONDS = 15
+DOWNLOADS = 16  # at once
+BYTES_AHEAD = 256 << 20  # of the copies that wait to be read
+
+
+def find_files(project: Project, patterns: Sequence[str]) -> list[File]:
+    """What the patterns match, each once. Raises Unreachable rather than give part of it."""
+    remote = {file.url: file for url in reversed(patterns) if is_url(url) for file in list_objects(url)}
+    return [*project.find_files(patterns), *(remote[url] for url in sorted(remote))]
+
+
+def list_objects(pattern: str) -> list[RemoteFile]:
+    """One flat listing, matched here: fsspec's own glob passes over the folders that it fails to list."""
+    scheme, path = pattern.split("://", 1)
+    *folders, name = path.split("/")
+    fixed = list(takewhile(lambda part: not glob.has_magic(part), folders))
+    prefix = re.split(r"[*?[]", [*folders, name][len(fixed)])[0]
+    system = open_bucket(scheme, fixed[0], pattern)
+    from fsspec.utils import glob_translate
+
+    try:
+        matches = re.compile(glob_translate(path)).match
+        listing = system.find("/".join(fixed), prefix=prefix, detail=True)
+    except Exception as error:
+        raise unreachable(pattern, error) from None
+    files = []
+    for key, details in listing.items():
+        parts = key.split("/")
+        below = parts[len(fixed) :]
+        # As on a disk, a wildcard passes over hidden names, which writers give to unfinished files.
+        is_hidden = any(part.startswith(".") for part in below) and "/." not in path
+        if details["type"] == "file" and parts[-1] and matches(key) and not is_hidden:
+            modified = details.get("LastModified") or details.get("mtime") or details["last_modified"]
+            files.append(
+                RemoteFile(
+                    url=f"{scheme}://{key}",
+                    folder=below[0] if len(below) > 1 else parts[-2],
+                    size=details["size"],
+                    modified=modified.timestamp(),
+                    etag=details.get("ETag") or details.get("etag") or "",
+                    system=system,
+                )
+            )
+    return files
+
+
+def open_bucket(scheme: str, bucket: str, pattern: str) -> Any:
+    """A file system that has answered. Its address and keys are whatever its library finds in the environment."""
+    extra = EXTRAS[scheme]
+    from_extra(LIBRARIES[extra], extra, pattern)
+    import fsspec.asyn
+
+    for library in (LIBRARIES[extra], "azure"):  # they log the addresses that fail
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    try:
+        system = fsspec.filesystem(
+            scheme, skip_instance_cache=True, use_listings_cache=False, **OPTIONS[extra]
+        )
+        system.retries = 3
+        with suppress(PermissionError):  # a key may be good for one folder alone
+            fsspec.asyn.sync(system.loop, system._info, bucket, timeout=FIRST_ANSWER_SECONDS)
+    except FileNotFoundError:
+        raise Unreachable(f"Cannot read {pattern}: there is no such bucket.") from None
+    except Exception as error:
+        raise unreachable(pattern, error) from None
+    return system
+
+
+class Refused(Unreachable):
+    """One object cannot be had, though the others may."""
+
+
+def download(file: RemoteFile, target: Path) -> Path:
+    """The copy has the object's time. It appears whole or not at all."""
+    target.parent.mkdir(mode=0o770, parents=True, exist_ok=True)
+    draft = target.with_name(uuid4().hex)
+    try:
+        file.system.get_file(file.url.split("://", 1)[1], str(draft))
+        os.utime(draft, (file.modified, file.modified))
+        return draft.replace(target)
+    except FileNotFoundError:
+        raise FileNotFoundError(file.url) from None
+    except Exception as error:
+        kind = Refused if isinstance(error, PermissionError) else Unreachable
+        raise kind(str(unreachable(file.url, error))) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def copy_path(folder: Path, file: RemoteFile) -> Path:
+    """Readers go by the end of a name. Nothing else of a key becomes part of a path."""
+    version = xxhash.xxh3_128_hexdigest(f"{file.url} {file.version}".encode())
+    return folder / version / os.fsdecode(PurePosixPath(file.url).name.encode()[-200:].lstrip(b".") or b"_")
+
+
+@contextmanager
+def downloads() -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(DOWNLOADS)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def on_disk(files: Iterable[File]) -> Iterator[tuple[File, Callable[[], Path]]]:
+    """Each file, with what gives a path to read it at. Logs hold prompts, so a copy goes as soon as it is read."""
+    remote: deque[RemoteFile] = deque()
+    for file in files:
+        if isinstance(file, Path):
+            yield file, partial(Path, file)
+        else:
+            remote.append(file)
+    if not remote:
+        return
+    with TemporaryDirectory(prefix="tieout-") as name, downloads() as pool:
+        ahead: deque[tuple[RemoteFile, Future[Path]]] = deque()
+        while remote or ahead:
+            while remote and len(ahead) < 2 * DOWNLOADS and sum(each.size for each, _ in ahead) < BYTES_AHEAD:
+                file = remote.popleft()
+                ahead.append((file, pool.submit(download, file, copy_path(Path(name), file))))
+            file, copy = ahead.popleft()
+            yield file, copy.result
+            shutil.rmtree(copy_path(Path(name), file).parent, ignore_errors=True)
+
+
+def kept_on_disk(files: Sequence[File], folder: Path) -> list[Path]:
+    """A path for each file. The folder keeps a copy of each object as it is now, and nothing else."""
+    paths = [file if isinstance(file, Path) else copy_path(folder, file) for file in files]
+    with downloads() as pool:
+        copies = [
+            pool.submit(download, file, path)
+            for file, path in zip(files, paths, strict=True)
+            if isinstance(file, RemoteFile) and not (path.exists() and path.stat().st_size == file.size)
+        ]
+        try:
+            for copy in copies:
+                copy.result()
+        except FileNotFoundError as error:
+            raise Unreachable(f"Cannot read {error}: it was deleted just now.") from None
+    for stale in set(folder.glob("*")) - {path.parent for path in paths}:
+        shutil.rmtree(stale, ignore_errors=True)
+    return paths

@@ -1,0 +1,472 @@
+"""Logs and bills that are in a bucket or a database."""
+
+import gzip
+import json
+import random
+import sys
+from datetime import datetime
+from types import SimpleNamespace
+from uuid import uuid4
+
+import boto3
+import pytest
+from dagster import AssetKey
+from local_cluster import free_port, postgres, postgres_programs
+from logs.servers import (
+    PROMPT,
+    SPEND_LOGS,
+    Database,
+    administer,
+    bucket_environment,
+    configure,
+    read,
+    spend_row,
+    stored,
+)
+from moto.server import ThreadedMotoServer
+from scenario import DAY, MILLION, NOW, OPUS, all_tables, query_warehouse, warehouse_in
+from typer.testing import CliRunner
+
+from tieout.cli.main import app
+from tieout.connectors.logs import databases
+from tieout.connectors.registry import connect
+from tieout.pipelines.integrity import mend_store
+from tieout.pipelines.orchestration.home import open_instance
+from tieout.pipelines.refresh import due_days, pull, refresh
+from tieout.pipelines.store.versions import open_store
+from tieout.schemas.errors import ConfigError, TieoutError
+from tieout.schemas.project import load_project
+
+PASSWORD = "hunter2hunter2"
+SPEND_TABLE = 'format = "litellm"\nurl_env = "LOGS_URL"\ntable = "LiteLLM_SpendLogs"'
+CALLS = 'url_env = "LOGS_URL"\ntable = "calls"'
+COLUMNS = '"timestamp" timestamp, task_id text, model text, input_tokens numeric'
+
+
+@pytest.fixture(scope="module")
+def postgres_server():
+    if not (programs := postgres_programs()):
+        pytest.skip("Postgres is not installed")
+    with postgres(programs, PASSWORD) as url:
+        url = url.replace("+psycopg2", "")
+        administer(url, "alter system set fsync = off", "select pg_reload_conf()")
+        yield url
+
+
+@pytest.fixture
+def in_postgres(postgres_server, monkeypatch):
+    database = Database.in_postgres(postgres_server)
+    monkeypatch.setenv("LOGS_URL", database.url)
+    return database
+
+
+@pytest.fixture
+def in_sqlite(tmp_path, monkeypatch):
+    database = Database.in_sqlite(tmp_path / "calls #1?.db")
+    monkeypatch.setenv("LOGS_URL", database.url)
+    return database
+
+
+@pytest.fixture(params=["in_postgres", "in_sqlite"])
+def database(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def s3_server():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch, tmp_path, caplog):
+    for name, value in bucket_environment(s3_server, tmp_path).items():
+        monkeypatch.setenv(name, value)
+    client, name = boto3.Session().client("s3", endpoint_url=s3_server), uuid4().hex
+    client.create_bucket(Bucket=name)
+    caplog.set_level("INFO", "werkzeug")
+
+    def downloads():
+        """Those that the server has logged since this was last asked."""
+        count = sum(f"GET /{name}/" in message for message in caplog.messages)
+        caplog.clear()
+        return count
+
+    return SimpleNamespace(
+        url=f"s3://{name}",
+        put=lambda key, content: client.put_object(Bucket=name, Key=key, Body=content),
+        delete=lambda key: client.delete_object(Bucket=name, Key=key),
+        downloads=downloads,
+    )
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def call(task, tokens, time=f"{DAY} 09:30:00", **more):
+    return {"timestamp": time, "task_id": task, "model": OPUS, "input_tokens": tokens, **more}
+
+
+def run(folder):
+    project = load_project(folder / "tieout.toml")
+    return refresh(project, due_days(project, NOW), NOW, lambda _: None)
+
+
+def tieout(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    return result.exception, " ".join(result.output.split())
+
+
+def everything_in(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_the_same_calls_give_the_same_tables_from_every_place(tmp_path, bucket, in_postgres, monkeypatch):
+    in_sqlite = Database.in_sqlite(tmp_path / "spend.db")
+    monkeypatch.setenv("SQLITE_URL", "sqlite:///../spend.db")
+    sources = {
+        "disk": 'format = "litellm"\npaths = ["../spend.jsonl"]',
+        "bucket": f'format = "litellm"\npaths = ["{bucket.url}/spend.jsonl"]',
+        "postgres": SPEND_TABLE,
+        "sqlite": SPEND_TABLE.replace("LOGS_URL", "SQLITE_URL"),
+    }
+    for name, source in sources.items():
+        configure(tmp_path / name, source + '\nlabels = { team = "request_tags[team:]" }')
+    for database in (in_postgres, in_sqlite):
+        database.run(SPEND_LOGS)
+    first = [spend_row(1, "A", MILLION), spend_row(2, "B", MILLION // 2, "2026-12-09T10:00:00")]
+    # One has the last time that was read, and one is over a week late.
+    later = [spend_row(3, "B", MILLION // 4, "2026-12-09T10:00:00"), spend_row(4, "A", MILLION)]
+
+    for new, rows in ((first, first), (later, first + later)):
+        (tmp_path / "spend.jsonl").write_bytes(as_lines(rows))
+        bucket.put("spend.jsonl", as_lines(rows))
+        for database in (in_postgres, in_sqlite):
+            database.insert('"LiteLLM_SpendLogs"', new)
+        for name in sources:
+            result = read(tmp_path / name)
+            assert (result.new_lines, result.warnings, result.failures) == (2, [], {})
+    for name in sources:
+        assert not read(tmp_path / name).has_changed
+        run(tmp_path / name)
+        costs = query_warehouse(tmp_path / name, "select task_id, total_usd from task_costs order by 1")
+        assert costs == [("A", 8), ("B", 3)]
+
+    def tables(name):
+        with warehouse_in(tmp_path / name) as warehouse:
+            figures = "columns(lambda name: name not in ('source_file', 'source_line', 'log_source'))"
+            names = all_tables(tmp_path / name)
+            return {
+                table: warehouse.execute(f"select {figures} from {table} order by all").fetchall()
+                for table in names
+            }
+
+    for name in sources:
+        assert tables(name) == tables("disk")
+        assert PASSWORD.encode() not in everything_in(tmp_path / name)
+
+
+@pytest.mark.parametrize("key", ["id integer primary key", "id integer"])
+def test_any_history_of_a_table_counts_each_row_once_as_it_last_was(tmp_path, database, key):
+    chance, truth, present = random.Random(key), {}, []
+    database.run(f"create table calls ({key}, {COLUMNS})")
+    for night in range(5):
+        # A change of settings has every row read again.
+        configure(tmp_path, CALLS + '\nlabels = { row = "id" }' * (night >= (3 if "key" in key else 4)))
+        # With no key, a row that goes as another of its time comes cannot be told from an update.
+        if night % 2:
+            for number in chance.sample(present, 4):
+                database.run(f"delete from calls where id = {number}")
+                present.remove(number)
+        if not night % 2 or "key" in key:
+            for number in chance.sample(present, min(3, len(present))):
+                truth[number] = ("changed", tokens := 100 * night + number)
+                moved = f", \"timestamp\" = '2026-12-0{chance.randint(1, 4)} 11:00:00'" * ("key" in key)
+                database.run(
+                    f"update calls set task_id = 'changed', input_tokens = {tokens}{moved} where id = {number}"
+                )
+            times = [None, *(f"2026-12-0{day} 09:30:00" for day in (1, 2, 3))]
+            rows = [
+                call("new", night + chance.randint(1, 2), chance.choice(times), id=len(truth) + n)
+                for n in range(9)
+            ]
+            database.insert("calls", rows)
+            truth |= {row["id"]: ("new", row["input_tokens"]) for row in rows}
+            present += [row["id"] for row in rows]
+        assert not read(tmp_path).failures
+        assert stored(tmp_path) == sorted(truth.values())
+
+
+def test_a_table_that_is_emptied_and_counts_anew_loses_nothing(tmp_path, in_sqlite, monkeypatch):
+    in_sqlite.run(f"create table calls (id integer primary key, {COLUMNS})")
+    in_sqlite.insert("calls", [call("A", 1)])
+    configure(tmp_path, CALLS)
+    read(tmp_path)
+    in_sqlite.run("delete from calls")
+    in_sqlite.insert("calls", [call("B", 2, f"{DAY} 10:00:00")])
+    read(tmp_path)
+    monkeypatch.setenv("RENAMED", in_sqlite.url)
+    configure(tmp_path, CALLS.replace("LOGS_URL", "RENAMED"))
+    read(tmp_path)
+    assert stored(tmp_path) == [("A", 1), ("B", 2)]
+
+
+def test_a_query_sums_whole_days_and_keeps_what_retention_took(tmp_path, database):
+    database.run(f"create table calls ({COLUMNS})")
+    query = (
+        "select max(record.timestamp::timestamp) as timestamp, record.task_id::text as task_id, 'm' as model, "
+        "sum(record.input_tokens::int) as input_tokens from records group by all"
+    )
+    configure(tmp_path, f'{CALLS}\nquery = "{query}"')
+    for hour, tokens, expected in ((10, 1, [("A", 1)]), (11, 2, [("A", 3)])):
+        database.insert("calls", [call("A", tokens, f"{DAY} {hour}:00:00")])
+        assert not read(tmp_path).failures
+        assert stored(tmp_path) == expected
+    database.run("delete from calls where input_tokens = 1")
+    database.insert("calls", [call("A", 4, f"{DAY} 12:00:00")])
+    read(tmp_path)
+    assert stored(tmp_path) == [("A", 3), ("A", 4)]
+
+
+def test_a_read_that_breaks_off_or_is_not_saved_leaves_no_trace(tmp_path, in_postgres, monkeypatch):
+    in_postgres.run(f"create table calls (id int primary key, {COLUMNS})")
+    in_postgres.insert("calls", [call("A", 1, id=1)])
+    configure(tmp_path, CALLS)
+    read(tmp_path)
+    in_postgres.run("update calls set input_tokens = 2")
+    in_postgres.insert("calls", [call("B", 3, f"2026-12-0{day} 09:00:00", id=day) for day in (2, 3, 4)])
+    rows = databases.Postgres.rows
+
+    def cut_off(table, days):
+        for number, row in enumerate(rows(table, days)):
+            if number == 2:
+                in_postgres.run(f"select pg_terminate_backend({table.connection.get_backend_pid()}, 5000)")
+            yield row
+
+    with monkeypatch.context() as patch:
+        patch.setattr(databases, "BATCH_ROWS", 1)
+        patch.setattr(databases.Postgres, "rows", cut_off)
+        assert list(read(tmp_path).failures.values()) == [
+            "Cannot read LOGS_URL:calls: the connection was lost."
+        ]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("tieout.pipelines.store.logs.save_manifest", lambda *_: sys.exit())
+        read(tmp_path)
+    assert stored(tmp_path) == [("A", 1)]
+    assert read(tmp_path).warnings == ["LOGS_URL:calls was updated. Stored lines replaced: 1 row."]
+    assert stored(tmp_path) == [("A", 2), *[("B", 3)] * 3]
+
+
+def test_damage_is_mended_from_the_table_but_not_while_it_is_unreachable(tmp_path, in_sqlite, monkeypatch):
+    in_sqlite.run(f"create table calls ({COLUMNS})")
+    in_sqlite.insert("calls", [call("A", 1), call("A", 1)])
+    configure(tmp_path, CALLS)
+    read(tmp_path)
+    project, store = load_project(tmp_path / "tieout.toml"), tmp_path / "data" / "store"
+    for path in [*store.glob("logs/*/*.parquet"), *store.glob("logs/rows/*")]:
+        path.write_bytes(b"decayed")
+    with monkeypatch.context() as patch, pytest.raises(TieoutError, match="LOGS_URL is not set"):
+        patch.delenv("LOGS_URL")
+        mend_store(project, store, lambda *_: {})
+    assert "were read again" in mend_store(project, store, lambda *_: {})[0]
+    assert stored(tmp_path) == [("A", 1), ("A", 1)]
+
+
+def test_odd_names_stay_names_and_each_kind_of_time_is_the_same_instant(tmp_path, in_postgres):
+    table = '"Odd Schema"."a""b%s; drop table x; --"'
+    in_postgres.run(
+        f"alter database {in_postgres.url.rpartition('/')[2]} set timezone = 'Asia/Tokyo'",
+        'create schema "Odd Schema"',
+        f'create table {table} ("it\'s %" timestamptz, task_id text, model text, usage json)',
+        f"""insert into {table} values ('2026-12-01 23:30+00', 'zoned', 'm', '{{\n"input_tokens": 7}}')""",
+        "create view local as select timestamp '2026-12-01 15:30' as timestamp, 'local' task_id, 7.0 input_tokens",
+        "create view unix as select 1796167800000 as timestamp, 'unix' as task_id, 7 as input_tokens",
+    )
+    configure(
+        tmp_path,
+        """url_env = "LOGS_URL"\ntable = 'Odd Schema.a"b%s; drop table x; --'\nfields = { timestamp = "it's %" }""",
+        """url_env = "LOGS_URL"\ntable = 'public."local"'\ntimezone = "America/Los_Angeles" """,
+        'url_env = "LOGS_URL"\ntable = "unix"',
+    )
+    assert not read(tmp_path).failures
+    instant = datetime.fromisoformat("2026-12-01 23:30")
+    assert stored(tmp_path, "task_id, timestamp, input_tokens") == [
+        (t, instant, 7) for t in ("local", "unix", "zoned")
+    ]
+
+
+def test_prompts_stay_in_the_database_and_the_connection_cannot_write(tmp_path, in_postgres, monkeypatch):
+    in_postgres.run(SPEND_LOGS)
+    in_postgres.insert('"LiteLLM_SpendLogs"', [spend_row(1, "A", 5)])
+    configure(tmp_path, SPEND_TABLE)
+    project = load_project(tmp_path / "tieout.toml")
+    with (
+        pytest.raises(TieoutError) as refusal,
+        databases.open_table(project, project.config.logs[0]) as table,
+    ):
+        [row] = table.rows(table.stamps())
+        table.ask('delete from "LiteLLM_SpendLogs" returning 1')
+    assert "ReadOnlySqlTransaction" in str(refusal.value)
+    assert PROMPT not in row.line and "standard" in row.line
+
+    allowed = ", ".join(f'"{name}"' for name in table.columns if name not in ("messages", "response"))
+    in_postgres.run(
+        "create user reader password 'x'", f'grant select ({allowed}) on "LiteLLM_SpendLogs" to reader'
+    )
+    monkeypatch.setenv("LOGS_URL", in_postgres.url.replace(f"tieout:{PASSWORD}", "reader:x"))
+    assert not read(tmp_path).failures
+    assert stored(tmp_path) == [("A", 5)]
+
+
+def test_litellm_on_postgres_takes_three_commands(tmp_path, in_postgres, monkeypatch):
+    in_postgres.run(SPEND_LOGS)
+    in_postgres.insert('"LiteLLM_SpendLogs"', [spend_row(1, "T-1", 3 * MILLION)])
+    monkeypatch.setenv("DATABASE_URL", f"{in_postgres.url}?schema=public&connection_limit=10&pool_timeout=60")
+    monkeypatch.chdir(tmp_path)
+    results = [
+        tieout("init", "--table", "LiteLLM_SpendLogs"),
+        tieout("run"),
+        tieout("report"),
+        tieout("doctor"),
+    ]
+    assert [error for error, _ in results] == [None] * 4
+    assert "T-1" in results[2][1] and "$12.00" in results[2][1]
+    assert "1 call line" in results[3][1]
+    assert PASSWORD.encode() not in everything_in(tmp_path)
+
+
+def test_each_failure_of_a_database_is_named_without_its_address(tmp_path, in_postgres, monkeypatch):
+    url = in_postgres.url
+    (tmp_path / "text.db").write_text("not a database, though long enough to be taken for one")
+    causes = {
+        "": "the variable URL_0 is not set",
+        url.replace(PASSWORD, "wrong"): "the credentials were refused",
+        f"{url}x": "there is no such database",
+        url: "there is no such table. Capitals count",
+        f"{url}?{PASSWORD}=1": "its address is not valid",
+        f"postgres://u:{PASSWORD}@127.0.0.1:{free_port()}/d": "the server cannot be reached",
+        f"mysql://u:{PASSWORD}@127.0.0.1/d": "URL_6 has to begin with postgresql:// or sqlite:///",
+        "sqlite:///absent.db": "there is no such database",
+        "sqlite:///text.db": "the file is not a sound SQLite database",
+    }
+    for number, address in enumerate(causes):
+        monkeypatch.setenv(f"URL_{number}", address)
+    configure(tmp_path, *(f'url_env = "URL_{number}"\ntable = "calls"' for number in range(len(causes))))
+    assert list(read(tmp_path).failures.values()) == [
+        f"Cannot read URL_{number}:calls: {cause}." for number, cause in enumerate(causes.values())
+    ]
+    assert not (tmp_path / "absent.db").exists()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f'url_env = "postgres://u:{PASSWORD}@127.0.0.1/d"\ntable = "calls"',
+        f'paths = ["s3://key:{PASSWORD}@bucket/*"]',
+        f'paths = ["az://logs/a.jsonl?sv=1&sig={PASSWORD}"]',
+        'table = "calls"',
+        f'{CALLS}\npaths = ["*"]',
+        f"{CALLS}\n[[logs]]\n{CALLS}",
+    ],
+)
+def test_a_config_holds_one_place_for_each_source_and_no_key(tmp_path, source):
+    configure(tmp_path, source)
+    with pytest.raises(ConfigError) as refusal:
+        read(tmp_path)
+    assert PASSWORD not in str(refusal.value)
+
+
+def test_only_objects_that_match_and_have_changed_are_downloaded(tmp_path, bucket, monkeypatch):
+    monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "2")  # so that the listing has pages
+    for key in (
+        "logs/a/1.jsonl",
+        "logs/b/deep/2 [x]?.jsonl",
+        "logs/a/.3.jsonl",
+        "logs/4.txt",
+        "logs2/5.jsonl",
+    ):
+        bucket.put(key, as_lines([call(key, 1)]))
+    bucket.put("logs/c/6.jsonl.gz", gzip.compress(as_lines([call("packed", 1)])))
+    configure(tmp_path, f'paths = ["{bucket.url}/logs/**/*.jsonl*"]\nfields = {{ task_id = "$folder" }}')
+    read(tmp_path)
+    assert (stored(tmp_path), bucket.downloads()) == ([("a", 1), ("b", 1), ("c", 1)], 3)
+    assert (read(tmp_path).has_changed, bucket.downloads()) == (False, 0)
+
+    bucket.put("logs/a/1.jsonl", as_lines([call("logs/a/1.jsonl", 2, f"{DAY} 10:30:00")]))  # of the same size
+    bucket.delete("logs/c/6.jsonl.gz")
+    read(tmp_path)
+    assert (stored(tmp_path), bucket.downloads()) == ([("a", 1), ("a", 2), ("b", 1), ("c", 1)], 1)
+    assert "2 files" in tieout("doctor", "--config", tmp_path / "tieout.toml")[1]
+    assert "(files: 2)" in tieout("init", tmp_path / "new", "--logs", f"{bucket.url}/logs/")[1]
+
+
+def test_a_missing_bucket_or_extra_is_a_failure_and_an_empty_folder_is_not(tmp_path, bucket, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gcsfs", None)
+    configure(
+        tmp_path, 'paths = ["s3://absent/*"]', 'paths = ["gs://logs/*"]', f'paths = ["{bucket.url}/new/*"]'
+    )
+    result = read(tmp_path)
+    assert list(result.failures.values()) == [
+        "Cannot read s3://absent/*: there is no such bucket.",
+        "Cannot read gs://logs/*: it needs gcsfs. Install tieout with its extra: tieout[gcs].",
+    ]
+    assert [warning.split(".")[0] for warning in result.warnings] == [
+        f"No log file matches {bucket.url}/new/*"
+    ]
+
+
+def test_bill_files_are_downloaded_once_and_outlast_an_outage(tmp_path, bucket, monkeypatch):
+    def export(amount):
+        return (
+            "BilledCost,BillingCurrency,ChargePeriodStart,ChargePeriodEnd,ChargeCategory,ServiceName\n"
+            f"{amount},USD,{DAY}T00:00:00Z,2026-12-02T00:00:00Z,Usage,Models\n"
+        )
+
+    def pulled():
+        assert DAY in due_days(project, NOW)["cloud"]
+        records = pull(project, store, "cloud", [DAY], NOW, lambda name: connect(name, project, NOW))
+        return records["cloud", DAY].billed_usd, records["cloud", DAY].problem, bucket.downloads()
+
+    provider = f'[providers.cloud]\ntype = "focus"\nservices = ["*"]\nfiles = ["{bucket.url}/bills/*.csv"]'
+    configure(tmp_path, extra=provider)
+    project, store = load_project(tmp_path / "tieout.toml"), open_store(tmp_path / "data")
+    for amount in (3, 4):
+        bucket.put("bills/december.csv", export(amount))
+        assert pulled() == (amount, None, 1)
+        assert DAY not in due_days(project, NOW)["cloud"]
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "s3fs", None)
+        billed, problem, _ = pulled()
+        assert billed == 4 and "tieout[s3]" in problem
+    assert pulled() == (4, None, 0)
+    assert len(list(tmp_path.glob("data/downloads/cloud/*"))) == 1
+
+
+def test_an_unreachable_bucket_fails_the_run_and_holds_up_nothing(tmp_path, bucket, monkeypatch):
+    bucket.put("a.jsonl", as_lines([call("remote", 1)]))
+    configure(
+        tmp_path, f'paths = ["{bucket.url}/*"]', 'paths = ["*.jsonl"]', extra='[alerts]\nwebhook_env = "HOOK"'
+    )
+    read(tmp_path)
+    (tmp_path / "local.jsonl").write_bytes(as_lines([call("local", 2)]))
+    port, posts = free_port(), []
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+    monkeypatch.setenv("HOOK", f"http://127.0.0.1:{port}/hook")
+    monkeypatch.setattr(
+        "tieout.pipelines.orchestration.alerts.post", lambda _, lines: posts.append(lines[1:])
+    )
+    cause = f"Cannot read {bucket.url}/*: the server cannot be reached."
+
+    error, output = tieout("run", "--config", tmp_path / "tieout.toml")
+    assert isinstance(error, TieoutError) and cause in str(error) and "No log file" not in output
+    assert posts == [[f"A log source failed. {cause}"]]
+    assert query_warehouse(tmp_path, "select task_id from task_costs order by 1") == [("local",), ("remote",)]
+    assert f"127.0.0.1:{port}".encode() not in everything_in(tmp_path)
+    with open_instance(load_project(tmp_path / "tieout.toml")) as instance:
+        assert instance.get_latest_materialization_event(AssetKey("warehouse"))
+        assert not instance.get_latest_materialization_event(AssetKey("logs"))
+    error, output = tieout("doctor", "--config", tmp_path / "tieout.toml")
+    assert error.code == 1 and f"failed: {cause}" in output
