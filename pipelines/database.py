@@ -1,14 +1,14 @@
 """The DuckDB connections that the store and the warehouse do their work on."""
 
 import glob
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection
+from duckdb import ConstantExpression, DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
 from tieout.schemas.errors import TieoutError
@@ -43,17 +43,20 @@ def view_parquet(
         present = pq.read_schema(file).names
         if lacking := [column for column in required if column not in present]:
             raise TieoutError(f"{file} lacks the column {lacking[0]}, which every row must have.")
-    paths = [escape_glob(file) for file in files]
-    if paths:
-        rows = connection.read_parquet(paths, hive_partitioning=False, union_by_name=True)
-        connection.register(name, rows.select(as_declared(table, rows.columns)))
-    else:
-        connection.register(name, connection.sql(f"select {as_declared(table, ())} limit 0"))
-
-
-def as_declared(table: type[Table], present: Container[str]) -> str:
-    values = {column: f'"{column}"' if column in present else "null" for column in sql_types(table)}
-    return ", ".join(f'{values[column]}::{kind} as "{column}"' for column, kind in sql_types(table).items())
+    if not files:
+        nothing = ", ".join(f'null::{kind} as "{column}"' for column, kind in sql_types(table).items())
+        connection.execute(f"create or replace temp view {name} as select {nothing} limit 0")
+        return
+    # Given the columns, DuckDB opens no file until it reads it.
+    columns = ", ".join(
+        f"'{column}': {{name: '{column}', type: {ConstantExpression(kind)}, default_value: null}}"
+        for column, kind in sql_types(table).items()
+    )
+    paths = ConstantExpression([escape_glob(file) for file in files])
+    connection.execute(
+        f"create or replace temp view {name} as "
+        f"from read_parquet({paths}, schema = map {{{columns}}}, hive_partitioning = false)"
+    )
 
 
 def escape_glob(path: Path) -> str:

@@ -53,6 +53,6 @@ GRAINS = {
     "prices": f"provider day model {TERMS} above_tokens",
     "repeated_usage": "day task_id attempt role run_id variant release labels source_file provider model",
     "tool_calls": "day task_id attempt role run_id variant release labels source_file tool",
-    "outcomes": "source_file source_line timestamp task_id result",
+    "outcomes": "day source_file source_line timestamp task_id result",
     "rejected_lines": "file line day reason",
 }
