@@ -98,14 +98,12 @@ def after_cold_run(project, cold_cost):
     ):
         seconds = project.tieout(*command).seconds
         print_pair(f"`{' '.join(command)}`, against the cold run", seconds, cold_cost.seconds)
-    project.add_days(1)
-    more = project.run(name_days=True)
-    measured = f"{more.seconds:.2f} s against {cold_cost.seconds:.2f} s"
-    print_row(
-        "One more day, all 11 named, against the cold run",
-        measured,
-        f"{more.seconds / cold_cost.seconds:.0%}",
-    )
+    first, usual = two_nights(project)
+    with workload(project.seed, 1, project.calls_a_day) as day:
+        alone, _ = cold_run(day, rounds=1)
+    work = f"One more day of {project.calls_a_day:,} calls, against a cold run of that day alone"
+    print_pair(work, usual, alone.seconds)
+    print_pair("The same on the first night, which copies the warehouse", first, alone.seconds)
     project.run(name_days=False)
     pairs = [
         (project.run(name_days=False), measure(project.folder, sys.executable, "-c", "import dagster"))
@@ -115,15 +113,22 @@ def after_cold_run(project, cold_cost):
     print_pair("A night where nothing changed, against `import dagster`", quiet, dagster)
 
 
+def two_nights(project):
+    """The first night after a cold run has no earlier warehouse to bring forward. The second is like all later ones."""
+    for _ in range(2):
+        project.add_days(1)
+        yield project.run(name_days=False).seconds
+
+
 def history(seed, scale):
-    nights = {}
+    first, usual = {}, {}
     for days in (30, 365):
-        with workload(seed, days, round(100_000 * scale)) as project:
+        with workload(seed, days - 1, round(100_000 * scale)) as project:
             backfill, floor = cold_run(project, rounds=1)
-            project.add_days(1)
-            nights[days] = project.run(name_days=False).seconds
-    print_pair("One more night on 365 days, against on 30", nights[365], nights[30])
-    print_pair("The backfill of those 365 days, against the floor", backfill.seconds, floor.seconds)
+            first[days], usual[days] = two_nights(project)
+    print_pair("One more night on 365 days, against on 30", usual[365], usual[30])
+    print_pair("The same on the first night, which copies the warehouse", first[365], first[30])
+    print_pair("The backfill of that year, against the floor", backfill.seconds, floor.seconds)
 
 
 def labels(seed, scale):
@@ -158,7 +163,7 @@ def labelled_lines(seed, scale):
 
 
 def transcripts(seed, scale):
-    megabytes = round(8000 * scale)
+    megabytes = round(2000 * scale)
     first, more = time_transcripts(megabytes)
     work = f"{megabytes:,} MB of Claude Code transcripts, against ccusage"
     print_pair(work, first.tieout.seconds, first.ccusage.seconds)

@@ -1,6 +1,6 @@
 """Claude Code transcripts over 30 days: `tieout run`, beside ccusage giving session totals for them all.
 
-    python benchmarks/transcripts.py [--megabytes 8000]
+    python benchmarks/transcripts.py [--megabytes 2000]
 
 It needs npm, to install ccusage in a temporary folder. ccusage sees only the generated transcripts.
 """
@@ -30,7 +30,7 @@ class Pair:
     ccusage: Cost
 
 
-def time_transcripts(megabytes: int = 8000) -> tuple[Pair, Pair]:
+def time_transcripts(megabytes: int = 2000) -> tuple[Pair, Pair]:
     """A cold run, and a run after one more day. Both programs' totals are checked against what was written."""
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -57,7 +57,7 @@ def time_transcripts(megabytes: int = 8000) -> tuple[Pair, Pair]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=8000)
+    parser.add_argument("--megabytes", type=int, default=2000)
     pairs = time_transcripts(parser.parse_args().megabytes)
     for name, pair in zip(("Cold", "One more day"), pairs, strict=True):
         print(f"{name}: {pair.tieout.seconds / pair.ccusage.seconds:.2f}x the time of ccusage. {pair}")

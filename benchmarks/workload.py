@@ -29,12 +29,12 @@ group by task_id
 
 
 class Workload:
-    """Starts `days` before yesterday, so that yesterday can be added."""
+    """Starts `days` and two more ago, so that two nights can be added."""
 
     def __init__(self, folder, sandbox, seed, days, calls_a_day, has_labels):
         self.has_labels = has_labels
         self.folder, self.sandbox, self.seed, self.calls_a_day = folder, sandbox, seed, calls_a_day
-        self.first_day = datetime.now(UTC).date() - timedelta(days=days + 1)
+        self.first_day = datetime.now(UTC).date() - timedelta(days=days + 2)
         self.days = 0
         (folder / "logs").mkdir(exist_ok=True)
         providers = (
@@ -81,7 +81,9 @@ class Workload:
         cost = self.tieout("run", *named)
         [(calls, usd)] = self.rows("select sum(model_calls), sum(reconciled_usd) from task_costs")
         billed = self.sandbox.fleet.true_costs(self.sandbox.discount)["all"]
-        if self.days >= 365:  # OpenAI serves a year, which the first day is past
+        if (
+            datetime.now(UTC).date() - self.first_day
+        ).days > 365:  # OpenAI serves a year, which the first day is past
             billed -= self.sandbox.billed_usd("openai", self.first_day)
         if (calls, usd) != (self.days * self.calls_a_day, billed):
             sys.exit(f"The warehouse has {calls:,} calls and ${usd}, and the bill is ${billed}.")
