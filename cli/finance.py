@@ -22,12 +22,14 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports.cents import in_cents, to_cents
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
+from tieout.pipelines.reports.parquet_tables import files_in, write_tables
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, group_name, records
 from tieout.pipelines.reports.selection import Selection, parse_pairs
+from tieout.pipelines.store.layout import scratch_folder
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError, TieoutError
-from tieout.schemas.project import load_project
+from tieout.schemas.project import Project, load_project
 from tieout.schemas.wording import describe_days, dollars
 
 app = typer.Typer()
@@ -195,13 +197,7 @@ def focus(
     if not path.name.lower().endswith(SUFFIXES):
         raise ConfigError(f"Name a file that ends in {' or '.join(SUFFIXES)}.")
     project, days = load_project(config), Selection(first, last)
-    patterns = [pattern for provider in project.config.providers.values() for pattern in provider.files]
-    patterns += [pattern for source in project.config.logs for pattern in source.paths]
-    is_kept = any(
-        path.resolve().is_relative_to(project.data_dir.resolve() / name) for name in ("store", "statements")
-    )
-    if is_kept or path.resolve() in project.find_files(patterns):
-        raise ConfigError(f"tieout reads {path}, so it is left as it is. Name another file.")
+    refuse_inputs(project, [path])
     with replacing(path) as draft, open_warehouse(project, draft.parent) as warehouse:
         try:
             write_focus(warehouse, project.config, days, draft)
@@ -209,3 +205,32 @@ def focus(
             raise TieoutError(f"Cannot write {path}: {error}") from None
         bill, *_ = records(warehouse, "providers", days)
     print_text(f"Wrote {path}. {describe_bill(bill)}")
+
+
+@exports.command()
+def tables(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write to.")],
+    config: ConfigPath = None,
+) -> None:
+    """Every table and view as a Parquet file, for BI tools and dbt."""
+    project, target = load_project(config), folder.resolve()
+    refuse_inputs(project, files_in(target))
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(target, ".tieout") as scratch, open_warehouse(project, scratch) as warehouse:
+            write_tables(warehouse, scratch, target)
+            [(published_at,)] = warehouse.execute("select published_at from publication").fetchall()
+    except (OSError, duckdb.Error) as error:
+        raise TieoutError(f"Cannot export to {folder}: {error}") from None
+    count = len(files_in(target))
+    print_text(f"Wrote {count} files to {folder}, from the warehouse of {published_at:%Y-%m-%d %H:%M} UTC.")
+
+
+def refuse_inputs(project: Project, paths: list[Path]) -> None:
+    patterns = [pattern for provider in project.config.providers.values() for pattern in provider.files]
+    patterns += [pattern for source in project.config.logs for pattern in source.paths]
+    inputs = project.find_files(patterns)
+    kept = [project.data_dir.resolve() / name for name in ("store", "statements")]
+    for path in paths:
+        if path.resolve() in inputs or any(map(path.resolve().is_relative_to, kept)):
+            raise ConfigError(f"tieout reads {path}, so it is left as it is. Write somewhere else.")

@@ -35,6 +35,7 @@ VALUES = {
     "command": "true",
     "compare --by": "release",
     "export focus path": "out.csv",
+    "export tables folder": "tables",
     "init --logs": "../logs",
 }
 

@@ -6,7 +6,7 @@ import sys
 
 import duckdb
 import pytest
-from processes import ROOT, started
+from processes import started
 from scenario import all_tables
 
 from tieout.pipelines.warehouse.drafts import is_on_own_disk
@@ -80,17 +80,3 @@ def test_a_copy_stands_alone_in_a_format_that_duckdb_1_4_reads(project, tmp_path
     with duckdb.connect(copy, read_only=True) as connection:
         [(tags,)] = connection.execute("select tags from duckdb_databases() where not internal").fetchall()
     assert tags["storage_version"] == "v1.4.0+"
-
-
-def test_a_duckdb_1_4_client_reads_every_table(settled):
-    client = ROOT / ".venv" / "duckdb-1.4"
-    if not client.is_dir():
-        pytest.skip(".ci/run installs DuckDB 1.4")
-    queries = ["select version()", *(f"from {name} order by all" for name in settled.tables)]
-    command = (sys.executable, "-c", ANALYST, settled.folder / "data" / "warehouse.duckdb", "reads")
-    with started(
-        *command, env={"PYTHONPATH": str(client)}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as analyst:
-        version, *tables = analyst.communicate("\n".join(queries))[0].splitlines()
-    assert "v1.4." in version
-    assert tables == [str(rows) for rows in settled.tables.values()]

@@ -1,5 +1,6 @@
 """The pages that are generated, or that hold queries and settings, agree with the product."""
 
+import json
 import re
 import subprocess
 import sys
@@ -8,10 +9,10 @@ from pathlib import Path
 
 import pytest
 from dictionary import dictionary
-from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd
+from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd, warehouse_in
 
 from tieout.schemas.config.budgets import Budget
-from tieout.schemas.metrics import VIEWS
+from tieout.schemas.metrics import MACROS
 
 DOCS = Path(__file__).parents[2] / "docs"
 QUERIES = dict(
@@ -72,23 +73,65 @@ def test_each_query_answers_its_question(analyst, question, monkeypatch):
     assert analyst.rows(QUERIES[question]) == ANSWERS[question]
 
 
-def test_duckdb_1_4_gives_the_same_answers_from_every_query_and_view(analyst, monkeypatch):
+CLIENT = """
+import json, sys, duckdb
+
+def answer(connection, query):
+    try:
+        return sorted(map(str, connection.execute(query).fetchall()))
+    except duckdb.Error as error:
+        return str(error)
+
+tables, others = json.load(sys.stdin)
+with duckdb.connect("data/warehouse.duckdb", read_only=True) as file:
+    opened = {query: answer(file, query) for query in [*(f"from {name}" for name in tables), *others]}
+mine = duckdb.connect()
+mine.execute("attach 'data/warehouse.duckdb' as costs (read_only)")
+attached = {f"from {name}": answer(mine, f"from costs.{name}") for name in tables}
+unused = answer(mine, "from costs.select_tasks()")
+mine.execute("use costs")
+attached |= {query: answer(mine, query) for query in others}
+print(json.dumps([duckdb.__version__, opened, attached, unused]))
+"""
+# For macros' parameters, by name. Any other that has no default is given 1.
+ARGUMENTS = {"tasks": "'tasks'", "part": "spend", "pairs": "[['role', 'coder']]"}
+ARGUMENTS |= dict.fromkeys(["field", "name"], "'customer'") | dict.fromkeys(
+    ["day", "first_day", "last_day"], "day"
+)
+
+
+def call_of(name, kind):
+    required = [each for each in MACROS[name].arguments.split(", ") if ":=" not in each]
+    call = f"{name}({', '.join(ARGUMENTS.get(each, '1') for each in required)})"
+    if kind == "macro":
+        return f"select {call} from spend"
+    return f"with tasks as (select *, role as name from task_costs) from {call}"
+
+
+@pytest.mark.parametrize("version", ["1.4", "2"])
+def test_every_table_view_macro_and_documented_query_works_opened_and_attached(analyst, version, monkeypatch):
     client = DOCS.parent / ".venv" / "duckdb-1.4"
-    if not client.is_dir():
+    if version == "1.4" and not client.is_dir():
         pytest.skip(".ci/run installs DuckDB 1.4")
-    script = (
-        "import sys, duckdb\n"
-        "assert duckdb.__version__.startswith('1.4.')\n"
-        "duckdb.execute(\"attach 'data/warehouse.duckdb' as costs (read_only); use costs\")\n"
-        "for query in sys.argv[1:]: print(duckdb.execute(query).fetchall())"
-    )
-    queries = [*QUERIES.values(), *(f"select count(columns(*)) from {view}" for view in VIEWS)]
-    queries.append("select name, total_usd from metrics_by('customer', labelled := [['role', 'coder']])")
     monkeypatch.chdir(analyst.folder)
+    tables = [name for (name,) in analyst.rows("show tables")]
+    macros = analyst.rows("select function_name, function_type from duckdb_functions() where not internal")
+    pages = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
+    others = [sql for page in pages for sql in re.findall(r"```sql\n(.*?)```", page.read_text(), re.S)]
+    others += [call_of(*macro) for macro in macros]
+    others.append("from metrics_by('customer', labelled := [['role', 'coder']])")
     printed = subprocess.check_output(
-        [sys.executable, "-c", script, *queries], env={"PYTHONPATH": client}, text=True
+        [sys.executable, "-c", CLIENT],
+        input=json.dumps([tables, others]),
+        env={"PYTHONPATH": client} if version == "1.4" else {},
+        text=True,
     )
-    assert printed.splitlines() == [str(analyst.rows(query)) for query in queries]
+    found, opened, attached, unused = json.loads(printed)
+    assert found.startswith(f"{version}.") and len(macros) == len(MACROS)
+    with warehouse_in(analyst.folder) as own:
+        assert opened == {query: sorted(map(str, own.execute(query).fetchall())) for query in opened}
+    assert attached == opened
+    assert "does not exist" in unused, "Macros work without `use` now, so docs/queries.md is out of date."
 
 
 def test_the_documented_budgets_load_and_cover_every_setting(team):
