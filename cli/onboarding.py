@@ -42,7 +42,17 @@ def init(
         offers.append(starter.offer_table(table, url_env, path))
     for offer in offers:
         files = f" (files: {offer.files:,})" if offer.files else ""
-        print(f"{offer.source.place}: read as {offer.source.format}{files}")
+        way = "through a query" if offer.source.query else f"as {offer.source.format}"
+        print(f"{offer.source.place}: read {way}{files}")
+        if offer.source.query:
+            print(
+                "  No format reads them whole, so this is a guess from their names. Check it, and what it found:\n"
+            )
+            for line in offer.source.query.splitlines():
+                print_text(line, "    ")
+            print()
+            print_records(offer.preview.examples, list(offer.preview.examples[0])[2:])
+            print()
         if offer.other_formats:
             print(f"  Some files are {' or '.join(offer.other_formats)}: give each kind its own --logs.")
     if path.exists():
@@ -71,19 +81,18 @@ def doctor(config: ConfigPath = None) -> None:
     """Check keys, paths, fields and prices, and show how the first log lines are understood. Stores nothing."""
     project = load_project(config)
 
-    from tieout.pipelines.onboarding.checkups import EXIT_STATUSES
+    from tieout.pipelines.onboarding.checkups import verdict
     from tieout.pipelines.onboarding.doctor import check_project
 
     with sandbox_for(project):
         checkups = list(check_project(project, datetime.now(UTC)))
-    status = 0
     for checkup in checkups:
         print_heading(checkup.subject)
         for level, text in checkup.findings:
             print_text(f"{level}: {text}", "  ")
-            status = max(status, EXIT_STATUSES[level])
         if checkup.examples:
             print()
             print_records(checkup.examples, list(checkup.examples[0]))
-    print_heading("Fix what is marked `error` or `failed`." if status else "Ready for `tieout run`.")
+    status, last_word = verdict(checkups)
+    print_heading(last_word)
     raise typer.Exit(status)

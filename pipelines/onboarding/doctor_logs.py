@@ -1,5 +1,6 @@
 """What the first lines of each log source say about its paths, format, fields and prices."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 
@@ -19,7 +20,7 @@ from tieout.pipelines.onboarding.log_preview import (
 from tieout.pipelines.warehouse.routing import route, source_accounts
 from tieout.schemas.config import Config
 from tieout.schemas.config.labels import BUILT_IN_LABELS
-from tieout.schemas.config.logs import LogSource
+from tieout.schemas.config.logs import LogSource, mappable_fields
 from tieout.schemas.project import File, Project
 from tieout.schemas.wording import plural
 
@@ -29,6 +30,7 @@ MOST_NAMES = 10
 def check_sources(project: Project, today: date, labels: dict[str, set[str]]) -> Iterator[Checkup]:
     """The values that were seen are added to `labels`."""
     taken: set[File] = set()
+    runs: dict[str, set[str]] = defaultdict(set)  # by format
     for number, source in enumerate(project.config.logs, 1):
         subject = f"logs[{number}]: {source.place} ({source.format})"
         findings: list[Finding] = []
@@ -59,10 +61,24 @@ def check_sources(project: Project, today: date, labels: dict[str, set[str]]) ->
             *check_labels(source, seen),
             *check_models(project.config, source, seen, today),
         ]
+        runs[source.format].update(seen.labels.get("run_id", []))
+        findings += check_sessions(source, runs)
         examples = [
             {"line": f"{line.pop('source_file')}:{line.pop('source_line')}"} | line for line in seen.examples
         ]
-        yield Checkup(subject, findings, examples)
+        yield Checkup(
+            subject, findings, examples, {"a task": seen.with_task > 0, "usage": seen.with_usage > 0}
+        )
+
+
+def check_sessions(source: LogSource, runs: dict[str, set[str]]) -> Iterator[Finding]:
+    """A result adds up its session's calls under no id of theirs, so nothing can merge them."""
+    for name in sorted(runs.keys() - {"agent-sdk"}):
+        if source.format in (name, "agent-sdk") and (shared := runs[name] & runs.get("agent-sdk", set())):
+            yield misconfigured(
+                f"The agent-sdk and {name} sources both hold {plural(len(shared), 'session')}, "
+                "whose work would count twice. Keep one source for them."
+            )
 
 
 def own_files(project: Project, source: LogSource, taken: set[File], findings: list[Finding]) -> list[File]:
@@ -92,10 +108,15 @@ def check_lines(
         yield misconfigured(
             "No call, activity or outcome is in the first lines. Check `format` and `fields`."
         )
-    if not seen.with_usage:
+    if seen.work and not (seen.with_task or seen.with_usage):
+        yield misconfigured("No line has a task or usage, so these logs can place no cost.")
+    if not seen.with_model:
         name, previews = best_format(sample)
-        if name != source.format and previews[name].with_usage:
-            yield misconfigured(f'These lines have token counts if read with format = "{name}".')
+        if name != source.format and previews[name].score[:2] > seen.score[:2]:
+            unmapped = ", and no `fields`" if source.fields else ""
+            yield misconfigured(
+                f'These lines have models or token counts if read with format = "{name}"{unmapped}.'
+            )
     for rejection in seen.rejections:
         where = f"{rejection['first']['file']}:{rejection['first']['line']}"
         yield warning(f"{plural(rejection['lines'], 'line')} rejected, as at {where}: {rejection['reason']}.")
@@ -116,8 +137,7 @@ def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[F
     ):
         if having < among:
             yield warning(
-                f"No {field} on {among - having:,} of {plural(among, 'line')}, so {result}. "
-                f"If it has another name, set fields.{field}."
+                f"No {field} on {among - having:,} of {plural(among, 'line')}, so {result}.{cure(source, field)}"
             )
     known = {"accepted", "rejected", "failed", *map(str.lower, config.outcomes)}
     if unmapped := [result for result in seen.results if result.lower() not in known]:
@@ -126,6 +146,14 @@ def check_fields(config: Config, source: LogSource, seen: Preview) -> Iterator[F
         yield warning(
             f"Lines go back to {seen.first_at.date()}. No bill before `start`, {config.start}, is read."
         )
+
+
+def cure(source: LogSource, field: str) -> str:
+    if field in mappable_fields(source.format):
+        return f" If it has another name, set fields.{field}."
+    if (source.format, field) == ("agent-sdk", "timestamp"):
+        return " Put the date in the name of each file or its folder, as in 2026-12-01/pr-7.json."
+    return ""
 
 
 def check_labels(source: LogSource, seen: Preview) -> Iterator[Finding]:
@@ -141,6 +169,7 @@ def check_labels(source: LogSource, seen: Preview) -> Iterator[Finding]:
 
 def check_models(config: Config, source: LogSource, seen: Preview, today: date) -> Iterator[Finding]:
     priced, unpriced, unbilled = set[str](), set[str](), set[str]()
+    doubts: dict[str, str] = {}
     for used in seen.models:
         if not (model := used["model"]):
             continue
@@ -148,14 +177,20 @@ def check_models(config: Config, source: LogSource, seen: Preview, today: date) 
         provider = route(config, account or used["provider"], model)
         seller = config.providers[provider].type if provider in config.providers else provider
         purchase = Purchase(provider, seller, used["day"] or today, model, None, None, None)
-        has_price = "input_usd" in next(price_rows(purchase, config.prices))
-        (priced if has_price else unpriced).add(model)
+        price = next(price_rows(purchase, config.prices))
+        (priced if "input_usd" in price else unpriced).add(model)
+        if price["left_out"]:
+            doubts[model] = f"its list price leaves out {price['left_out']}"
+        elif price["up_to_tokens"] and (used["summed_tokens"] or 0) > price["up_to_tokens"]:
+            doubts[model] = "some add up several prompts, and their price depends on the length of each"
         if config.providers and provider not in config.providers:
             unbilled.add(model)
     if priced:
         yield ok(f"List prices are known for {listed(sorted(priced))}.")
     if unpriced:
         yield warning(f"No list price for {listed(sorted(unpriced))}. Add [[prices]].")
+    for model in sorted(doubts)[:MOST_NAMES]:
+        yield warning(f"Calls to {model} will be in doubt: {doubts[model]}.")
     if unbilled:
         yield warning(
             f"No one provider in the config bills {listed(sorted(unbilled))}, so their cost is an estimate. "

@@ -1,5 +1,6 @@
 """How the first lines of some log files are understood. Nothing is stored, and no line's text is kept."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from tieout.connectors.logs.databases import numbered, open_table
-from tieout.connectors.logs.files import Block
+from tieout.connectors.logs.files import Block, Position
 from tieout.connectors.logs.parsing import open_lines
 from tieout.connectors.logs.reading import open_log
 from tieout.connectors.places import on_disk
@@ -23,6 +24,7 @@ FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
 MAX_LINES = 500  # of each file
 MAX_DOWNLOAD = 256 << 20
+STREAM_START = re.compile(rb'\{\s*"type":\s*"system",\s*"subtype"')
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Preview:
     kinds: dict[str, int]
     work: int
     with_usage: int
+    with_model: int  # of those with usage
     with_task: int
     with_time: int
     first_at: datetime | None
@@ -57,7 +60,14 @@ class Preview:
     @property
     def score(self) -> tuple[int, ...]:
         """Greater for the format that gets more out of the same lines."""
-        return self.with_usage, self.with_time, self.understood, self.with_task
+        return self.with_model, self.with_usage, self.with_time, self.understood, self.with_task
+
+    def gains_on(self, other: "Preview") -> bool:
+        """Whether it finds usage, models, tasks or times where the other finds none."""
+        counts = ("with_usage", "with_model", "with_task", "with_time")
+        return bool(self.with_usage) and any(
+            getattr(self, name) and not getattr(other, name) for name in counts
+        )
 
 
 def sample_files(paths: Sequence[File], query: str | None, label: Callable[[File], str]) -> Sample:
@@ -78,9 +88,15 @@ def sample_files(paths: Sequence[File], query: str | None, label: Callable[[File
 
 def first_lines(log_id: int, path: Path, query: str | None, filename: str) -> Iterator[Block]:
     with open_log(path, query, filename) as reader:
+        reader.skip_to(Position())
         for first_line, lines in reader.blocks():
-            yield Block(log_id, str(log_id), filename, first_line, lines[:MAX_LINES])
-            return
+            # An Agent SDK's stream says what it used only at its end.
+            is_stream = first_line > 1 or any(
+                STREAM_START.match(line.as_buffer().to_pybytes()) for line in lines[:1]
+            )
+            yield Block(log_id, str(log_id), filename, first_line, lines if is_stream else lines[:MAX_LINES])
+            if not is_stream:
+                return
 
 
 def sample_table(project: Project, source: LogSource) -> Sample:

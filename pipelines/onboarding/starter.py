@@ -13,7 +13,15 @@ from string import Template
 from pydantic import ValidationError
 
 from tieout.connectors.places import find_files
-from tieout.pipelines.onboarding.log_preview import FORMATS, Preview, best_format, sample_files, sample_table
+from tieout.pipelines.onboarding.first_query import first_query
+from tieout.pipelines.onboarding.log_preview import (
+    FORMATS,
+    Preview,
+    best_format,
+    preview,
+    sample_files,
+    sample_table,
+)
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import TRANSCRIPT_FORMATS, LogSource
 from tieout.schemas.config.section import is_url
@@ -21,8 +29,19 @@ from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import File, Project, describe
 
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
-# What a folder is searched for. A trailing * takes in rotated and compressed files.
-LOG_NAMES = ("*.jsonl*", "*.ndjson*", "*.json", "*.json.*", "*.log", "*.log.*")
+# What a folder is searched for. A trailing * takes in rotated and compressed files. CloudWatch numbers its exports.
+LOG_NAMES = (
+    "*.jsonl*",
+    "*.ndjson*",
+    "*.json",
+    "*.json.*",
+    "*.log",
+    "*.log.*",
+    "*.parquet",
+    "*.csv",
+    "*.tsv",
+    "[0-9]*[0-9].gz",
+)
 SUBSCRIPTION_HINT = "## Say who paid: true for a subscription, false for an API key.\n# subscription = true\n"
 ADMIN_KEYS = {"anthropic": "ANTHROPIC_ADMIN_KEY", "openai": "OPENAI_ADMIN_KEY"}
 
@@ -43,14 +62,14 @@ def offer_sources(given: str, config_path: Path) -> list[Offer]:
     matches = {pattern: find_files(project, [pattern]) for pattern in patterns_for(given, project.root)}
     if not any(matches.values()):
         raise ConfigError(
-            f"No log file matches {given}. Give a file, a folder of JSON Lines files or a glob."
+            f"No log file matches {given}. Give a file, a folder of JSON, Parquet or CSV files, or a glob."
         )
     offers = [best_offer(project, pattern, paths) for pattern, paths in matches.items() if paths]
     if understood := [offer for offer in offers if any(offer.preview.score)]:
         return understood
     raise ConfigError(
         f"No model call was found in the first lines of {given}, read as any of {', '.join(FORMATS)}. "
-        "If they are JSON Lines with other field names, run `tieout init` without them and map `fields`."
+        "Nor do they seem to count tokens. Run `tieout init` without them, and map `fields` or write a `query`."
     )
 
 
@@ -97,9 +116,19 @@ def best_offer(project: Project, pattern: str, paths: Sequence[File]) -> Offer:
     best, previews = best_format(sample)
     read = set(previews[best].files_with_work)
     others = [name for name, seen in previews.items() if seen.with_usage and set(seen.files_with_work) - read]
-    return Offer(
-        LogSource.model_validate({"paths": pattern, "format": best}), len(paths), previews[best], others
+    seen = previews[best]
+    offer = Offer(LogSource.model_validate({"paths": pattern, "format": best}), len(paths), seen, others)
+    is_partial = not seen.with_usage or (
+        best == "native" and not (seen.with_model and seen.with_task and seen.with_time)
     )
+    if is_partial and (query := first_query(sample.blocks)):
+        source = LogSource(paths=[pattern], query=query)
+        queried = preview(source, sample_files(paths, query, project.label))
+        # A query leaves out outcomes and tool calls, which a native source would keep.
+        keeps_all = best != "native" or not seen.kinds.keys() & {"outcome", "tool"}
+        if keeps_all and queried.with_usage >= seen.with_usage and queried.gains_on(seen):
+            return Offer(source, len(paths), queried, [])
+    return offer
 
 
 def providers_with_keys() -> list[str]:
@@ -120,20 +149,25 @@ def starter_config(offers: Sequence[Offer], providers: Sequence[str], today: dat
 
 
 def as_toml(sources: Sequence[LogSource]) -> str:
-    by_format: dict[str, dict[str, None]] = {}
+    by_format: dict[tuple[str, str | None], dict[str, None]] = {}
     tables = [
         f'[[logs]]\nformat = "{source.format}"\nurl_env = "{source.url_env}"\ntable = {toml_string(source.table)}\n'
         for source in sources
         if source.table
     ]
     for source in (source for source in sources if source.paths):
-        by_format.setdefault(source.format, {}).update(dict.fromkeys(source.paths))
+        by_format.setdefault((source.format, source.query), {}).update(dict.fromkeys(source.paths))
     files = (
         f'[[logs]]\npaths = [{", ".join(map(toml_string, paths))}]\nformat = "{name}"\n'
         + (SUBSCRIPTION_HINT if name in TRANSCRIPT_FORMATS else "")
-        for name, paths in by_format.items()
+        + (f"query = {toml_lines(query)}\n" if query else "")
+        for (name, query), paths in by_format.items()
     )
     return "\n".join([*files, *tables])
+
+
+def toml_lines(text: str) -> str:
+    return toml_string(text) if "'''" in text else f"'''\n{text}'''"
 
 
 def toml_string(text: str) -> str:

@@ -43,6 +43,10 @@ NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among thei
 TRANSCRIPT_FORMATS = ("claude-code", "codex", "agent-sdk", "gemini-cli")
 
 
+def mappable_fields(format: str) -> tuple[str, ...]:
+    return LOG_FIELDS if format == "native" else (*LABEL_FIELDS, "provider", "model")
+
+
 class LogSource(Section):
     """Files of one format, or a table."""
 
@@ -123,8 +127,8 @@ class LogSource(Section):
     @classmethod
     def map_known_fields(cls, fields: dict[str, str], given: ValidationInfo) -> dict[str, str]:
         refuse_unknown(fields, LOG_FIELDS, "field")
-        free = (*LABEL_FIELDS, "provider", "model")
-        if given.data.get("format", "native") != "native" and (fixed := sorted(fields.keys() - set(free))):
+        free = mappable_fields(given.data.get("format", "native"))
+        if fixed := sorted(fields.keys() - set(free)):
             raise ValueError(f"this format decides where {fixed[0]} is. You can map: {', '.join(free)}.")
         return fields
 

@@ -4,8 +4,8 @@ import json
 
 from scenario import usd
 
-from .lines import OPUS, bedrock, claude_event, counts, gemini, sdk_reply, sdk_result, span
-from .test_formats import COUNTS, read_in_steps, tools, use
+from .lines import NOON, OPUS, bedrock, claude, claude_event, counts, gemini, sdk_reply, sdk_result, span
+from .test_formats import COUNTS, read_in_steps, tools, use, use_each
 
 HAIKU = "claude-haiku-4-5"
 SUMS = "sum(input_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(output_tokens)"
@@ -192,3 +192,12 @@ def test_gemini_replies_count_once_however_often_they_are_written(tmp_path):
     ]
     assert tools(scenario) == [("A", "ls", 1)]
     assert scenario.rows("from rejected_lines") == scenario.rows("from activity") == []
+
+
+def test_a_result_whose_transcript_is_read_too_is_in_doubt(scenario):
+    use_each(scenario, "agent-sdk", "claude-code")
+    results = (sdk_result(id, {OPUS: counts(7)}, session=id, task_id=id, timestamp=NOON) for id in "AB")
+    scenario.write(*results, file="agent-sdk")
+    scenario.write(claude("msg_1", 7, session="A"), file="claude-code")
+    scenario.run()
+    assert list(doubts(scenario)) == ["A"] and "another source" in doubts(scenario)["A"]

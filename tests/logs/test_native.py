@@ -193,3 +193,29 @@ def test_a_usage_object_is_read_however_many_flat_lines_come_before_it(scenario,
         ("T", 42),
         ("late", 40),
     ]
+
+
+def test_an_applications_other_lines_are_no_gap_but_broken_calls_are(scenario):
+    broken = [
+        {"level": "info", "msg": "done", "llm": {"tokens_in": 5}},
+        {"timestamp": LINE["timestamp"], "task_id": "T"},
+        {"modelName": "gpt-5"},
+        f"2026-12-01 09:00:00 INFO {json.dumps(LINE)}",
+        "INFO the reply used 1200 tokens",
+        '{"level": "info", "msg": "cut',
+        'okens": 7}',
+    ]
+    ordinary = [
+        {"timestamp": "01/Dec/2026 09:00", "level": "info", "message": "started", "task_id": "T"},
+        {"timestamp": "09:00:00,123", "event": "connected", "token": "abc"},
+        {"path": "/health", "status": 200, "model": None},
+        '2026-12-01 09:00:00,123 INFO GET /health {"status": 200}',
+        "[WARN] the model is slow",
+        "Traceback (most recent call last):",
+        '  File "app.py", line 3, in main',
+        "    connect(host)",
+        "ConnectionError: refused",
+    ]
+    scenario.write(*broken, *ordinary, LINE)
+    assert scenario.tokens_by_task() == {"T": 7}
+    assert scenario.rows("select list(line order by line) from rejected_lines") == [([1, 2, 3, 4, 5, 6, 7],)]

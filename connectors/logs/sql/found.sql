@@ -13,6 +13,18 @@ create or replace temp macro mended(text) as regexp_replace(
     '(?i)^[\x00\x{feff}]+|(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..', '\1', 'g'
 );
 
+-- Whether a line that was not understood has a count of tokens, a usage or a model in it.
+create or replace temp macro hints_at_call(text) as coalesce(try(regexp_matches(
+    text, '(?i)(tokens?(_?(count|in|out|used))?|usage\w*)\\?["'']?\s*[:=]\s*(\\?["'']?\d+\b|\{)|\d tokens|model(_?(id|name))?\\?["'']?\s*[:=]\s*\\?["'']?[a-mo-z]'
+)), true);
+
+-- An application's own text: a line that begins with a time or a level, or is part of a stack trace.
+create or replace temp macro is_remark(text) as coalesce(try(regexp_matches(
+    text,
+    '^!?(\[?(\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|(?i:trace|debug|info|notice|warn(ing)?|error|fatal|critical)\b)|(time|ts|level)='
+        || '|Traceback |[\w.]+(Error|Exception|Warning)\b|\s+[^\s"{}\[\]]+(\s|$|\())'
+)), false) and not hints_at_call(text);
+
 create or replace temp view found as
 with tried as (
     select *, try(from_json(text, getvariable('structure'))) as found
@@ -26,7 +38,7 @@ extracted as (
 )
 
 select
-    * exclude (text),
+    * rename (text as line_text),
     case
         when found is not null and starts_with(text, '{') then null
         when regexp_matches(text, '^\s*(\[\s*(\{|$)|\{\s*$)')
@@ -38,4 +50,5 @@ select
     end as fault,
     -- The time on a broken line tells which day's spend it may account for.
     case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
-from extracted;
+from extracted
+where case when found is null then not is_remark(text) else true end;

@@ -1,6 +1,16 @@
 -- Makes `parsed` from tieout's own format, a row per line. A usage object with counts in it wins over the flat fields.
 create or replace temp view parsed with (defer_binding) as
-with reported as (select *, members_of(usage) as members from fields),
+with reported as (
+    select
+        * exclude (line_text),
+        members_of(usage) as members,
+        -- An application's other lines. One that has a task and says nothing else is more likely a call that went wrong.
+        case when coalesce(model, input_tokens, usage, fault) is null then
+            regexp_matches(line_text, if(task_id is null, '^\s*\{', '"(msg|message|level|levelname|severity)"\s*:'))
+            and not hints_at_call(line_text)
+        end as is_ordinary
+    from fields
+),
 
 counted as (
     select
@@ -41,4 +51,6 @@ sorted as (
 )
 
 -- The request id on a tool's line is that of the call which asked for it.
-select * replace (if(kind = 'call', request_id, null) as request_id) from sorted;
+select * replace (if(kind = 'call', request_id, null) as request_id)
+from sorted
+where (is_ordinary and (kind is null or (kind = 'event' and task_id is null))) is not true;

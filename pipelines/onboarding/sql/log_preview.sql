@@ -3,7 +3,8 @@ create or replace temp table sampled as
 select *, kind in ('call', 'activity', 'tool') as is_work from new_lines;
 
 with models as (
-    select provider, model, min(day) as day, count(*) as calls
+    select provider, model, min(day) as day, count(*) as calls,
+        max(input_tokens + cache_read_tokens + cache_write_tokens) filter (summed_prompts > 1) as summed_tokens
     from sampled
     where kind = 'call' and not is_subscription
     group by provider, model
@@ -58,6 +59,7 @@ select
     coalesce(histogram(kind), map {}) as kinds,
     count(*) filter (is_work) as work,
     count(input_tokens) as with_usage,
+    count(input_tokens) filter (model is not null) as with_model,
     count(task_id) filter (is_work) as with_task,
     count(timestamp) filter (is_work) as with_time,
     min(timestamp) filter (is_work) as first_at,

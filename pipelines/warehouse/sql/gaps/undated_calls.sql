@@ -26,6 +26,6 @@ select
     0 as unattributed_usd,
     impact_usd,
     format('{} in {} came with no timestamp, and can claim no day''s bill.', if(calls = 1, '1 call', counted(calls) || ' calls'), files) as evidence,
-    'Log a timestamp, or point `fields.timestamp` at it. Until then their billed dollars show as unlogged usage.' as action
+    'Log a timestamp, or point a native source''s `fields.timestamp` at it. For `agent-sdk`, put the date in the file''s name. Until then their billed dollars show as unlogged usage.' as action
 from logged
 left join valued on (valued.provider, valued.model) is not distinct from (logged.provider, logged.model)
