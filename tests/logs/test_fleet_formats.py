@@ -21,6 +21,9 @@ def doubts(scenario):
 
 def test_running_totals_count_once_in_whatever_files_and_order_they_come(tmp_path):
     first, turn, both = counts(10, 100, 50, 5), counts(20, 300, 60, 7), counts(30, 400, 110, 12)
+    held = [
+        sdk_result(f"h{n}", {OPUS: all}, session="H", result_index=n) for n, all in enumerate((first, both))
+    ]
     helper = {HAIKU: counts(3)}
     scenario = read_in_steps(
         tmp_path,
@@ -28,6 +31,8 @@ def test_running_totals_count_once_in_whatever_files_and_order_they_come(tmp_pat
         [
             ("resumed.json", sdk_result("b", {OPUS: both} | helper, turn, session="goes on")),
             ("chat.jsonl", sdk_reply("msg_a", 10), sdk_result("c", {OPUS: first}), sdk_reply("msg_b", 20)),
+            ("chat.jsonl", {"type": "system", "subtype": "task_started", "session_id": "S", "task_id": "shell"}),
+            ("held.jsonl", *held),
             ("begun.json", sdk_result("a", {OPUS: first} | helper, session="goes on")),
             ("chat.jsonl", sdk_result("d", {OPUS: both}, turn), sdk_result("e", {OPUS: both}, counts(0, output=0))),
             ("again.jsonl", *(sdk_result(id, {OPUS: own}, session="R") for id, own in (("f", first), ("g", turn)))),
@@ -38,6 +43,7 @@ def test_running_totals_count_once_in_whatever_files_and_order_they_come(tmp_pat
         ("begun", HAIKU, 3, 0, 0, 1),
         ("begun", OPUS, 10, 100, 50, 5),
         ("chat", OPUS, 30, 400, 110, 12),
+        ("held", OPUS, 30, 400, 110, 12),
         ("resumed", OPUS, 20, 300, 60, 7),
     ]
     assert doubts(scenario) == {}

@@ -41,7 +41,8 @@ carried as (
     select
         * replace (
             last(coalesce(timestamp, broken_at) ignore nulls) over above as timestamp,
-            last(task_id ignore nulls) over above as task_id,
+            -- Messages about background work have a `task_id` too, which is not the user's.
+            last(if(is_result or is_reply or subtype = 'init', task_id, null) ignore nulls) over above as task_id,
             last(labels ignore nulls) over above as labels,
             last(attempt ignore nulls) over above as attempt,
             last(agent ignore nulls) over above as agent,
@@ -121,8 +122,12 @@ select
         called.name as tool,
         coalesce(session_id, log_head) as trace_id,
         if(place = 0, coalesce(request_id, log_head || ':' || source_line), null) as span_id,
-        -- The most that a result can have taken over from earlier ones.
-        case when is_result then if(is_fresh, 0, try_cast(greatest(other_tokens, 0) as bigint)) end as revision,
+        -- The most that a result can have taken over from earlier ones: all of it, if its process has given one before.
+        case when is_result then try_cast(case
+            when result_index <> '0' then other_tokens + own_tokens
+            when is_fresh then 0
+            else greatest(other_tokens, 0)
+        end as bigint) end as revision,
         case when is_result and used is not null then struct_update(
             used,
             cache_write_1h_tokens := case when is_main then [
