@@ -15,6 +15,9 @@ class Format:
     has_context: bool = (
         False  # a line's meaning depends on those above it, so a file that grew is parsed whole
     )
+    sign: str = (
+        ""  # a pattern that some line of such a log matches, which spares `init` a trial of the others
+    )
     root: str = ""  # what the user's paths begin with
     is_wrapped: bool = False  # a line can hold several records, which NAME-lines.sql takes out
 
@@ -41,6 +44,7 @@ CLAUDE_CODE = Format(
     },
     {"blocks": [texts("type id name")]},
     assumed=("task_id", "role", "run_id"),
+    sign='"assistant"',
 )
 
 CODEX_USAGE = texts("input_tokens cached_input_tokens cache_write_input_tokens output_tokens")
@@ -69,6 +73,7 @@ CODEX = Format(
     assumed=("task_id", "role", "run_id"),
     has_context=True,
     root="payload.",
+    sign='"payload"',
 )
 
 AGENT_SDK = Format(
@@ -95,6 +100,7 @@ AGENT_SDK = Format(
     },
     {"blocks": [texts("type id name")]},
     assumed=("task_id", "run_id"),
+    sign='"(session_id|modelUsage|model_usage)"',
     has_context=True,
 )
 
@@ -116,6 +122,7 @@ GEMINI_CLI = Format(
     assumed=("task_id", "role", "run_id"),
     has_context=True,
     is_wrapped=True,
+    sign='"gemini"',
 )
 
 BEDROCK = Format(
@@ -133,6 +140,7 @@ BEDROCK = Format(
         "body": "output.outputBodyJson",
     },
     is_wrapped=True,
+    sign="ModelInvocationLog",
 )
 
 LITELLM = Format(
@@ -196,7 +204,8 @@ OTEL = Format(
         "claude_request": "request_id",
         "action": "gen_ai.operation.name openinference.span.kind llm.request.type traceloop.span.kind ai.operationId",
         "tool": "gen_ai.tool.name tool.name traceloop.entity.name ai.toolCall.name",
-    }
+    },
+    sign='"(resourceSpans|batches|resourceLogs)"',
 )
 
 FORMATS = {

@@ -9,6 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, get_args
 
+from tieout.connectors.logs import formats
 from tieout.connectors.logs.databases import numbered, open_table
 from tieout.connectors.logs.files import Block, Position
 from tieout.connectors.logs.parsing import open_lines
@@ -113,6 +114,9 @@ def preview(source: LogSource, sample: Sample) -> Preview:
 
 
 def best_format(sample: Sample) -> tuple[str, dict[str, Preview]]:
-    """The format that gets the most out of the lines, and what each one gets."""
-    previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in FORMATS}
+    """The format that gets the most out of the lines, and what each likely one gets."""
+    lines = [line.as_buffer().to_pybytes() for block in sample.blocks for line in block.lines]
+    signs = {name: re.compile(format.sign.encode()) for name, format in formats.FORMATS.items()}
+    likely = [name for name, sign in signs.items() if not sign.pattern or any(map(sign.search, lines))]
+    previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in likely}
     return max(previews, key=lambda name: previews[name].score), previews

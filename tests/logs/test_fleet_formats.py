@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from scenario import usd
 
 from .lines import NOON, OPUS, bedrock, claude, claude_event, counts, gemini, sdk_reply, sdk_result, span
@@ -137,6 +138,9 @@ def test_claude_codes_event_and_span_of_one_call_count_once(scenario):
         ("T", OPUS, 900, 20, 3, 4),
         ("old", OPUS, 5, 20, 3, 4),
     ]
+    [(short, long)] = scenario.rows("select distinct cache_write_usd, cache_write_1h_usd from prices")
+    [(more,)] = scenario.rows("select high_usd - total_usd from task_costs where task_id = 'old'")
+    assert float(more) == pytest.approx(float(3 * (long - short)), rel=0.01)
     assert scenario.rows("from rejected_lines") == scenario.rows("from activity") == []
 
 

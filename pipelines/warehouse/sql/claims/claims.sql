@@ -5,7 +5,9 @@ with described as (
         totals.*, unnest(terms), price.model_key,
         price.up_to_tokens is null and price.above_tokens > 0 as is_long,
         rate_of(price, component) as rate,
-        if(starts_with(component, 'cache_write'), price.input_usd, rate) as plain_rate
+        if(starts_with(component, 'cache_write'), price.input_usd, rate) as plain_rate,
+        -- Cache writes of no stated lifetime are priced as short ones, and may have been long.
+        if(component = 'cache_write' and not terms.knows_cache_life, price.cache_write_1h_usd, null) as long_rate
     from (select terms_id, component, sum(units) as units from attempt_units group by all) as totals
     join call_terms using (terms_id)
 )

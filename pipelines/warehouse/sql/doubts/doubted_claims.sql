@@ -8,7 +8,7 @@ with estimated as (
         estimated_value + paid_usd as doubted_usd,
         -- What the bill was shared over may be copies, or a wrong list price, as well as real work.
         if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, least_rate(provider)))) as low_usd,
-        list_value * greatest(1, billed_ratio) as high_usd,
+        greatest(list_value * greatest(1, billed_ratio), units * long_rate::double) as high_usd,
         if(billed_ratio is null, 0, 0.005) as drift  -- of the billed rate, from line to line
     from judged_claims
     where reason not in ('logged_fee', 'undated_calls') and estimated_value is not null
