@@ -82,13 +82,14 @@ class Ui:
             for check in node["assetChecksOrError"]["checks"]
         }
 
-    def launch(self, ledger=None, day=None):
-        """The night, as the schedule launches it, or what Materialize does for one day of a ledger."""
+    def launch(self, ledgers=(), day=None):
+        """The night, as the schedule launches it, or what Materialize does for one day of some ledgers."""
         job = {"repositoryLocationName": "tieout.pipelines.definitions", "repositoryName": "__repository__"}
         params = {"selector": job | {"jobName": "refresh"}}
-        if ledger:
+        if ledgers:
+            chosen = [{"path": ledger.split("/")} for ledger in ledgers]
             params = {
-                "selector": job | {"jobName": "__ASSET_JOB", "assetSelection": [{"path": ledger.split("/")}]},
+                "selector": job | {"jobName": "__ASSET_JOB", "assetSelection": chosen},
                 "executionMetadata": {"tags": [{"key": "dagster/partition", "value": str(day)}]},
             }
         query = "mutation($params: ExecutionParams!) {launchRun(executionParams: $params) {__typename}}"

@@ -28,6 +28,7 @@ VALUES = {
     "--html": "out.html",
     "--invoice": "openai=100",
     "--label": "team=search",
+    "--ladder": "small-model,large-model",
     "--mix": "small-model=1",
     "--provider": "openai",
     "--release": "v1.5",

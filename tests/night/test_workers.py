@@ -45,7 +45,7 @@ def test_a_backfill_on_two_workers_of_which_one_is_killed(recent, tieout, tmp_pa
         [doomed] = [worker for worker in running.workers if worker.pid == workers[str(last)]]
         kill(doomed)
         recent.sandbox.faults.lift()
-        ui.launch("openai/ledger", last)
+        ui.launch(LEDGERS, last)
         wait_for(lambda: sum(run.is_finished for run in instance.get_runs()) == 3)
         assert [run.run_id for run in instance.get_runs() if not run.is_success] == [runs[str(last)].run_id]
         assert colours(recent, instance, "openai") == dict.fromkeys(recent.days, "green")
