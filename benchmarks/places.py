@@ -62,14 +62,17 @@ class Bucket(BaseHTTPRequestHandler):
             call = {"timestamp": "2026-12-01T09:30:00Z", "task_id": url.path, "model": "m", "input_tokens": 1}
             return self.reply(json.dumps(call) + "\n")
         first = int(query.get("continuation-token", 0))
-        end = min(first + 1000, self.server.objects)
+        objects = (
+            0 if query.get("prefix") else self.server.objects
+        )  # only the empty prefix is asked in earnest
+        end = min(first + 1000, objects)
         keys = "".join(
             f"<Contents><Key>{number:06}.jsonl</Key><Size>105</Size><ETag>{number}</ETag>"
             "<LastModified>2026-12-01T10:00:00Z</LastModified></Contents>"
             for number in range(first, end)
         )
         more = f"<IsTruncated>true</IsTruncated><NextContinuationToken>{end}</NextContinuationToken>"
-        return self.reply(f"<ListBucketResult>{more * (end < self.server.objects)}{keys}</ListBucketResult>")
+        return self.reply(f"<ListBucketResult>{more * (end < objects)}{keys}</ListBucketResult>")
 
     def reply(self, body):
         self.send_response(200)

@@ -8,7 +8,7 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -29,6 +29,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "gcs": {"requests_timeout": 300},
     "azure": {"connection_timeout": 5, "read_timeout": 30},
 }
+# These log addresses and keys, and Dagster can be told to store every logger's lines.
+LOGGERS = (*LIBRARIES.values(), "aiobotocore", "azure", "botocore", "fsspec", "google", "msal", "urllib3")
 FIRST_ANSWER_SECONDS = 15
 DOWNLOADS = 16  # at once
 BYTES_AHEAD = 256 << 20  # of the copies that wait to be read
@@ -46,14 +48,12 @@ def list_objects(pattern: str) -> list[RemoteFile]:
     *folders, name = path.split("/")
     fixed = list(takewhile(lambda part: not glob.has_magic(part), folders))
     prefix = re.split(r"[*?[]", [*folders, name][len(fixed)])[0]
-    system = open_bucket(scheme, fixed[0], pattern)
+    system, listing = listing_of(pattern, "/".join(fixed), prefix)
     from fsspec.utils import glob_translate
 
-    try:
-        matches = re.compile(glob_translate(path)).match
-        listing = system.find("/".join(fixed), prefix=prefix, detail=True)
-    except Exception as error:
-        raise unreachable(pattern, error) from None
+    # As on a disk, ** is two ordinary stars unless it stands alone.
+    globs = (part if part == "**" else re.sub(r"\*+", "*", part) for part in path.split("/"))
+    matches = re.compile(glob_translate("/".join(globs))).match
     files = []
     for key, details in listing.items():
         parts = key.split("/")
@@ -75,26 +75,32 @@ def list_objects(pattern: str) -> list[RemoteFile]:
     return files
 
 
-def open_bucket(scheme: str, bucket: str, pattern: str) -> Any:
-    """A file system that has answered. Its address and keys are whatever its library finds in the environment."""
+def listing_of(pattern: str, folder: str, prefix: str) -> tuple[Any, dict[str, dict[str, Any]]]:
+    """The file system, and all its keys below a folder. Its address and keys are what it finds in the environment."""
+    scheme = pattern.partition(":")[0]
     extra = EXTRAS[scheme]
     from_extra(LIBRARIES[extra], extra, pattern)
     import fsspec.asyn
 
-    for library in (LIBRARIES[extra], "azure"):  # they log the addresses that fail
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    for logger in map(logging.getLogger, LOGGERS):
+        logger.propagate = False
+        logger.handlers = logger.handlers or [logging.NullHandler()]
     try:
         system = fsspec.filesystem(
             scheme, skip_instance_cache=True, use_listings_cache=False, **OPTIONS[extra]
         )
         system.retries = 3
-        with suppress(PermissionError):  # a key may be good for one folder alone
-            fsspec.asyn.sync(system.loop, system._info, bucket, timeout=FIRST_ANSWER_SECONDS)
+        promptly = partial(fsspec.asyn.sync, system.loop, timeout=FIRST_ANSWER_SECONDS)
+        # A listing may rightly take minutes, so one of next to nothing shows first that the server answers.
+        promptly(system._find, folder, prefix=f"{prefix}tieout-probe")
+        listing = system.find(folder, prefix=prefix, detail=True)
+        if not listing and extra == "azure":  # it lists a missing container as empty
+            promptly(system._info, folder.partition("/")[0])
     except FileNotFoundError:
         raise Unreachable(f"Cannot read {pattern}: there is no such bucket.") from None
     except Exception as error:
         raise unreachable(pattern, error) from None
-    return system
+    return system, listing
 
 
 class Refused(Unreachable):

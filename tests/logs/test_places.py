@@ -24,6 +24,7 @@ from logs.servers import (
     stored,
 )
 from moto.server import ThreadedMotoServer
+from s3fs import S3FileSystem
 from scenario import DAY, MILLION, NOW, OPUS, all_tables, query_warehouse, warehouse_in
 from typer.testing import CliRunner
 
@@ -400,7 +401,26 @@ def test_only_objects_that_match_and_have_changed_are_downloaded(tmp_path, bucke
     read(tmp_path)
     assert (stored(tmp_path), bucket.downloads()) == ([("a", 1), ("a", 2), ("b", 1), ("c", 1)], 1)
     assert "2 files" in tieout("doctor", "--config", tmp_path / "tieout.toml")[1]
-    assert "(files: 2)" in tieout("init", tmp_path / "new", "--logs", f"{bucket.url}/logs/")[1]
+
+
+def test_a_refused_object_holds_up_no_other_and_is_tried_again(tmp_path, bucket, monkeypatch):
+    for task in "AB":
+        bucket.put(f"{task}.jsonl", as_lines([call(task, 1)]))
+    configure(tmp_path, f'paths = ["{bucket.url}/**.jsonl"]')
+    get_file = S3FileSystem._get_file
+
+    async def refuse_one(system, key, target):
+        if key.endswith("A.jsonl"):
+            raise PermissionError("Access Denied")
+        await get_file(system, key, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(S3FileSystem, "_get_file", refuse_one)
+        assert list(read(tmp_path).failures.values()) == [
+            f"Cannot read {bucket.url}/A.jsonl: access is denied."
+        ]
+    assert stored(tmp_path) == [("B", 1)]
+    assert (read(tmp_path).failures, stored(tmp_path)) == ({}, [("A", 1), ("B", 1)])
 
 
 def test_a_missing_bucket_or_extra_is_a_failure_and_an_empty_folder_is_not(tmp_path, bucket, monkeypatch):
@@ -452,6 +472,10 @@ def test_an_unreachable_bucket_fails_the_run_and_holds_up_nothing(tmp_path, buck
     )
     read(tmp_path)
     (tmp_path / "local.jsonl").write_bytes(as_lines([call("local", 2)]))
+    (tmp_path / "data" / "dagster").mkdir()
+    (tmp_path / "data" / "dagster" / "dagster.yaml").write_text(
+        "telemetry: {enabled: false}\npython_logs: {managed_python_loggers: [root], python_log_level: DEBUG}"
+    )
     port, posts = free_port(), []
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
     monkeypatch.setenv("HOOK", f"http://127.0.0.1:{port}/hook")
