@@ -116,7 +116,7 @@ def preview(source: LogSource, sample: Sample) -> Preview:
 def best_format(sample: Sample) -> tuple[str, dict[str, Preview]]:
     """The format that gets the most out of the lines, and what each likely one gets."""
     lines = [line.as_buffer().to_pybytes() for block in sample.blocks for line in block.lines]
-    signs = {name: re.compile(format.sign.encode()) for name, format in formats.FORMATS.items()}
+    signs = {name: re.compile(formats.FORMATS[name].sign.encode()) for name in FORMATS}
     likely = [name for name, sign in signs.items() if not sign.pattern or any(map(sign.search, lines))]
     previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in likely}
     return max(previews, key=lambda name: previews[name].score), previews

@@ -60,13 +60,14 @@ def test_what_a_result_does_not_settle_is_in_doubt(scenario):
         "mixed": [sdk_result("m", {OPUS: large}, small, session="M", long_writes=10)],
         "before": [sdk_result(f"{id}1", {OPUS: small}, session=id) for id in "OU"],
         "old": [start("O", "2.1.200"), sdk_result("O2", {OPUS: large}, small, session="O")],
+        "one": [start("P", "2.1.200"), *(sdk_result(f"P{n}", {OPUS: counts(n)}, session="P") for n in (5, 8))],
         "unsure": [sdk_result("U2", {OPUS: large}, small, session="U")],
         "long": [sdk_result("l", {"claude-sonnet-4-5": counts(1_000_000, output=0)}, session="L", num_turns=50)],
     }  # fmt: skip
     for name, lines in files.items():
         scenario.write(*lines, file=f"{name}.jsonl")
     tokens = scenario.tokens_by_task()
-    assert (tokens["killed"], tokens["old"], tokens["unsure"]) == (40, 900, 890)
+    assert (tokens["killed"], tokens["old"], tokens["unsure"], tokens["one"]) == (40, 900, 890, 8)
     found = doubts(scenario)
     signs = {
         "killed": "no result",

@@ -54,6 +54,9 @@ carried as (
             last(provider ignore nulls) over above as provider
         ),
         last(if(type = 'system', first_model, null) ignore nulls) over above as main_model,
+        -- A new process begins with an `init`.
+        result_index <> '0'
+            or count(*) filter (subtype = 'init') over above between 1 and count(*) filter (is_result) over above - 1 as goes_on,
         -- Up to this version a new process counted from zero, even where it resumed a session.
         try_cast(string_split(last(version ignore nulls) over above, '.') as int[]) < [2, 1, 277]
             and count(*) filter (is_result) over above = 1 as is_fresh
@@ -124,8 +127,8 @@ select
         if(place = 0, coalesce(request_id, log_head || ':' || source_line), null) as span_id,
         -- The most that a result can have taken over from earlier ones: all of it, if its process has given one before.
         case when is_result then try_cast(case
-            when result_index <> '0' then other_tokens + own_tokens
-            when is_fresh then 0
+            when goes_on then other_tokens + own_tokens
+            when is_fresh or session_id is null then 0
             else greatest(other_tokens, 0)
         end as bigint) end as revision,
         case when is_result and used is not null then struct_update(

@@ -35,7 +35,7 @@ named as (select *, [1 for member in members if starts_with(member.key, 'cache')
 select
     * replace (
         instant(coalesce(timestamp, broken_at)) as timestamp,
-        coalesce(provider, 'bedrock') as provider,
+        coalesce(provider, if(getvariable('source_provider') is null, 'bedrock', null)) as provider,
         struct_update(used, doubt := coalesce(used.doubt, case
             when error is not null then 'it failed midway, and may not have been billed as it was counted'
             when asks_for_cache and lacks_cache then 'it asked for caching, and has no cache counts'
