@@ -13,6 +13,10 @@ CLIENT_PREFIX = (
     r"[a-z_-]*:(?=[a-z].*[\d-])"
 )
 SELLER_PREFIX = re.compile(rf"^(.*/)?({CLIENT_PREFIX})?({BEDROCK_PREFIX})?")
+SELLER_SUFFIX = re.compile(r"\[\w+\]$|-v?\d+:\d+(:\w+)?$|(?<=\d)-v\d$|:(nitro|floor|online|thinking|exacto)$")
+RELEASE_SUFFIXES = re.compile(
+    r"([-@:.](\d{3,}|\d\d-\d{2,4}|0|v\d|latest|default|preview|beta|exp|instruct|thinking|free))+$"
+)
 # What SDKs, proxies and tracing conventions call the sellers.
 SELLER_NAMES = {
     "bedrock": re.compile(r"(aws|amazon)([._-]?bedrock)?|bedrock([._-]\w+)?"),
@@ -43,12 +47,12 @@ def bare_name(model: str) -> str:
     """The maker's own id, without what sellers and clients add to it."""
     name = model.strip().lower().replace(" ", "-")
     name = SELLER_PREFIX.sub("", re.sub(r"\bdeepseek\.", "deepseek.deepseek-", name))
-    name = re.sub(
-        r"\[\w+\]$|-v?\d+:\d+(:\w+)?$|(?<=\d)-v\d$|:(nitro|floor|online|thinking|exacto)$",
-        "",
-        name,
-    )
-    return re.sub(r"^ft[:-]([^:]+).*", r"ft:\1", name)
+    return re.sub(r"^ft[:-]([^:]+).*", r"ft:\1", SELLER_SUFFIX.sub("", name))
+
+
+def stem_of(model: str) -> str:
+    """An id without the suffixes that are known to leave it the same model."""
+    return RELEASE_SUFFIXES.sub("", SELLER_SUFFIX.sub("", model.strip().lower()))
 
 
 @cache

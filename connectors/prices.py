@@ -19,6 +19,7 @@ from tieout.connectors.models import (
     is_free,
     seller_of,
     snapshot_name,
+    stem_of,
     undated_name,
     vendor_of,
 )
@@ -311,10 +312,23 @@ def find_model(seller: str | None, model: str | None) -> ModelInfo | None:
         attempts.insert(0, (seller, model))
     for provider_id, name in attempts:
         try:
-            return get_snapshot().find_provider_model(name, None, provider_id, None)[1]
+            entry = get_snapshot().find_provider_model(name, None, provider_id, None)[1]
         except LookupError:
             continue
+        if not has_unknown_suffix(entry, name):
+            return entry
     return None
+
+
+def has_unknown_suffix(entry: ModelInfo, name: str) -> bool:
+    """genai-prices matches many ids by how they begin, so a fine-tune or a later version would pass for the model.
+
+    A listed beginning that ends in a separator, as those of its fine-tunes do, is meant to be followed by anything.
+    """
+    stem = stem_of(name)
+    beginnings = (stem[:length] for length in range(1, len(stem)))
+    listed = next((each for each in beginnings if entry.is_match(f"{each}?")), "")
+    return listed[-1:].isalnum() and stem != stem_of(entry.id)
 
 
 @cache

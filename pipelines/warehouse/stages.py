@@ -21,14 +21,14 @@ STAGES = (
         "bills",
         "Load what providers billed and counted.",
         reads=["stored_bills", "changed_days"],
-        writes=["ledger", "provider_usage", "restatements", "bill_days", "billed_purchases"],
+        writes=["ledger", "provider_usage", "restatements", "bill_days", "billed_purchases", "billed_names"],
         run=staging.load_bills,
         replaces="changed_days",
     ),
     Stage(
         "logs",
         "Load each logged call, step and tool call once, at list price.",
-        reads=["stored_logs", "changed_days", "bill_days", "billed_purchases"],
+        reads=["stored_logs", "changed_days", "bill_days", "billed_purchases", "billed_names"],
         writes=["calls", "call_groups", "activity", "tool_calls", "logged_prices", "loaded_lines"],
         run=staging.load_logs,
         replaces="changed_days",
@@ -44,7 +44,7 @@ STAGES = (
     Stage(
         "prices",
         "List the prices in use.",
-        reads=["changed_days", "billed_purchases", "logged_prices"],
+        reads=["changed_days", "billed_purchases", "billed_names", "logged_prices"],
         writes=["prices", "model_keys"],
         run=staging.load_prices,
         replaces="changed_days",
@@ -169,7 +169,7 @@ STAGES = (
         "Say how far each task's figure could be from the truth, and why.",
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
-            attempt_units doubled_cache estimates timestamp_ranges copies step_results unnamed_calls model_keys
+            attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
         """),
         writes=["task_doubts"],
         run=[

@@ -1,12 +1,15 @@
 """The stages that load the changed days from the store."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from datetime import date
+from functools import cache
 from typing import Any
 
 import polars as pl
 
-from tieout.connectors.models import family_name
+from tieout.connectors.models import bare_name, family_name
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.database import view_parquet
 from tieout.pipelines.store.logs import view_lines
@@ -15,6 +18,7 @@ from tieout.pipelines.store.sources import known_sources
 from tieout.pipelines.warehouse.routing import route, sole_sellers, source_accounts
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.bills import Ledger, Usage
+from tieout.schemas.config import PriceOverride
 from tieout.schemas.reconciliation import Prices, Restatements
 from tieout.schemas.table import Row, dtypes
 
@@ -65,7 +69,7 @@ def load_bills(work: Work) -> None:
     work.load("stored_restatements", dtypes(Restatements), restatements)
     view_parquet(work.connection, "stored_ledger", inputs.bill_files("ledger", changed), Ledger)
     view_parquet(work.connection, "stored_usage", inputs.bill_files("usage", changed), Usage)
-    work.make("ledger", "provider_usage", "restatements", "billed_purchases")
+    work.make("ledger", "provider_usage", "restatements", "billed_purchases", "billed_names")
 
 
 def load_logs(work: Work) -> None:
@@ -129,14 +133,30 @@ def priced(work: Work, purchases: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
     config = work.inputs.config
     sellers = sole_sellers(work.rows("billed_purchases"))
     aliases = config.model_aliases
-    overrides = [
-        entry.model_copy(update={"model": aliases.get(entry.model, entry.model)}) for entry in config.prices
-    ]
+    second_names: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
+    for biller, day, line_item, billed_model in work.rows("billed_names"):
+        second_names[biller, day][bare_name(line_item)] = billed_model
+
+    @cache
+    def overrides(provider: str | None, day: date | None) -> list[PriceOverride]:
+        names = second_names[provider, day]
+        return [
+            entry.model_copy(update={"model": as_billed(aliases.get(entry.model, entry.model), names)})
+            for entry in config.prices
+        ]
+
     for logged_provider, day, spelling, *terms in purchases:
         model = aliases.get(spelling, spelling)
         provider = route(config, logged_provider, model) or sellers.get((day, family_name(model or "")))
+        model = model and as_billed(model, second_names[provider, day])
         seller = config.providers[provider].type if provider in config.providers else provider
         purchase = Purchase(provider, seller, day or work.inputs.undated_price_day, model, *terms)
         identity = purchase._asdict() | {"day": day, "model": spelling}
         identity |= {"logged_provider": logged_provider, "logged_tier": purchase.service_tier}
-        yield from (identity | dict(price) for price in price_rows(purchase, overrides))
+        yield from (identity | dict(price) for price in price_rows(purchase, overrides(provider, day)))
+
+
+def as_billed(model: str, second_names: dict[str, str]) -> str:
+    """A variant, such as :online, is kept, since it bears on the price."""
+    name = bare_name(model)
+    return second_names[name] + model.lower().partition(name)[2] if name in second_names else model

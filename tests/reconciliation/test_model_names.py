@@ -5,6 +5,7 @@ from scenario import MILLION, SONNET, usd
 
 from tieout.connectors.models import seller_of
 from tieout.connectors.prices import find_model, model_key
+from tieout.connectors.providers.openrouter_rows import token_line
 
 
 @pytest.mark.parametrize(
@@ -51,3 +52,33 @@ def test_a_line_that_is_regional_throughout_charges_logged_tokens_its_own_rate(s
     scenario.call("T", input_tokens=MILLION)
     scenario.bill("13.2", quantity=3 * MILLION, list_usd="13.2")
     assert scenario.cost_by_task() == {"T": usd("4.4"), None: usd("8.8")}
+
+
+def test_logs_and_prices_may_have_a_permaslug_or_the_id_that_its_bill_was_given(scenario):
+    name, permaslug = "acme/swift", "acme/swift-chat-v3-20260801"
+    scenario.configure(
+        f'[providers.openrouter]\nbase_url = "http://127.0.0.1:9"\n[[prices]]\nmodel = "{permaslug}"\ninput = 2'
+    )
+    line = token_line(permaslug, None, usd(12), 6 * MILLION)
+    scenario.other_bills["openrouter"] = line | {"model": name}
+    for millions, model in enumerate([name, permaslug, f"openrouter/{permaslug}:nitro"], 1):
+        scenario.call(str(millions), model=model, input_tokens=millions * MILLION)
+    assert scenario.cost_by_task() == {"1": 2, "2": 4, "3": 6}
+    assert dict(scenario.rows("select task_id, list_usd from calls")) == {"1": 2, "2": 4, "3": 6}
+
+
+def test_a_listed_name_with_an_unknown_suffix_has_no_price(scenario):
+    unknown = [
+        "claude-opus-4-1-custom",
+        "claude-opus-4-10",
+        "claude-opus-4-1-20250805-acme",
+        "gemini-2.5-pro-acme",
+    ]
+    known = ["claude-opus-4-1-20250805", "claude-opus-4-1[1m]", "gemini-2.5-pro-preview-05-06"]
+    known += ["us.anthropic.claude-opus-4-1-20250805-v1:0", "ft:gpt-4o-mini-2024-07-18:acme::a1"]
+    for model in unknown + known:
+        scenario.call(model, model=model, input_tokens=1000)
+    scenario.run()
+    rows = scenario.rows("select task_id from task_costs where certainty = 'unknown' and high_usd is null")
+    assert {task for (task,) in rows} == set(unknown)
+    assert find_model("azure", "gpt-4.1-2025-04-14.ft-a1") is None
