@@ -206,6 +206,10 @@ MACROS = {
     ),
     "hit_rate": Macro("uncached, reads, writes", "Cache reads over all input, reads and writes included."),
     "negated_percentiles": Macro("amount", "An aggregate: the median, p90, p95 and p99 as a list, negated."),
+    "agree": Macro(
+        "one, other",
+        "Whether two values are equal, or either is null. A bill leaves out what it does not split by.",
+    ),
     "is_between": Macro("day, first_day, last_day", "Whether a day is in a period. A null end is open."),
     "usd_text": Macro("usd", "Dollars, for a sentence."),
 }

@@ -54,15 +54,13 @@ class BillRecord:
     account: str | None = None  # changes with the account that was asked. None where that is not known
     files: dict[str, str] = field(default_factory=dict)  # ledger, usage and minutes, where they have rows
     checksums: dict[str, str] = field(default_factory=dict)  # of those files, by name
+    has_tried_minutes: bool = False
+    lacks_minutes: bool = False  # they were asked for, and none came or only longer spans
     awaits_names: bool = False
     replies: Sequence[str] = ()
     restatements: Sequence[Restatement] = ()
     problem: str | None = None
     has_failed: bool = False
-
-    @property
-    def has_tried_minutes(self) -> bool:
-        return "minutes" in self.files or NO_MINUTES in self.notes
 
 
 OTHER_ACCOUNT = (
@@ -164,13 +162,15 @@ def store_bill(
         names_requests=names_requests,
         has_usage_by_model=has_usage_by_model,
         last_day=max(filter(None, (line.get("last_day") for line in lines)), default=None),
-        notes=[*bill.notes, *([NO_MINUTES] if is_same and NO_MINUTES in old.notes else [])],
+        notes=[*bill.notes, *([NO_MINUTES] if is_same and old.lacks_minutes else [])],
         was_whole_day=bill.covers_until is None and bill.day < now.astimezone(UTC).date(),
         pulled_at=old.pulled_at,
         origin=old.origin,
         account=old.account,
         files=old.files if is_same else files,
         checksums=old.checksums if is_same else checksums(folder, files),
+        has_tried_minutes=is_same and old.has_tried_minutes,
+        lacks_minutes=is_same and old.lacks_minutes,
         awaits_names=bill.awaits_names,
         replies=old.replies
         if is_same
@@ -220,7 +220,14 @@ def save_minutes(
         sums = old.checksums | checksums(folder, new)
         is_coarse = not rows or any(row["ends_at"] - row["starts_at"] > timedelta(minutes=1) for row in rows)
         notes = list(dict.fromkeys([*old.notes, NO_MINUTES])) if is_coarse else old.notes
-        record = replace(old, files=old.files | new, checksums=sums, notes=notes)
+        record = replace(
+            old,
+            files=old.files | new,
+            checksums=sums,
+            notes=notes,
+            has_tried_minutes=True,
+            lacks_minutes=is_coarse,
+        )
         commit(folder, record)
         return record
 

@@ -7,7 +7,6 @@ select unnest($invoices::struct(provider varchar, month varchar, invoice_id varc
 
 create temp macro portion(amount, share) as if(share = 1, amount, (amount::double * share)::decimal(38, 12));
 create temp macro part_of(amount, before, upto) as portion(amount, upto) - portion(amount, before);
-create temp macro agrees(a, b) as coalesce(a = b, true);
 
 create temp view focus as
 with tagged as (
@@ -57,9 +56,9 @@ counted as (
         join counts as count
             on (count.provider, count.day, count.component) = (line.provider, line.day, line.component)
             and count.model is not distinct from line.model
-            and agrees(count.scope_id, line.scope_id) and agrees(count.api_key_id, line.api_key_id)
-            and agrees(count.service_tier, line.service_tier) and agrees(count.speed, line.speed)
-            and agrees(count.inference_geo, line.inference_geo) and agrees(count.context_window, line.context_window)
+            and agree(count.scope_id, line.scope_id) and agree(count.api_key_id, line.api_key_id)
+            and agree(count.service_tier, line.service_tier) and agree(count.speed, line.speed)
+            and agree(count.inference_geo, line.inference_geo) and agree(count.context_window, line.context_window)
         where billed_usd > 0
     )
     group by all

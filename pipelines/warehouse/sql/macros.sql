@@ -30,7 +30,7 @@ create macro is_before_midnight(moment, tier) as coalesce(moment::time >= time '
 create macro clamp(value, low, high) as case when value < low then low when value > high then high else value end;
 
 -- Two sides agree unless both say, and differ.
-create macro agree(one, other) as coalesce(one = other, true);
+create macro agree(one, other) as draft.agree(one, other);
 
 
 -- The keys, or scopes, that logged work may have used: the line's own, or else its source's. Null is any.

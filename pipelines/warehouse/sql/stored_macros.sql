@@ -23,6 +23,8 @@ create macro hit_rate(uncached, reads, writes) as reads / nullif(uncached + read
 -- sorted[ceil(p * n) - 1], which is that same rule counted from the other end.
 create macro negated_percentiles(amount) as quantile_disc(-amount, [0.50, 0.10, 0.05, 0.01]);
 
+create macro agree(one, other) as coalesce(one = other, true);
+
 create macro is_between(day, first_day, last_day) as
     (first_day is null or day >= first_day::date) and (last_day is null or day <= last_day::date);
 
