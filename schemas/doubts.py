@@ -15,6 +15,7 @@ DOUBTS = {
     # Unknown.
     "unpriced_model": "the cost is unknown until [[prices]] has the model",
     "unknown_usage": "the cost is unknown, because no token counts were logged",
+    "unknown_fee": "a call's tool_fees_usd is not an amount, so that fee is left out",
     # Billed, but perhaps to the wrong task.
     "fitted_by_time": "steps with no token counts were joined to the bill by time",
     "inferred_units": "the bill has no units, and the logs at list price do not meet it",

@@ -79,6 +79,8 @@ TOP = {
         details.audio_tokens details.text_prompt_tokens details.audio_prompt_tokens details.text_cache_tokens
         details.audio_cache_tokens details.text_candidates_tokens details.tool_use_prompt_tokens
         details.text_tool_use_prompt_tokens details.prompt_cache_hit_tokens details.prompt_cache_miss_tokens
+        details.compaction_input_tokens details.compaction_output_tokens details.compaction_cache_read_input_tokens
+        details.compaction_cache_creation_input_tokens
         server_tool_use.web_fetch_requests input_tokens.no_cache output_tokens.text""",
 }
 # LangChain puts a tier's name before some of these, and Langfuse joins them to `input_` and `output_`.

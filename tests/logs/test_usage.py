@@ -194,6 +194,34 @@ def test_usage_that_is_known_to_leave_out_a_cost_is_in_doubt(read):
     assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}
 
 
+def test_two_names_for_one_count_must_agree(read):
+    plain = {"input_tokens": 50, "output_tokens": 5}
+    doubted = native(
+        output=plain | {"completion_tokens": 900},
+        input=plain | {"prompt_tokens": 900},
+        reads=plain | {"cached_tokens": 1, "cache_read_input_tokens": 2},
+        writes=plain | {"cache_write_tokens": 1, "cache_creation_input_tokens": 2},
+    )
+    compacted = {"cache_read_input_tokens": 10, "compaction_cache_read_input_tokens": 20}
+    compacted |= {"compaction_input_tokens": 7, "compaction_output_tokens": 2, "compaction_iterations": 1}
+    sound = native(
+        same=plain | {"completion_tokens": "5.0", "prompt_tokens": 50},
+        blank=plain | {"completion_tokens": 0},
+        whole=plain | {"prompt_tokens": 80, "cache_read_input_tokens": 30},
+        pydantic=plain | {"cache_read_tokens": 30, "details": compacted},
+    )
+    differ = "it gives one count under two names, and they differ"
+    assert read("native", doubted + sound, "usage_doubt") == {
+        line["request_id"]: (differ if line in doubted else None,) for line in doubted + sound
+    }
+
+
+@pytest.mark.parametrize("format", ["native", "claude-code", "litellm", "langfuse"])
+def test_a_usage_of_zeros_is_no_usage(read, format):
+    line = CARRIERS[format]("zeros", {"input_tokens": 0, "output_tokens": 0})
+    assert read(format, [line], "kind, input_tokens") == {"zeros": ("call", None)}
+
+
 def test_an_advisor_that_has_a_line_of_its_own_too_counts_once(read):
     advice = {"type": "advisor_message", "input_tokens": 5}
     lines = native(**{"msg": {"input_tokens": 1, "iterations": [advice]}, "msg:0": advice})
@@ -292,8 +320,15 @@ def test_a_call_in_doubt_keeps_its_counts_and_doctor_names_it(scenario):
         "odd": "it has token counts under unknown names: extra.ocr_tokens",
         "fee": "its tool_fees_usd is not an amount from 0 to 999,999",
     }
-    assert dict(scenario.rows("select task_id, usage_doubt from calls")) == doubts | {"sound": None}
-    [checkup] = check_sources(load_project(scenario.folder / "tieout.toml"), datetime.now(UTC).date())
+    assert dict(scenario.rows("select task_id, usage_doubt from calls")) == doubts | {
+        "fee": None,
+        "sound": None,
+    }
+    of_fee = (
+        "select doubt, less_usd, more_usd from task_doubts where task_id = 'fee' and doubt <> 'missing_bill'"
+    )
+    assert scenario.rows(of_fee) == [("unknown_fee", 0, None)]
+    [checkup] = check_sources(load_project(scenario.folder / "tieout.toml"), datetime.now(UTC).date(), {})
     for number, doubt in enumerate(doubts.values(), 1):
         assert f"1 call in doubt, as at logs/agent.jsonl:{number}: {doubt}." in str(checkup.findings)
 
@@ -347,7 +382,10 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
         f"select task_id::int, usage_doubt, provider, model, service_tier, list_usd::double, {COUNTS} "
         "from calls where not contains(request_id, ':advisor')"
     )
-    assert len(rows) == len(replies) == 1577
+    assert len(rows) + 1 == len(replies) == 1577
+    assert scenario.rows("select count(*) from activity where is_model_call") == [
+        (1,)
+    ]  # its usage is all zeros
     assert scenario.rows("select count(*) from calls where contains(request_id, ':advisor')") == [(3,)]
     assert Counter(doubt for _, doubt, *_ in rows if doubt) == {
         UNTIED: 2,
@@ -388,5 +426,6 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
         priced += 1
         if dollars != pytest.approx(float(price.total_price), abs=1e-9):
             wrong.append((number, provider, model, dollars, float(price.total_price)))
-    assert wrong == []
+    # It takes this distillation, by how its name begins, for the far larger model.
+    assert [row[2:4] for row in wrong] == [("deepseek-r1-distill-llama-70b", None)] * 2
     assert priced > 1000

@@ -31,7 +31,7 @@ select
                 then 'the line is from the output of `claude -p`, which format = "agent-sdk" reads'
         end as problem
     ),
-    place = 0 and (used.names_counts or not used.is_empty) as has_counts,
+    place = 0 and not used.is_empty as has_counts,
     if(place > 0, 'tool', 'call') as kind
 from picked
 where type is distinct from 'result' or session_id is null;

@@ -118,9 +118,8 @@ typed as (
         if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
         if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
-        case when is_call then
-            coalesce(used.doubt, case when fees < 0 then 'its tool_fees_usd is not an amount from 0 to 999,999' end)
-        end as usage_doubt,
+        if(is_call, used.doubt, null) as usage_doubt,
+        if(is_call and fees < 0, true, null) as has_bad_fee,
         if(has_usage, greatest(if(requests > 1, requests, null), if(has_counts, used.summed_prompts, null)), null)::bigint
             as summed_prompts,
         if(is_good and fees >= 0, fees, null)::decimal(38, 12) as tool_fees_usd,

@@ -20,7 +20,7 @@ counted as (
             if(is_own, tool_fees_usd, null) as tool_fees_usd,
             if(is_own, web_search_requests, null) as web_search_requests
         ),
-        coalesce(used.names_counts or not used.is_empty, false) as has_counts
+        coalesce(not used.is_empty, false) as has_counts
     from with_counts(reported)
     -- tieout.tagging once wrote an advisor's line after the reply's own, whose usage has the advisor too.
     where case when contains(usage, 'advisor_message') then
@@ -33,10 +33,9 @@ sorted as (
         *,
         case
             when lower(event) = 'outcome' then 'outcome'
-            when tool is not null and if(
-                has_counts, used.is_empty, coalesce(number(input_tokens), 0) + coalesce(number(output_tokens), 0) = 0
-            ) then 'tool'
-            when has_counts or used.doubt is not null then 'call'
+            when tool is not null and not has_counts and coalesce(number(input_tokens), 0) + coalesce(number(output_tokens), 0) = 0
+                then 'tool'
+            when has_counts or used.names_counts or used.doubt is not null then 'call'
             when input_tokens <> '' or output_tokens <> '' or cache_read_tokens <> '' or cache_write_tokens <> '' then 'call'
             when model <> '' then 'call'
             when regexp_matches(action, '(?i)llm|model|chat|completion|generat|infer|prompt')

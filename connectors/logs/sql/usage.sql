@@ -62,6 +62,12 @@ end;
 create or replace temp macro given(counts, meaning) as counts.amounts[list_position(counts.meanings, meaning)];
 create or replace temp macro amount(counts, meaning) as coalesce(given(counts, meaning), 0);
 
+-- Whether two names for one count differ. Pydantic AI's `details` are the provider's own, which leave out compactions.
+create or replace temp macro names_differ(counts, names) as case when list_unique(counts.meanings) < len(names) then len([
+    1 for meaning, place in counts.meanings
+    if counts.amounts[place] <> given(counts, meaning) and meaning <> 'repeat' and not starts_with(names[place], 'details.')
+]) > 0 end;
+
 -- A `way` of counting says which parts lie beside the input and output counts, and not inside them. It is the sum of
 -- 1 for reasoning, 2 for what tools fetched, 4 for the cache and 8 for media.
 create or replace temp macro beside(way, part, tokens) as if(way & part > 0, tokens, 0);
@@ -168,6 +174,7 @@ indexed as (
     select
         * exclude (filled),
         [member.meaning for member in filled] as meanings,
+        [member.key for member in filled] as names,
         [member.value for member in filled] as words,
         [if(member.meaning in ('tier', 'speed', 'geo', 'unpriced'), null, number(member.value)) for member in filled] as amounts
     from valued
@@ -283,7 +290,7 @@ fitted as (
 
 select
     * exclude (
-        own_steps, hides_writes, has_chat_details, present, meanings, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        own_steps, hides_writes, has_chat_details, present, meanings, names, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
         output_parts, gap, writes_counted, forced, usual, tying, way, uncached, produced, media, media_fit
     ),
@@ -317,6 +324,13 @@ select
         ]))::varchar, '{}') end,
         doubt: case
             when len(unknown) > 0 then 'it has token counts under unknown names: ' || array_to_string(list_sort(unknown)[:5], ', ')
+            when own_steps is null and (
+                names_differ(counts, names)
+                or given(counts, 'cached') <> given(counts, 'read')
+                or given(counts, 'written') <> given(counts, 'write')
+                or given(counts, 'thoughts') <> given(counts, 'reasoning')
+                or given(counts, 'prompt') - given(counts, 'input') not in (0, reads, reads + writes)
+            ) then 'it gives one count under two names, and they differ'
             when tying is null then 'its counts do not come to its stated total'
             when omits_writes and writes between 1 and uncached and gap is distinct from writes
                 then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'

@@ -18,10 +18,13 @@ rejections as (
 ),
 
 doubts as (
-    select usage_doubt as reason, count(*) as calls, min({file: source_file, line: source_line}) as first
-    from sampled
-    where usage_doubt is not null
-    group by usage_doubt
+    select reason, count(*) as calls, min({file: source_file, line: source_line}) as first
+    from (
+        select source_file, source_line, unnest([usage_doubt, if(has_bad_fee, 'its tool_fees_usd is not an amount from 0 to 999,999', null)]) as reason
+        from sampled
+    )
+    where reason is not null
+    group by reason
 ),
 
 -- How many lines gave each field. A count that is not found becomes 0, so 0 does not count.

@@ -40,6 +40,10 @@ with doubts as (
     select * replace (greatest(0, less_usd) as less_usd), 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
     union all by name
     from doubted_calls
+    union all by name
+    select provider, day, task_id, 'unknown_fee' as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
+    from calls
+    where has_bad_fee and tool_fees_usd is null and filed_day(day) in (from target_days)
 )
 
 select
