@@ -170,6 +170,12 @@ MACROS = {
     "standing_between": Macro(
         f"{PERIOD}, labelled := null", "`standing_spend`, for a period.", is_table=True
     ),
+    "unplaced_between": Macro(
+        PERIOD,
+        "A period's rows of `allocations` that are on no task, with the columns that `label_of` reads. "
+        "Their `labels` are their owner's.",
+        is_table=True,
+    ),
     "trials_by": Macro(
         f"field, {PERIOD}, of_release := null, labelled := null, part := 0, parts := 1",
         "`trials` for a period, with any label's value in `name` in place of the variant. To save memory, deal the "

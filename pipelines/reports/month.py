@@ -58,7 +58,6 @@ def forecast_month(
         for row in query(warehouse, "month/known", first=since, last=min(days[-1], today - DAY)).records()
         if dict(month.where).get("provider", row["provider"]) == row["provider"]
     ]
-    query(warehouse, "unplaced")
 
     def spend(field: str | None) -> Iterable[Record]:
         return query(

@@ -81,7 +81,6 @@ class Books:
         self.closed = {path.stem: load_closing(path) for path in sorted(folder.glob("????-??.json"))}
         self.view = view
         self.by_task = [month for month in self.closed if "labels" not in self.saved([month]).columns]
-        query(warehouse, "unplaced")
 
     def check(self, month: str, invoices: Mapping[str, Decimal]) -> None:
         """Refuse a misspelt name before anything is closed. A statement may have labels that the warehouse has lost."""

@@ -231,8 +231,7 @@ STAGES = (
         "Define the views and macros that reports read.",
         reads=words("""
             task_costs task_releases spend long_runs task_spend task_doubts allocations daily_reconciliation
-            coverage_gaps id_faults
-            outcomes
+            coverage_gaps id_faults outcomes prices
         """),
         writes=["task_metrics", "findings", "standing_spend", "trials"],
         run=marts.define_metrics,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
-from scenario import DAY, MILLION, at
+from scenario import DAY, MILLION, OPUS, at
 
 from tieout.pipelines.orchestration.alerts import tripped_gates
 from tieout.pipelines.orchestration.budgets import check_budgets
@@ -45,7 +45,7 @@ def december(new_team):
     team = new_team()
     team.configure(CONFIG, source='provider = "anthropic"')
     for day in (DAY + timedelta(days=offset) for offset in range(17) if offset != 8):
-        team.bill(1, day=day, api_key_id="notebook", quantity=1000)
+        team.bill(1, day=day, model=f"{OPUS}-20261001", api_key_id="notebook", quantity=1000)
         if day.weekday() < 5:
             cost = 4 if day.day == 17 else 10
             team.call(f"T-{day}", role="coder", day=day, model="flat", input_tokens=cost * MILLION)
@@ -92,6 +92,12 @@ def test_the_commands_take_any_month(december):
     gates = december.tieout("check", *day, "--by", "team", "--json").json["gates"]
     assert [(gate["value"], gate["status"]) for gate in gates[:2]] == [(214, "at_risk"), (16, "passed")]
     assert "at_risk: max_month_usd" in december.tieout("check", *day).out
+
+
+def test_an_owners_model_has_one_name_however_the_bill_spells_it(december):
+    chosen = ("--to", "2026-12-31", "--where", f"model={OPUS}", "--json")
+    assert december.tieout("forecast", *chosen).json["spent_usd"] == 16
+    assert december.tieout("report", *chosen).json["owned"][0]["owned_usd"] == 16
 
 
 @pytest.mark.parametrize(

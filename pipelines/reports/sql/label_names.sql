@@ -1,5 +1,5 @@
 -- One row per label of the user's own that any task or owner has.
 select unnest(map_keys(labels)) as name from spend
 union select unnest(map_keys(labels)) from task_costs
-union select unnest(json_keys(owner_labels)) from allocations where owner_labels is not null
+union select unnest(map_keys(labels)) from unplaced_between()
 order by name;

@@ -6,7 +6,7 @@ with parts as (
         unplaced.*,
         allocated_usd as total_usd, allocated_usd as reconciled_usd, allocated_usd as low_usd, allocated_usd as high_usd,
         unplaced.component = 'account_charge' or coalesce(last_day > day, false) as is_one_off
-    from unplaced
+    from unplaced_between() as unplaced
     join ledger using (provider, day, line_id)
     union all by name
     -- Calls that name no task and are on no bill yet. The bill may take anything off their list price.

@@ -9,7 +9,7 @@ with by_call as (
     from (
         select *, reconciled_usd as usd from spend where reconciled_usd <> 0
         union all by name
-        select *, allocated_usd as usd from unplaced
+        select *, allocated_usd as usd from unplaced_between()
     )
     left join (select task_id, outcome from task_costs) using (task_id)
     where list_contains($months::varchar[], strftime(day, '%Y-%m'))

@@ -8,6 +8,16 @@ group by task_id, day;
 
 create view standing_spend as from standing_between();
 
+create macro unplaced_between(first_day := null, last_day := null) as table
+select
+    provider, day, line_id, component, task_id, cause, workspace, api_key, allocated_usd,
+    null::varchar as role, null::varchar as variant, null::varchar as release, null::varchar as run_id,
+    coalesce(model_key, model) as model,
+    map_from_entries(list_sort(map_entries(coalesce(owner_labels, '{}')::json::map(varchar, varchar)))) as labels
+from allocations
+left join (select model, min(model_key) as model_key from prices group by model) using (model)
+where task_id is null and is_between(day, first_day, last_day);
+
 create macro task_parts(field, first_day := null, last_day := null, of_release := null, labelled := null, per_release := false) as table
 with tasks as not materialized (
     select *
@@ -196,7 +206,7 @@ with grouped as (
     select error('Nothing has the label ' || field || '.')::varchar as name
     where field not in ('all', 'week', 'role', 'variant', 'release', 'run_id', 'model', 'task_id', 'provider', 'workspace', 'api_key')
         and not exists (from spend where labels[field] is not null)
-        and not exists (from allocations where contains(owner_labels, '"' || field || '"'))
+        and not exists (from unplaced_between() where labels[field] is not null)
 )
 select * from metrics('grouped');
 
