@@ -43,18 +43,10 @@ class Cohort:
 def load_cohorts(
     warehouse: DuckDBPyConnection, selection: Selection, by: str, verify_usd: Decimal
 ) -> list[Cohort]:
-    values = vars(selection) | {"release": selection.release or dict(selection.where).get("release") or None}
+    values = vars(selection) | {"field": by, "blocks": BLOCKS}
     parts = 1 + warehouse.table("spend").shape[0] // PART_ROWS
-    return [
-        cohort
-        for part in range(parts)
-        for cohort in read_cohorts(
-            SQL.run(
-                warehouse, "cohorts", **values, field=by, blocks=BLOCKS, part=part, parts=parts
-            ).fetchall(),
-            verify_usd,
-        )
-    ]
+    results = (SQL.run(warehouse, "cohorts", **values, part=part, parts=parts) for part in range(parts))
+    return [cohort for result in results for cohort in read_cohorts(result.fetchall(), verify_usd)]
 
 
 def read_cohorts(rows: list[tuple[Any, ...]], verify_usd: Decimal) -> Iterator[Cohort]:
