@@ -13,6 +13,7 @@ from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list
 from tieout.pipelines.reports.report import Record, groups, overall, problems, records, span
 from tieout.pipelines.reports.selection import Selection, check_pairs, label_values
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.config.labels import Pairs
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.wording import dollars, figure, percent, plural, printable
 
@@ -79,6 +80,7 @@ class Judge:
     top: int | None = None  # offenders to list; None is all
     by: str | None = None  # a label, each of whose values is held to each budget
     seen: dict[Selection, Record] = field(default_factory=dict)
+    months: dict[Selection, Record] = field(default_factory=dict)
 
     def gates(self, budgets: Iterable[Budget]) -> list[Gate]:
         return [
@@ -95,8 +97,11 @@ class Judge:
         if not self.by or self.by in chosen.labels or setting == "max_unattributed_share":
             return [budget]
         if setting == "max_month_usd":  # an owner has spend, and no tasks
-            month = forecast_month(self.warehouse, self.selection.narrowed(budget.pairs), self.today, self.by)
-            found = {group["name"] or "": group for group in month[f"by_{self.by}"]}
+            month = forecast_month(self.warehouse, self.month(budget.pairs), self.today, self.by)
+            found = {group["name"] or "": group for group in month.pop(f"by_{self.by}")}
+            if self.by != "provider":  # each of those has its own missing days
+                for value, group in found.items():
+                    self.months[self.month((*budget.pairs, (self.by, value)))] = month | group
         else:
             found = {group["name"] or "": group for group in groups(self.warehouse, chosen, self.by)}
             self.seen |= {chosen.narrowed(((self.by, value),)): group for value, group in found.items()}
@@ -109,13 +114,17 @@ class Judge:
             return replace(chosen, first=self.today - timedelta(days=budget.days - 1), last=self.today)
         return chosen
 
+    def month(self, pairs: Pairs) -> Selection:
+        return month_of(self.selection.narrowed(pairs), self.today)
+
     def gate(self, budget: Budget, setting: str) -> Gate:
         if setting == "max_month_usd":
             return self.judge_month(budget, setting)
         chosen = self.period(budget)
         gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
         if setting == "max_unattributed_share":
-            return self.judge_bill(gate, chosen)
+            whole = replace(chosen, where=())  # no label narrows the bill, so its gate names none
+            return self.judge_bill(replace(gate, period=str(whole)), whole)
         chosen = chosen.narrowed(budget.pairs)
         if not (metrics := self.metrics(chosen)):
             return self.judge_absence(gate, budget)
@@ -155,14 +164,16 @@ class Judge:
 
     def judge_month(self, budget: Budget, setting: str) -> Gate:
         """It trips on what is spent, and is at risk on what is projected."""
-        chosen = month_of(self.selection.narrowed(budget.pairs), self.today)
+        chosen = self.month(budget.pairs)
         gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
-        try:
-            check_pairs(self.warehouse, budget.pairs)
-        except ConfigError as error:
-            has_spend = label_values(self.warehouse, "provider")
-            return replace(gate, status="tripped" if has_spend else "unknown", reason=str(error))
-        month = forecast_month(self.warehouse, chosen, self.today)
+        if chosen not in self.months:
+            try:
+                check_pairs(self.warehouse, budget.pairs)
+            except ConfigError as error:
+                has_spend = label_values(self.warehouse, "provider")
+                return replace(gate, status="tripped" if has_spend else "unknown", reason=str(error))
+            self.months[chosen] = forecast_month(self.warehouse, chosen, self.today)
+        month = self.months[chosen]
         low, high = month["spent_low_usd"], month["spent_high_usd"]
         status: Status = "unknown"
         if low > gate.limit:

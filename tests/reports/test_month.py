@@ -83,6 +83,15 @@ def test_a_months_budget_warns_on_its_course_and_trips_on_its_spend(december):
     assert tripped_gates([replace(gates[0], status="tripped")], told)[0]
 
 
+@pytest.mark.parametrize(("label", "value"), [("team", "research"), ("team", ""), ("role", "coder")])
+def test_a_months_gate_is_the_same_for_one_value_as_among_all(december, label, value):
+    budgets = december.project.config.budgets[:1]
+    with open_warehouse(december.project) as warehouse:
+        [alone] = Judge(warehouse, TODAY, Selection(where=((label, value),))).gates(budgets)
+        among = Judge(warehouse, TODAY, by=label).gates(budgets)
+    assert alone in [replace(gate, name=alone.name) for gate in among]
+
+
 def test_the_commands_take_any_month(december):
     day = ("--to", "2026-12-31")
     assert "on course for $361.00" in december.tieout("forecast", *day, "--by", "team").out
