@@ -9,8 +9,9 @@ import os
 import queue
 import re
 import subprocess
+import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -18,8 +19,21 @@ from enum import Enum
 from functools import cache, lru_cache, partial
 from multiprocessing.pool import Pool
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from tieout.tagging.blocks import (
+    OPEN_BLOCK,
+    PINNED,
+    Block,
+    Origin,
+    Task,
+    entered,
+    generator_around,
+    in_force,
+    open_task,
+    pinned,
+    worker,
+)
 from tieout.tagging.hooks import Hook, wrap
 
 P = ParamSpec("P")
@@ -42,20 +56,12 @@ ENV_POSITION = 11  # among the arguments of Popen.__init__
 SENDER, SEVERAL = "tieout_sender", "several"
 
 
-class Task(NamedTuple):
-    fields: dict[str, str]
-    labels: dict[str, str]
-    log: Path
-
-
-OPEN_TASK: ContextVar[Task | None] = ContextVar("tieout_task", default=None)
-OPENED_BY: ContextVar[Hashable] = ContextVar("tieout_opened_by", default=None)
 LAST_TAKEN: ContextVar[tuple[int, int] | None] = ContextVar("tieout_last_taken", default=None)
 
 
 def current() -> Task:
     """The task of the innermost `with task(...)`, or else the one in the environment."""
-    return OPEN_TASK.get() or Task(
+    return open_task() or Task(
         {name: value for name, variable in VARIABLES.items() if (value := os.environ.get(variable))},
         labels_in(os.environ.get("TASK_LABELS", "")),
         log_path(os.environ.get("TIEOUT_LOG") or "logs/tasks.jsonl"),
@@ -119,14 +125,21 @@ def task(
     fields |= {name: str(value) for name, value in given if value is not None}
     if attempt is None and outer.fields.get("task_id") not in (None, fields.get("task_id")):
         fields.pop("attempt", None)
-    token = OPEN_TASK.set(Task(fields, own, STARTING_FOLDER / log if log else outer.log))
-    opener = OPENED_BY.set(worker())
+    opened, origin = Task(fields, own, STARTING_FOLDER / log if log else outer.log), Origin(worker())
+    around = in_force()
+    block = Block(opened, origin)
+    if task_id is None and fields.get("task_id") == outer.fields.get("task_id"):
+        # It has the task on the same terms as the block around it. The environment's task never ends.
+        block = (
+            Block(opened, around.origin, around.is_borrowed) if around else Block(opened, Origin(worker()))
+        )
+    if generator := generator_around(sys._getframe()):
+        follow_coroutines()
     try:
-        yield
+        with entered(block, generator):
+            yield
     finally:
-        with suppress(ValueError):  # a generator's block can end in another context than it began in
-            OPEN_TASK.reset(token)
-            OPENED_BY.reset(opener)
+        origin.has_ended = True
 
 
 def environment() -> dict[str, str]:
@@ -146,15 +159,19 @@ def environment() -> dict[str, str]:
 
 def carry(function: Callable[P, T]) -> Callable[P, T]:
     """`function`, bound to the current task wherever it runs. It can be pickled if `function` can."""
-    return partial(run_under, current(), function)
+    return partial(run_under, current(), bool(pinned()), function)
 
 
-def run_under(task: Task | None, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-    token = OPEN_TASK.set(task)
+def run_under(
+    task: Task | None, is_pinned: bool, function: Callable[..., T], /, *args: Any, **kwargs: Any
+) -> T:
+    """A generator's job is pinned, because it may run in a copy of the context, which holds the reader's task."""
+    block = Block(task)
     try:
-        return function(*args, **kwargs)
+        with entered(block, sys._getframe() if is_pinned else None):
+            return function(*args, **kwargs)
     finally:
-        OPEN_TASK.reset(token)
+        block.origin.has_ended = True
 
 
 @cache
@@ -178,39 +195,53 @@ def follow_threads_and_processes() -> None:
         wrap(owner, name, hook)
 
 
+def follow_coroutines() -> None:
+    """Coroutines inherit the context, which a generator's block is not in."""
+    wrap(asyncio.BaseEventLoop, "create_task", start_coroutine)
+    with suppress(RuntimeError, TypeError):  # no loop is running, or its class cannot be changed
+        if not isinstance(loop := asyncio.get_running_loop(), asyncio.BaseEventLoop):
+            wrap(type(loop), "create_task", start_coroutine)
+
+
+def start_coroutine(start: Callable[..., Any], loop: Any, /, coro: Any, **kwargs: Any) -> Any:
+    started = start(loop, coro, **kwargs)
+    if pinned() and (block := in_force()):
+        key = getattr(coro, "cr_frame", None) or started
+        PINNED[key] = Block(block.task, block.origin, block.is_borrowed, None)
+        started.add_done_callback(lambda _: PINNED.pop(key, None))
+    return started
+
+
 def start_thread(start: Callable[..., None], thread: Any, /) -> None:
-    if OPEN_TASK.get():
-        thread.run = carry(thread.run)
+    if (block := in_force()) and block.task:
+        run, borrowed, is_pinned = thread.run, Block(block.task, block.origin, True, None), bool(pinned())
+
+        def run_borrowed() -> None:
+            with entered(borrowed, sys._getframe() if is_pinned else None):
+                run()
+
+        thread.run = run_borrowed
     start(thread)
 
 
 def start_pool(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
     """A pool's workers outlive the task that starts them, so only jobs belong to it."""
-    run_under(None, start, *args, **kwargs)
+    run_under(None, False, start, *args, **kwargs)
 
 
 def submit_job(submit: Callable[..., T], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> T:
     # An executor may start a worker now.
-    return run_under(None, submit, pool, carry(job) if OPEN_TASK.get() else job, *args, **kwargs)
+    return run_under(None, False, submit, pool, carry(job) if open_task() else job, *args, **kwargs)
 
 
 def submit_pool_job(submit: Callable[..., T], pool: Pool, /, *args: Any, **kwargs: Any) -> T:
-    if not OPEN_TASK.get():
+    if not open_task():
         return submit(pool, *args, **kwargs)
     call = inspect.signature(submit).bind(pool, *args, **kwargs)
     for name in ("func", "callback", "error_callback"):
         if call.arguments.get(name):
             call.arguments[name] = carry(call.arguments[name])
     return submit(*call.args, **call.kwargs)
-
-
-def worker() -> Hashable:
-    """The coroutine or thread that is running."""
-    try:
-        coroutine = asyncio.current_task()
-    except RuntimeError:
-        coroutine = None
-    return os.getpid(), threading.get_ident(), id(coroutine)
 
 
 def attempt_of(task: Task | None) -> tuple[str, str] | None:
@@ -223,7 +254,7 @@ def attempt_of(task: Task | None) -> tuple[str, str] | None:
 
 def put_item(put: Callable[..., None], jobs: Any, /, item: object, *args: Any, **kwargs: Any) -> None:
     """Note whose jobs a queue has held. A stack, or an item handed back, means a pool of connections or the like."""
-    sender = attempt_of(OPEN_TASK.get())
+    sender = attempt_of(open_task())
     is_job = LAST_TAKEN.get() != (id(jobs), id(item)) and not isinstance(jobs, queue.LifoQueue)
     if is_job and (sender or SENDER in vars(jobs)) and vars(jobs).setdefault(SENDER, sender) != sender:
         vars(jobs)[SENDER] = SEVERAL
@@ -247,15 +278,15 @@ def take_anyones_item(take: Callable[..., T], /, *args: Any, **kwargs: Any) -> T
 
 def work_for(sender: object) -> None:
     """A worker that only inherited its task loses it on taking what may be another task's job."""
-    task = OPEN_TASK.get()
-    if task and attempt_of(task) not in (None, sender) and OPENED_BY.get() != worker():
-        OPEN_TASK.set(Task({}, {}, task.log))
+    block, task = in_force(), open_task()
+    if block and task and attempt_of(task) not in (None, sender) and block.origin.worker != worker():
+        OPEN_BLOCK.set(Block(Task({}, {}, task.log)))
 
 
 def start_process(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
-    if OPEN_TASK.get() and len(args) > ENV_POSITION:
+    if open_task() and len(args) > ENV_POSITION:
         args = (*args[:ENV_POSITION], with_task(args[ENV_POSITION]), *args[ENV_POSITION + 1 :])
-    elif OPEN_TASK.get():
+    elif open_task():
         kwargs["env"] = with_task(kwargs.get("env"))
     start(*args, **kwargs)
 

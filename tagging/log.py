@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from tieout.tagging.context import Task, current, merged, warn_once
+from tieout.tagging.blocks import Task
+from tieout.tagging.context import current, merged, warn_once
 from tieout.tagging.providers import call_line, members
 from tieout.tagging.seen import BY_RESPONSE, SeenCall, recall
 from tieout.tagging.streams import AsyncStream, SyncStream

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from tieout.tagging.context import Task
+from tieout.tagging.blocks import Task
 
 REMEMBERED_CALLS = 10_000  # beyond these, the log reader merges the lines that share an id
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from decimal import Decimal
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -137,6 +138,98 @@ def test_a_coroutine_on_a_queue_loses_its_task_but_the_one_that_opened_it_does_n
 
     asyncio.run(main(asyncio.Queue()))
     assert read(log, "tool", "task_id") == [("job", None), ("result", "A")]
+
+
+@pytest.mark.parametrize("has_role", [False, True])
+def test_a_thread_loses_its_task_when_that_ends_unless_it_is_carried(log, has_role):
+    def serve():
+        with task(role="server") if has_role else ExitStack():
+            while name := jobs.get():
+                done.put(log_tool(name))
+
+    jobs, done, go = queue.SimpleQueue(), queue.SimpleQueue(), threading.Event()
+    with task("A"):
+        server = threading.Thread(target=serve)
+        carried = threading.Thread(target=carry(lambda: go.wait() and log_tool("carried")))
+        with task(role="starter"):
+            server.start()
+        carried.start()
+        jobs.put("A")
+        done.get()
+    with task("B"):
+        jobs.put("B")
+        jobs.put(None)
+        server.join()
+        go.set()
+        carried.join()
+    assert read(log, "tool", "task_id") == [("A", "A"), ("B", None), ("carried", "A")]
+
+
+def test_a_generator_keeps_its_task_and_lends_it_to_no_reader(log):
+    @contextmanager
+    def wrapper(name):
+        with task(name):
+            yield
+
+    def steps(name, opener):
+        with opener(name):
+            for _ in range(2):
+                log_tool(name)
+                pool.submit(contextvars.copy_context().run, log_tool, name).result()
+                thread = threading.Thread(target=log_tool, args=[name])
+                thread.start()
+                thread.join()
+                carry(log_tool)(name)
+                with_own_block()
+                yield
+
+    def with_own_block():
+        with wrapper("inner"):
+            log_tool("inner")
+
+    with ThreadPoolExecutor(1) as pool:
+        first, second = steps("A", task), steps("B", wrapper)
+        for reader in "RS":
+            with task(reader):
+                for generator in (first, second):
+                    next(generator)
+                    log_tool(reader)
+                    pool.submit(log_tool, reader).result()
+            log_tool("none")
+        with task("T"):
+            first.close()
+            second.close()
+            log_tool("T")
+    lines = read(log, "tool", "task_id")
+    assert len(lines) == 31
+    assert [(tool, name) for tool, name in lines if tool != (name or "none")] == []
+
+
+def test_an_async_generator_and_its_reader_each_keep_their_own_coroutines(log):
+    @asynccontextmanager
+    async def wrapper(name):
+        with task(name):
+            yield
+
+    async def later(name):
+        await asyncio.sleep(0)
+        await asyncio.to_thread(log_tool, name)
+
+    async def inner():
+        yield log_tool("A")
+
+    async def steps():
+        async with wrapper("A"):
+            for _ in range(2):
+                await asyncio.gather(later("A"), anext(inner()))
+                yield
+
+    async def main():
+        async with wrapper("R"):
+            await asyncio.gather(*[asyncio.create_task(later("R")) async for _ in steps()])
+
+    asyncio.run(main())
+    assert sorted(read(log, "tool", "task_id")) == [("A", "A")] * 4 + [("R", "R")] * 2
 
 
 def test_borrowing_from_a_shared_queue_keeps_the_task(log):
