@@ -71,6 +71,11 @@ HABITS = {
         tokens_a_step=600,
     ),
 }
+SOUND_FLEETS = [
+    SOUND,
+    replace(OPENAI, role="other", steps=30, max_context=80_000),
+    replace(PLAIN, role="compacting", max_context=20_000),  # a summary can be longer than the last prompt
+]
 CURES = {"off": {"has_cache": True}, "expired": {"has_long_cache": True}, "changed": {"miss_rate": 0}}
 CAPS = {"attempt_cap": "max_attempts", "step_cap": "step_cap"}
 BARE = """
@@ -174,7 +179,7 @@ def accepted(fleet):
 
 
 def false_alarms(seed, tasks):
-    advice = advice_for([SOUND, replace(OPENAI, role="other", steps=30, max_context=80_000)], seed, tasks)
+    advice = advice_for(SOUND_FLEETS, seed, tasks)
     return [lever["evidence"] for each in advice for lever in each["levers"] if lever["is_recommended"]]
 
 
@@ -215,7 +220,11 @@ def main():
         print(f"| {habit} | ${predicted:,.2f} | ${fall:,.2f} | {worst:+.1%} | {predicted_lost}, {lost} |")
     seeds = [] if options.habits else options.seeds
     alarms = [alarm for seed in seeds for alarm in false_alarms(seed, options.tasks)]
-    print(f"\nRecommendations for {2 * len(seeds)} sound fleets: {len(alarms)}", *alarms, sep="\n")
+    print(
+        f"\nRecommendations for {len(SOUND_FLEETS) * len(seeds)} sound fleets: {len(alarms)}",
+        *alarms,
+        sep="\n",
+    )
     return all(trial.is_met for trial in results) and not alarms
 
 

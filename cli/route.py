@@ -96,10 +96,11 @@ def print_advice(advice: Advice, selection: Selection, is_given: bool) -> None:
         print_text(f"The baseline, {describe(advice.baseline.ladder)}: {summary(advice.baseline)}")
         saving = advice.saving
         if advice.is_recommended or is_given:
+            saved, lost = saving.usual_saving_usd, saving.usual_accepted_lost
             print_text(
-                f"All the trials of {plural(saving.tasks, 'task')} cost {dollars(saving.spent_usd)}. The ladder would "
-                f"have cost {dollars(abs(saving.saving_usd))} {'less' if saving.saving_usd >= 0 else 'more'}, with "
-                f"{abs(saving.accepted_lost):,} {'fewer' if saving.accepted_lost > 0 else 'more'} accepted."
+                f"Under {describe(saving.usual)}, {plural(saving.tasks, 'task')} cost {dollars(saving.usual_usd)}. "
+                f"The ladder would have cost {dollars(abs(saved))} {'less' if saved >= 0 else 'more'}, with "
+                f"{abs(lost):,} {'fewer' if lost > 0 else 'more'} accepted."
             )
         columns = ("total_usd", "accepted", "accepted_rate", "cost_per_accepted")
         rows = [(*(vars(row)[name] for name in columns), describe(row.ladder)) for row in advice.frontier]

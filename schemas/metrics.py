@@ -62,7 +62,7 @@ class Findings(Table):
     """One row per task or role that wasted money, and per row of `id_faults`. One dollar can be in several findings."""
 
     kind: str = required(
-        "retry_storm, runaway_loop, no_cache_hits, hit_rate_fall, cost_jump, or as in `id_faults`."
+        "retry_storm, runaway_loop, no_cache_hits, cache_misses, hit_rate_fall, cost_jump, or as in `id_faults`."
     )
     task_id: str = optional("The task. Null for a finding about a role.")
     role: str = required("The role. For waste in a task, the one that spent most on it.")
@@ -105,12 +105,13 @@ class Trials(Table):
     task_id: str = required("The task. Standing workloads are left out.")
     variant: str = required("The variant.")
     outcome: str = required(
-        "That of its last judged attempt. open where there is none, or only one that several variants share."
+        "That of its last judged attempt. open where there is none, or only one that several variants share, "
+        "or where its runs cannot be told apart."
     )
     first_attempt: int = optional("The number of its first attempt.")
     attempts: int = required("Number of distinct attempts.")
     runs: int = required(
-        "How many runs or releases started it from its first attempt. The row has only the last of them."
+        "How many runs or releases started it from its first attempt. The row has only the last that was judged."
     )
     first_at: Instant = optional("First activity, UTC.")
     last_at: Instant = optional("Last activity, UTC.")
@@ -185,7 +186,8 @@ MACROS = {
     "call_waste": Macro(
         "tasks, since_day := null, until_day := null",
         "A row per model call of the tasks in a named table or CTE: its `usd` at the billed rates, and the "
-        "`missed_tokens`, `missed_usd` and `cause` of a cache miss. Where `is_sure` is false, it may be no miss.",
+        "`missed_tokens`, `missed_usd` and `cause` of a cache miss. Where `is_sure` is false, it may be no miss. "
+        "Advice rests only on those where `is_firm` is true.",
         is_table=True,
     ),
     "gaps_between": Macro(PERIOD, "A period's `coverage_gaps`, with its `id_faults`.", is_table=True),

@@ -154,5 +154,5 @@ class LongRuns(Table):
     )
     history_usd: Usd = required("The rest: re-sent history.")
     cached_usd: Usd = optional(
-        "What the prompts would have cost with their cache misses mended. Null if any was read from the cache."
+        "What the prompts would have cost with their cache misses mended. Null where it has few or none."
     )

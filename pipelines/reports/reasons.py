@@ -42,5 +42,6 @@ def reason(task: dict[str, Any]) -> str:
         clauses.append(f"attempts before the last cost {dollars(task['retry_usd'])}")
     if task["misses"] and 10 * task["missed_usd"] >= task["total_usd"]:
         misses = f"{task['misses']:,} cache miss{'es' * (task['misses'] != 1)}"
-        clauses.append(f"{misses} cost {dollars(task['missed_usd'])} ({CAUSES[task['cause']]})")
+        cause = CAUSES[task["cause"]] + ("" if task["has_firm_miss"] else ", unless the content was new")
+        clauses.append(f"{misses} cost {dollars(task['missed_usd'])} ({cause})")
     return f"{size}; {'; '.join(clauses)}."

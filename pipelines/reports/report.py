@@ -29,6 +29,7 @@ FINDINGS = {
     "retry_storm": "Retry storm",
     "runaway_loop": "Runaway loop",
     "no_cache_hits": "No cache hits",
+    "cache_misses": "Cache misses",
     "hit_rate_fall": "Cache hit rate fell",
     "cost_jump": "Cost per accepted task jumped",
     "reused_task_id": "Reused task id",

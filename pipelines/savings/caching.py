@@ -19,14 +19,19 @@ def cache_misses(rows: list[Record], total_usd: float) -> Lever | None:
     unsure = [row for row in rows if row["fix"] == "unsure" and money(row["usd"]) > 0]
     if not fixes and not unsure:
         return None
-    by_cause = {cause: own for cause in CAUSES if (own := [row for row in fixes if row["fix"] == cause])}
+    firm = [row for row in fixes if money(row["firm_usd"]) > 0]
+    firm_usd = sum(row["firm_usd"] for row in firm)
     amount = Amount.of([*fixes, *(row | {"usd": 0, "low_usd": 0} for row in unsure)])
     evidence = [
         f"{plural(total(own, 'calls'), 'call')} paid again for {total(own, 'tokens'):,} tokens because "
         f"{CAUSES[cause]}: {dollars(money(Amount.of(own).usd))}"
         f"{', net of the dearer writes' * (cause != 'changed' and any(row['pays_for_writes'] for row in own))}."
-        for cause, own in by_cause.items()
+        for cause, own in by_cause(fixes).items()
     ]
+    if (doubted := money(amount.usd - firm_usd)) > 0:
+        evidence.append(
+            f"Of that, {dollars(doubted)} may be new content, such as a compaction, and no advice rests on it."
+        )
     if unsure:
         evidence.append(
             f"Only the range counts {dollars(money(Amount.of(unsure).usd))} in "
@@ -34,17 +39,23 @@ def cache_misses(rows: list[Record], total_usd: float) -> Lever | None:
         )
     if unjudged := total([row for row in rows if row["fix"] == "unjudged"], "calls"):
         evidence.append(f"{plural(unjudged, 'call')} had no usable counts or price, and may hide more.")
-    actions = [f"{advice(cause, own)} ({some_of(own)})." for cause, own in by_cause.items()]
+    actions = [f"{advice(cause, own)} ({some_of(own)})." for cause, own in by_cause(firm).items()]
+    if fixes and not firm:
+        actions.append(f"See whether these prompts begin as the one before did ({some_of(fixes)}).")
     return Lever(
         "cache_misses",
         amount,
         accepted_lost=0,
-        is_recommended=bool(fixes) and amount.usd >= LEAST_SHARE * total_usd,
+        is_recommended=bool(firm) and firm_usd >= LEAST_SHARE * total_usd,
         evidence=" ".join(evidence),
         action=" ".join(actions)
         or "Log each subagent or branch under a role of its own, to tell them apart.",
         details={"causes": [{"cause": row["fix"], **part(row), "tokens": row["tokens"]} for row in fixes]},
     )
+
+
+def by_cause(rows: list[Record]) -> dict[str, list[Record]]:
+    return {cause: own for cause in CAUSES if (own := [row for row in rows if row["fix"] == cause])}
 
 
 def advice(cause: str, rows: list[Record]) -> str:

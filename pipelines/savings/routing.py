@@ -56,6 +56,11 @@ class Saving:
     low_usd: Decimal | None
     high_usd: Decimal
     accepted_lost: int  # negative for a gain
+    # Comparing variants is paid for once, so what can be banked is the gain over the usual way of working.
+    usual: Ladder  # the variant or ladder in use, or on a suite the baseline
+    usual_usd: Decimal
+    usual_saving_usd: Decimal
+    usual_accepted_lost: int
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class Advice:
     replayed: Figures | None = None  # the same ladder, simply replayed
     baseline: Figures | None = None  # the single variant that is accepted most often
     frontier: Sequence[Figures] = ()  # cheapest first: each ladder that no cheaper one matches for acceptance
+    standard: Ladder = ()  # whose acceptance a ladder must keep
     saving: Saving | None = None
     trial: str | None = None
     notes: Sequence[str] = ()
@@ -119,7 +125,8 @@ def advise_on(cohorts: Sequence[Cohort], by: str = "variant", given: Ladder = ()
         notes.append(
             f"{plural(unseen, 'task')} reached a rung that was never tried, and gained nothing there."
         )
-    return replace(advice, notes=notes, saving=estimate_saving(advice.advised, replays, known))
+    saving = estimate_saving(advice.advised, replays, known, advice.standard)
+    return replace(advice, notes=notes, saving=saving)
 
 
 def check_ladder(ladder: Ladder, names: list[str], unusable: Sequence[str], by: str) -> None:
@@ -173,6 +180,7 @@ def judge(replays: Replays, ladders: Sequence[Ladder], given: Ladder, by: str) -
         replayed=replayed,
         baseline=figures(baseline, replays.blocks(baseline)),
         frontier=[figures(ladder, replays.blocks(ladder)) for ladder in frontier(scores)],
+        standard=standard,
         trial=describe_trial([*baseline, *sorted(second_only)]) if second_only else None,
     )
 
@@ -222,21 +230,23 @@ def money(usd: Decimal) -> Decimal | None:
     return round(usd, 12) if usd.is_finite() else None
 
 
-def estimate_saving(advised: Figures, replays: Replays, known: Sequence[Cohort]) -> Saving:
+def estimate_saving(advised: Figures, replays: Replays, known: Sequence[Cohort], standard: Ladder) -> Saving:
     """On the replayed tasks, and on those that ran under just one variant, if it fares on them as it does there."""
     covered, scale, accepted = list(replays.sample), Decimal(1), float(advised.accepted)
-    inside = set(covered)
+    inside, in_use = set(covered), dict[Ladder, int]()
     lone = [cohort for cohort in known if len(cohort.trials) == 1 and cohort not in inside]
     for name in sorted(tally(lone)[0]):
         tasks, alone = [cohort for cohort in lone if name in cohort.trials], replays.score((name,))
         if alone.usd and not alone.unseen and not differ(tasks, replays.sample):
             covered += tasks
+            in_use[(name,)] = size(tasks)
             scale += sum(cohort.trials[name].usd for cohort in tasks) / alone.usd
             accepted += (
                 tally(tasks)[1][name] + size(tasks) * (advised.accepted - alone.accepted) / alone.tasks
             )
-    spent = sum((trial.usd for cohort in covered for trial in cohort.trials.values()), Decimal(0))
-    passed = size([one for one in covered if any(trial.is_accepted for trial in one.trials.values())])
+    usual = max(in_use, key=in_use.__getitem__, default=standard)
+    (spent, passed), (lone_usd, lone_passed) = as_run(covered), as_run(covered[len(replays.sample) :])
+    as_usual = replays.score(usual)
     usd, price = advised.total_usd * scale, advised.cost_per_accepted
     low, high = advised.cost_per_accepted_low, advised.cost_per_accepted_high
     return Saving(
@@ -247,7 +257,17 @@ def estimate_saving(advised: Figures, replays: Replays, known: Sequence[Cohort])
         round(spent - usd * high / price, 12) if price and high else None,
         round(spent - usd * low / price, 12) if price and low else spent,
         round(passed - accepted),
+        usual,
+        lone_usd + as_usual.usd,
+        round(lone_usd + as_usual.usd - usd, 12),
+        round(lone_passed + as_usual.accepted - accepted),
     )
+
+
+def as_run(cohorts: Sequence[Cohort]) -> tuple[Decimal, int]:
+    """What all their trials cost, and how many of the tasks any variant got accepted."""
+    spent = sum((trial.usd for cohort in cohorts for trial in cohort.trials.values()), Decimal(0))
+    return spent, size([one for one in cohorts if any(trial.is_accepted for trial in one.trials.values())])
 
 
 def describe(ladder: Sequence[str]) -> str:
@@ -272,11 +292,13 @@ def describe_left_out(
     ]
     if count := size(cohorts) - size(known):
         notes.append(f"Left out {plural(count, 'task')} with a trial that has no outcome or no known cost.")
+    if size(known) < size(cohorts) or unusable:
+        notes[-1] += " A task that is run again needs a new run_id, or neither run has an outcome of its own."
     if count := size(known) - size(sample):
         notes.append(f"Did not replay {plural(count, 'task')} that lacked some of the trials.")
     if count := sum(trial.reruns for cohort in sample for trial in cohort.trials.values()):
         notes.append(
-            f"For {plural(count, 'trial')} that ran in several runs or releases, only the last counts."
+            f"For {plural(count, 'trial')} that ran in several runs or releases, only the last that was judged counts."
         )
     if any(trial.low_usd != trial.high_usd for cohort in sample for trial in cohort.trials.values()):
         notes.append(

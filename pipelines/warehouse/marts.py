@@ -70,8 +70,8 @@ def add_up_tasks(work: Work) -> None:
 
 
 def price_cold_tasks(work: Work) -> None:
-    work.make("never_hit")
-    if work.has_rows("never_hit"):
+    work.make("maybe_cold")
+    if work.has_rows("maybe_cold"):
         define_call_waste(work.connection)
         work.make("cold_tasks")
     else:

@@ -2,12 +2,13 @@
 
 import csv
 import io
+from datetime import timedelta
 from decimal import Decimal
 from random import Random
 
 import pytest
 from routing import DAY, WEAK, billed_fleet, climb, held_out_halves, log_lines, read_runs
-from scenario import NEXT_DAY
+from scenario import NEXT_DAY, at
 
 from tieout.sandbox.ladders import simulate_ladder
 
@@ -64,6 +65,19 @@ def lab(new_team):
     work("one", "resumed", "cheap", 2, True, run_id="tuesday", day=NEXT_DAY)
     work("one", "shared", "cheap", 1, None)
     work("one", "shared", "dear", 10, True, named=(), clock="10:00")
+    for task, run_ids, results in (
+        ("both", ("monday", "tuesday"), (True, False)),
+        ("unfinished", ("monday", "tuesday"), (True, None)),
+        ("unnamed", (None, None), (True, False)),
+    ):
+        for day, usd, run_id, passed in zip(
+            (NEXT_DAY - timedelta(1), NEXT_DAY), (1, 2), run_ids, results, strict=True
+        ):
+            timestamp = at("12:00", day).isoformat()
+            team.task(f"twice-{task}", usd, None, variant="cheap", release="v3", run_id=run_id, day=day)
+            if passed is not None:
+                line = {"task_id": f"twice-{task}", "event": "outcome", "result": result(passed)}
+                team.write(line | {"variant": "cheap", "timestamp": timestamp})
     team.run()
     return team
 
@@ -90,6 +104,24 @@ def test_a_trial_is_all_the_attempts_of_its_last_run_and_has_only_its_own_outcom
     ]
     earlier = "select outcome, total_usd from trials_by('variant', of_release := 'v1')"
     assert lab.rows(earlier) == [("accepted", 1)]
+
+
+def test_a_reruns_cost_and_outcome_are_of_one_run(lab):
+    trials = "select task_id[7:], outcome, total_usd from {} where task_id like 'twice-%' order by task_id"
+    assert lab.rows(trials.format("trials")) == [
+        ("both", "rejected", 2),
+        ("unfinished", "accepted", 1),
+        ("unnamed", "open", 3),
+    ]
+    monday = "trials_by('variant', labelled := [['run_id', 'monday']])"
+    assert lab.rows(trials.format(monday)) == [("both", "accepted", 1), ("unfinished", "accepted", 1)]
+
+
+def test_on_a_suite_the_lever_saves_against_the_baseline_and_not_against_every_run(lab):
+    found = lab.tieout("savings", "--json", "--where", "story=suite").json
+    [lever] = [each for each in found["levers"] if each["lever"] == "routing"]
+    assert (lever["usual"], lever["saving_usd"], lever["accepted_lost"]) == ([ODD], 1000 - 500, 0)
+    assert lever["low_usd"] < found["saving_usd"] == 500 < lever["high_usd"]
 
 
 def test_a_ladder_is_replayed_task_by_task(lab):
@@ -224,6 +256,7 @@ def test_a_fleet_that_takes_the_advice_saves_what_was_predicted(tmp_path):
     advice, bill = billed_fleet(tmp_path, simulate_ladder(1, DAY, 1500, ["large"], trial_share=0.3))
     after = simulate_ladder(2, DAY, 1500, advice.advised.ladder)
     assert advice.is_recommended and (advice.saving.tasks, advice.saving.spent_usd) == (1500, bill)
+    assert advice.saving.usual == ("large",) and advice.saving.usual_usd < bill
     assert abs((bill - sum(after.true_costs("0.15").values())) / advice.saving.saving_usd - 1) < 0.1
 
 

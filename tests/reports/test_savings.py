@@ -44,6 +44,17 @@ def caches(new_team):
     talk(team, "batched", [(0, 100), (0, 110)], service_tier="batch")
     talk(team, "totals", [(0, 0, 100), (0, 0, 110)], requests=8)
     talk(team, "finding", [(0, 0, 50 + step) for step in range(12)])
+    talk(team, "unsteady", [(0, 100), (100, 10), (0, 120), (120, 10), (0, 140)])
+    talk(team, "leaps", [(0, 0, 20), (0, 0, 45), (0, 0, 100)])
+    talk(team, "partly", [(0, 100), *((40, 61 + step) for step in range(11))])
+    # Each line is stamped as its call ends, at 50 tokens a second. The last began 3,650 seconds after the one before.
+    for clock, read, written, output in (
+        ("01:00:00", 0, 100, 0),
+        ("01:01:40", 100, 10, 5000),
+        ("02:00:50", 0, 120, 0),
+    ):
+        counts = {"cache_read_tokens": 1000 * read, "cache_write_tokens": 1000 * written}
+        team.call("slow", role="slow", clock=clock, input_tokens=0, output_tokens=output, **counts)
     talk(team, "uncounted", [(0, 100), (0, 110)])
     team.call("uncounted", role="uncounted")
     team.run()
@@ -58,7 +69,7 @@ def levers(team, *arguments):
 @pytest.mark.parametrize(
     ("role", "cause", "saving"),
     [
-        ("changed", "changed", "0.528"),  # 110,000 x (5 - 0.20)
+        ("unsteady", "changed", "1.152"),  # (110,000 + 130,000) x (5 - 0.20)
         ("off", "off", "0.678"),  # $1.32, against 120,000 x 5 + 210,000 x 0.20
         ("history-unmarked", "off", "0.612"),  # $1.254, against the same
         ("expired", "expired", "0.648"),  # $1.65, against 120,000 x 8 + 210,000 x 0.20
@@ -75,11 +86,31 @@ def test_each_cause_of_a_miss_is_priced_net_of_its_cure(caches, role, cause, sav
 def test_what_may_be_no_miss_is_never_counted_as_one(caches):
     misses = levers(caches)[1]["cache_misses"]
     assert {each["role"] for each in misses["causes"]} == {
-        *("changed", "off", "history-unmarked", "expired", "finding", "uncounted")
+        *("changed", "off", "history-unmarked", "expired", "finding", "uncounted"),
+        *("unsteady", "leaps", "partly"),
     }
     assert misses["high_usd"] is None and "3 calls had no usable counts" in misses["evidence"]
     branches = levers(caches, "--where", "role=branches")[1]["cache_misses"]
     assert (branches["saving_usd"], branches["is_recommended"]) == (0, False) and branches["high_usd"] > 0
+
+
+@pytest.mark.parametrize(("role", "saving"), [("changed", "0.528"), ("leaps", "0.147")])
+def test_no_advice_rests_on_what_may_be_new_content(caches, role, saving):
+    found, by_name = levers(caches, "--where", f"role={role}")
+    misses = by_name["cache_misses"]
+    assert (misses["saving_usd"], misses["low_usd"], misses["is_recommended"]) == (usd(saving), 0, False)
+    assert found["saving_usd"] == 0 and "unless the content was new" in caches.tieout("task", role).out
+
+
+def test_a_pause_runs_from_one_calls_start_to_the_next(caches):
+    pauses = "with tasks as (select 'slow' as task_id) select max(pause_seconds) from call_waste('tasks')"
+    assert caches.rows(pauses) == [(3650,)]
+
+
+def test_partial_misses_are_a_finding_at_the_levers_figure(caches):
+    [(task, impact)] = caches.rows("select task_id, impact_usd from findings where kind = 'cache_misses'")
+    # 60,000 to 70,000 tokens at each of 11 steps, x (5 - 0.20)
+    assert impact == levers(caches, "--where", f"task_id={task}")[0]["saving_usd"] == usd("3.432")
 
 
 def test_a_finding_a_lever_and_a_reason_agree(caches):
@@ -105,8 +136,9 @@ def test_savings_are_at_each_kind_of_tokens_billed_rate_and_a_month_is_of_days_w
     team.bill("0.01", component="cache_read", quantity=100_000)  # $0.10
     team.task("later", "0.01", day=DAY + timedelta(days=9))
     team.run()
-    found, _ = levers(team)
-    assert (found["saving_usd"], found["days"], found["monthly_usd"]) == (usd("0.429"), 2, usd("6.435"))
+    found, by_name = levers(team)
+    misses = by_name["cache_misses"]
+    assert (misses["saving_usd"], found["days"], misses["monthly_usd"]) == (usd("0.429"), 2, usd("6.435"))
 
 
 def test_a_cap_needs_a_gain_beyond_chance_whatever_becomes_of_open_tasks(team):

@@ -5,5 +5,5 @@ left join (select task_id, certainty from task_costs) using (task_id)
 window same_kind as (partition by kind)
 qualify row_number() over (same_kind order by impact_usd desc, task_id, role) <= $top
 order by
-    list_position(['retry_storm', 'runaway_loop', 'no_cache_hits', 'hit_rate_fall', 'cost_jump'], kind), kind,
+    list_position(['retry_storm', 'runaway_loop', 'no_cache_hits', 'cache_misses', 'hit_rate_fall', 'cost_jump'], kind), kind,
     impact_usd desc, task_id, role;

@@ -7,6 +7,7 @@ replayed as (
         count(*) filter (is_sure and missed_tokens > 0) as misses,
         coalesce(sum(missed_usd) filter (is_sure), 0)::decimal(38, 6) as missed_usd,
         arg_max(cause, (missed_usd, cause)) filter (is_sure and missed_tokens > 0) as cause,
+        bool_or(is_firm) as has_firm_miss,
         max(prompt_tokens) as largest_prompt_tokens
     from call_waste('named', $since_day, $until_day)
     group by task_id

@@ -37,7 +37,7 @@ create or replace temp table cuts (task bigint, attempts int, steps int, usd dou
 create or replace temp table waste (
     task_role varchar, attempts int, steps int, is_cappable boolean, is_open boolean, is_routed boolean,
     role varchar, provider varchar, model varchar, is_short boolean, pays_for_writes boolean, has_long_price boolean,
-    fix varchar, usd double, low_usd double, high_usd double, is_bounded boolean, misses bigint, tokens bigint,
+    fix varchar, usd double, firm_usd double, low_usd double, high_usd double, is_bounded boolean, misses bigint, tokens bigint,
     pairs bigint, shorter bigint, cache_gain_usd double
 );
 

@@ -13,7 +13,8 @@ select
     fix, role, provider, model,
     coalesce(bool_or(pays_for_writes), false) as pays_for_writes,
     coalesce(bool_or(has_long_price), false) as has_long_price,
-    sum(usd) as usd, sum(low_usd) as low_usd, case when bool_and(is_bounded) then sum(high_usd) end as high_usd,
+    sum(usd) as usd, sum(firm_usd) as firm_usd,
+    sum(low_usd) as low_usd, case when bool_and(is_bounded) then sum(high_usd) end as high_usd,
     sum(misses) as calls, sum(tokens) as tokens, sum(cache_gain_usd) as cache_gain_usd
 from waste
 group by fix, role, provider, model

@@ -3,7 +3,7 @@
 create or replace macro call_waste(tasks, since_day := null, until_day := null) as table
 with logged as (
     select
-        task_id, attempt, role, variant, provider, day, model, service_tier, speed, inference_geo, above_tokens,
+        task_id, attempt, role, variant, release, provider, day, model, service_tier, speed, inference_geo, above_tokens,
         is_subscription, timestamp, source_line, input_tokens as uncached, cache_read_tokens as reads,
         cache_write_tokens as writes, coalesce(cache_write_1h_tokens, 0) as long_writes, output_tokens,
         uncached + reads + writes as prompt,
@@ -33,7 +33,7 @@ listed as (
 -- A run is an attempt's calls to one model in one role. Each call is set against the one before it in its run.
 linked as materialized (
     select
-        hash(task_id, attempt, role, variant, call.provider, model_key, is_comparable) as run,
+        hash(task_id, attempt, role, variant, release, call.provider, model_key, is_comparable) as run,
         task_id, attempt, role, call.provider, model_key as model, call.service_tier, is_subscription, is_total, is_comparable,
         timestamp, source_line, uncached, reads, writes, long_writes, prompt, input_rate, read_rate, write_rate, long_rate,
         uncached * input_rate + (writes - long_writes) * write_rate + long_writes * long_rate as fresh_list,
@@ -42,8 +42,11 @@ linked as materialized (
         lag(prompt) over in_order as prefix,
         lag(reads + writes) over in_order > 0 as was_cached,
         (epoch_ms(timestamp) - lag(epoch_ms(timestamp)) over in_order) / 1000 as pause,
+        lag(output_tokens) over in_order - output_tokens as less_output,
+        case when pause < 300 then pause / nullif(output_tokens, 0) end as token_seconds,
         -- Caches work in blocks, so a small shortfall is no miss. Nor is a trimmed prompt, or one too short to cache.
         case when prompt >= prefix and prefix >= 1024 and prefix - reads > 256 then prefix - reads else 0 end as resent,
+        2 * prompt <= 3 * prefix as is_step, -- a leap is as likely a new prompt
         -- Signs of other conversations in the run: the prompt shrank, or what it read is an earlier prompt.
         coalesce(prompt < prefix, false) as is_shorter,
         resent > 0 and reads > 0 and least(
@@ -60,7 +63,7 @@ linked as materialized (
         and price.service_tier is not distinct from call.service_tier and price.speed is not distinct from call.speed
         and price.inference_geo is not distinct from call.inference_geo
     window in_order as (
-        partition by hash(task_id, attempt, role, variant, call.provider, model_key, is_comparable)
+        partition by hash(task_id, attempt, role, variant, release, call.provider, model_key, is_comparable)
         order by timestamp, source_line, prompt rows unbounded preceding
     )
 ),
@@ -72,7 +75,11 @@ runs as (
         count(*) as run_calls,
         4 * count(*) filter (is_shorter) + 2 * count(*) filter (is_behind) > count(prefix) as is_scattered,
         coalesce(bool_or(is_return), false) as is_branched,
+        -- One miss may be a compaction or a subagent that came out longer than the last prompt. Those as often come out shorter.
+        count(*) filter (resent > 0 and is_step) > 1 + 2 * count(*) filter (is_shorter) as keeps_missing,
         coalesce(max(pause) > 0, false) as has_times,
+        -- The run's fastest pace. Where a log stamps each call's start, gaps do not follow the output, and this tends to 0.
+        least(coalesce(min(token_seconds), 0), 0.05) as pace,
         2 * sum(long_writes) > sum(writes) as is_long_lived,
         -- Where writes are charged for, history that is sent as plain input was never marked for caching.
         sum(reads + writes) = 0 or bool_or(write_rate > input_rate) and sum(resent) > 2 * sum(least(resent, writes)) as is_off,
@@ -118,9 +125,11 @@ judged as (
         linked.*, run_calls, is_off, is_long_lived, fresh_ratio, read_ratio, output_ratio,
         coalesce(is_comparable and not has_copies and read_rate is not null, false) as is_judged,
         case when is_judged and read_rate < input_rate then resent else 0 end as missed,
+        -- A cache ages from one call's start to the next, and most logs stamp a call's end.
+        pause + coalesce(less_output * pace, 0) as idle,
         case
             when missed = 0 then null
-            when pause > case when is_long_lived then 3600 else 300 end then 'expired'
+            when greatest(pause, idle) > case when is_long_lived then 3600 else 300 end then 'expired'
             when is_off then 'off'
             else 'changed'
         end as cause,
@@ -130,25 +139,26 @@ judged as (
             and (prefix >= 4096 or was_cached) -- some models cache nothing shorter
             and (write_rate > input_rate or reads = 0 or missed > 2304) -- an automatic cache's blocks can be 2,048 tokens
         )) as is_sure,
+        is_sure and missed > 0 and is_step and (keeps_missing or cause = 'expired') as is_firm,
         read_rate * read_ratio as read_usd,
         -- A prompt is read, then written, then plain input, so the missed prefix is first among the writes.
         least(missed, writes) as rewritten,
         (fresh_list - uncached * input_rate) / greatest(writes, 1) * fresh_ratio as written_usd,
         rewritten * (written_usd - read_usd) + (missed - rewritten) * (input_rate * fresh_ratio - read_usd) as repaid_usd,
         case when cause in ('off', 'changed') then missed else 0 end as kept,
-        case when cause = 'expired' and pause <= 3600 then missed else 0 end as kept_longer,
+        case when cause = 'expired' and idle <= 3600 then missed else 0 end as kept_longer,
         case when is_judged and is_off and prompt >= 1024 then uncached else 0 end as to_write
     from linked
-    join (select run, run_calls, is_scattered, is_branched, has_times, is_long_lived, is_off, fresh_ratio, read_ratio, output_ratio, has_copies
+    join (select run, run_calls, is_scattered, is_branched, keeps_missing, has_times, pace, is_long_lived, is_off, fresh_ratio, read_ratio, output_ratio, has_copies
         from runs left join ratios using (task_id, attempt, model)) using (run)
 )
 
 select
     task_id, attempt, role, provider, model, service_tier, is_subscription, timestamp, source_line,
-    is_total, pause as pause_seconds, run_calls, prompt as prompt_tokens, prefix as previous_prompt_tokens, is_shorter,
+    is_total, idle as pause_seconds, run_calls, prompt as prompt_tokens, prefix as previous_prompt_tokens, is_shorter,
     fresh_list * fresh_ratio + read_list * read_ratio + coalesce(output_list * output_ratio, 0) as usd,
     reads * (input_rate * fresh_ratio - read_usd) as read_discount_usd,
-    is_judged, is_sure, is_off, cause,
+    is_judged, is_sure, is_firm, is_off, cause,
     missed as missed_tokens,
     missed > reads as is_cold,
     kept + kept_longer > 0 as is_curable,

@@ -11,7 +11,7 @@ usual as (
 
 suspects as (
     select
-        task_id, role, last_at::date as day, outcome, attempts, total_usd, retry_usd,
+        task_id, role, last_at::date as day, outcome, attempts, total_usd, retry_usd, cache_read_tokens > 0 as has_hits,
         coalesce(usual_usd, 0) as usual_usd,
         input_usd + cache_read_usd + cache_write_usd as own_prompts_usd
     from chosen
@@ -112,14 +112,18 @@ of_tasks as (
     where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
     union all by name
     select
-        'no_cache_hits' as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
+        if(has_hits, 'cache_misses', 'no_cache_hits') as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
         format(
-            '{:,} steps with prompts of up to {:,} tokens, and none read from the cache. The prompts cost {}; cached, they would have cost {}.',
-            calls, largest_prompt_tokens, usd_text(prompts_usd), usd_text(cached_usd)
+            '{:,} steps with prompts of up to {:,} tokens, and {}. The prompts cost {}; cached, they would have cost {}.',
+            calls, largest_prompt_tokens, if(has_hits, 'some missed the cache', 'none read from the cache'),
+            usd_text(prompts_usd), usd_text(cached_usd)
         ) as evidence,
-        'Turn on prompt caching, and keep the start of the prompt the same from step to step.' as action
+        if(
+            has_hits, '`tieout savings` gives the cause of the misses, and the change to make.',
+            'Turn on prompt caching, and keep the start of the prompt the same from step to step.'
+        ) as action
     from runs
-    where prompts_usd - cached_usd >= 0.25
+    where prompts_usd - cached_usd >= greatest(0.25, if(has_hits, total_usd / 4, 0))
 ),
 
 dearest_roles as (

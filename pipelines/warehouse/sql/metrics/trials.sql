@@ -11,41 +11,79 @@ with pieces as (
 ),
 
 -- A null name is for the outcome lines that give none.
-verdicts as (
+lines as not materialized (
     select
-        task_id,
+        task_id, release, run_id, timestamp, read_order, outcome,
         case field
             when 'variant' then variant when 'role' then role when 'release' then release when 'run_id' then run_id
             else json_extract_string(labels, '/' || field)
-        end as name,
-        count(*) as lines,
-        case when field <> 'variant' then last(outcome order by timestamp nulls last, read_order) end as named_outcome
+        end as name
     from outcomes
     where hash(task_id) % parts = part and outcome is not null and (of_release is null or coalesce(release, of_release) = of_release)
+),
+
+verdicts as (
+    select
+        task_id, name,
+        count(*) as lines,
+        case when field <> 'variant' then last(outcome order by timestamp nulls last, read_order) end as named_outcome
+    from lines
     group by task_id, name
 ),
 
--- A suite starts a task over in each run or release, and judges it each time. Only the last time counts.
-reruns as (
-    select starts.task_id, starts.name, count(*) as runs, max({first_at: first_at, release: release, run_id: run_id}) as latest
+-- A suite starts a task over in each run or release.
+starts as (
+    select
+        *,
+        lead(first_at) over (partition by task_id, name order by first_at, release, run_id) as next_at,
+        lead(first_at) over (partition by task_id order by first_at, release, run_id, name) as any_next_at
     from (
-        select task_id, name, attempt, release, run_id, min(first_at) as first_at
+        select task_id, name, attempt, release, run_id, min(first_at) as first_at, bool_or(is_wanted) as is_wanted
         from pieces
-        semi join (from verdicts where lines > 1) using (task_id)
+        semi join (select task_id from pieces group by task_id having min(hash(release, run_id)) < max(hash(release, run_id))) using (task_id)
         where model_calls > 0
         group by task_id, name, attempt, release, run_id
         qualify attempt = min(attempt) over (partition by task_id, name)
-    ) as starts
+    )
+),
+
+-- An outcome is for the run or release that it names, and failing a run, for the one under way at its time.
+judged_starts as (
+    select starts.*, last(line.outcome order by line.timestamp nulls last, line.read_order) as run_outcome
+    from starts
+    left join lines as line
+        on line.task_id = starts.task_id
+        and coalesce(line.name = starts.name, true) and coalesce(line.release = starts.release, true)
+        and coalesce(
+            case when line.name is not null or line.run_id <> starts.run_id then line.run_id = starts.run_id end,
+            line.timestamp >= first_at and line.timestamp < coalesce(if(line.name is null, any_next_at, next_at), 'infinity')
+        )
+    group by all
+),
+
+-- One run gives both the cost and the outcome: the last that is selected and judged. Work that was only resumed is one run.
+reruns as (
+    select
+        starts.task_id, starts.name, count(*) as runs,
+        arg_max(
+            {first_at: first_at, next_at: next_at, release: release, run_id: run_id, outcome: run_outcome},
+            (is_wanted, run_outcome is not null, coalesce(first_at, '-infinity'), next_at is null, release, run_id)
+        ) as latest
+    from judged_starts as starts
     left join verdicts as named on named.task_id = starts.task_id and named.name = starts.name
     left join (from verdicts where name is null) as unnamed on unnamed.task_id = starts.task_id
     group by starts.task_id, starts.name
-    having count(*) between 2 and max(coalesce(named.lines, 0) + coalesce(unnamed.lines, 0))
+    having count(*) > 1 and (
+        count(*) <= max(coalesce(named.lines, 0) + coalesce(unnamed.lines, 0))
+        or bool_or(run_outcome is not null and next_at is not null)
+    )
 ),
 
 added as (
     select
         task_id, name,
         coalesce(any_value(runs), 1) as runs,
+        any_value(coalesce(latest['outcome'], case when latest['next_at'] is not null then 'open' end)) as run_outcome,
         greatest(1, count(distinct attempt)) as attempts,
         min(first_at) as first_at,
         max(last_at) as last_at,
@@ -63,9 +101,21 @@ added as (
     where is_wanted and (
         runs is null
         or release is not distinct from latest['release'] and run_id is not distinct from latest['run_id']
-        or first_at > latest['first_at']
+        or first_at > latest['first_at'] and first_at < coalesce(latest['next_at'], 'infinity')
     )
     group by task_id, name
+),
+
+-- Work that was accepted, then done and judged again with nothing to tell the runs apart, has the cost of both.
+repeats as (
+    select task_id, name
+    from added
+    join lines using (task_id, name)
+    semi join (from verdicts where lines > 1) using (task_id, name)
+    where coalesce(timestamp >= first_at, runs = 1)
+    group by task_id, name, first_at, last_at, attempts
+    having attempts = 1 and count(*) > 1 and first(outcome order by timestamp nulls last, read_order) = 'accepted'
+        and coalesce(min(timestamp) < last_at, first_at::date < last_at::date)
 ),
 
 -- Values that share an attempt share its outcome, which says nothing of any one of them.
@@ -79,11 +129,14 @@ crowds as (
 select
     added.task_id, added.name,
     case
+        when repeats.task_id is not null then 'open'
+        when run_outcome is not null then run_outcome
         when field = 'variant' and (named.lines > 0 or unnamed.lines >= sharers) then judged['outcome']
         else coalesce(named.named_outcome, case when sharers is null then judged['outcome'] end, 'open')
     end as outcome,
     first_attempt, attempts, runs, first_at, last_at, certainty, total_usd, low_usd, high_usd
 from added
+left join repeats on repeats.task_id = added.task_id and repeats.name = added.name
 left join verdicts as named on named.task_id = added.task_id and named.name = added.name
 left join (from verdicts where name is null) as unnamed on unnamed.task_id = added.task_id
 left join crowds
