@@ -1,10 +1,11 @@
 """A month's spend so far, and where it will land. A day with no whole bill is projected, and never taken for $0."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from typing import Self
 
 from duckdb import DuckDBPyConnection
 
@@ -22,13 +23,24 @@ LOOK_BACK = 70 * DAY  # far enough to find that history where bills are download
 
 
 @dataclass(frozen=True)
-class Seller:
+class ProviderDays:
     """What is known of one provider's days."""
 
     name: str | None
     history: Sequence[date]
     open_days: Sequence[date]  # those of the month that are missing, partial or still to come
     is_billed: bool
+
+    @classmethod
+    def of(cls, row: Record, month: Sequence[date]) -> Self:
+        """From a row of month/known.sql."""
+        known, since, is_billed = row["days"], row["since"] or date.min, row["is_billed"]
+        history = [day for day in known if day >= since][-HISTORY_DAYS:]
+        open_days = [day for day in month if day not in known and (is_billed or day >= since)]
+        return cls(row["provider"], history, open_days, is_billed)
+
+    def missing(self, today: date) -> list[date]:
+        return [day for day in self.open_days if day < today]
 
 
 def month_of(chosen: Selection, today: date) -> Selection:
@@ -44,53 +56,42 @@ def forecast_month(
     month = month_of(chosen, today)
     days = days_from(*period(name := str(month.first)[:7]))
     since = max(min(days[0], today), date.min + LOOK_BACK) - LOOK_BACK
-    sellers = [
-        Seller(
-            row["provider"],
-            [day for day in row["days"] if day >= (row["since"] or day)][-HISTORY_DAYS:],
-            [
-                day
-                for day in days
-                if day not in row["days"] and (row["is_billed"] or day >= (row["since"] or day))
-            ],
-            row["is_billed"],
-        )
+    providers = [
+        ProviderDays.of(row, days)
         for row in query(warehouse, "month/known", first=since, last=min(days[-1], today - DAY)).records()
         if dict(month.where).get("provider", row["provider"]) == row["provider"]
     ]
+    named = [each for each in providers if each.name]
 
-    def spend(field: str | None) -> Iterable[Record]:
-        return query(
-            warehouse, "month/days", first=since, last=days[-1], where=month.where, field=field
-        ).records()
+    def spend(field: str | None) -> list[Record]:
+        rows = query(warehouse, "month/days", first=since, last=days[-1], where=month.where, field=field)
+        return list(rows.records())
 
-    result = {"month": name, "where": dict(month.where), **land(list(spend(None)), sellers, days[0], today)}
-    result["missing_days"] = {
-        seller.name: missing
-        for seller in sellers
-        if seller.name and (missing := [day for day in seller.open_days if day < today])
+    result = {
+        "month": name,
+        "where": dict(month.where),
+        **landing(spend(None), providers, days[0], today),
+        "missing_days": {each.name: missing for each in named if (missing := each.missing(today))},
+        "without_history": [each.name for each in named if not each.history and each.open_days],
+        "without_bills": [each.name for each in named if each.history and not each.is_billed],
     }
-    result["without_history"] = [
-        seller.name for seller in sellers if seller.name and not seller.history and seller.open_days
-    ]
-    result["without_bills"] = [
-        seller.name for seller in sellers if seller.name and seller.history and not seller.is_billed
-    ]
     if by:
         values = defaultdict(list)
         for row in spend(by):
             values[row["name"]].append(row)
-        groups = [{"name": value, **land(rows, sellers, days[0], today)} for value, rows in values.items()]
+        groups = [
+            {"name": value, **landing(rows, providers, days[0], today)} for value, rows in values.items()
+        ]
         result[f"by_{by}"] = sorted(groups, key=lambda group: group["total_usd"], reverse=True)
     return result
 
 
-def land(rows: Sequence[Record], sellers: Sequence[Seller], first: date, today: date) -> Record:
+def landing(rows: Sequence[Record], providers: Sequence[ProviderDays], first: date, today: date) -> Record:
     """The providers' margins add up, since their spend tends to move together."""
-    to_come, margins = 0.0, list[float | None]([] if any(each.history for each in sellers) else [None])
-    for seller in (each for each in sellers if each.open_days):
-        daily = {row["day"]: float(row["daily_usd"]) for row in rows if row["provider"] == seller.name}
-        more, margin = project(daily, seller, today)
+    to_come, margins = 0.0, list[float | None]([] if any(each.history for each in providers) else [None])
+    for provider in (each for each in providers if each.open_days):
+        daily = {row["day"]: float(row["daily_usd"]) for row in rows if row["provider"] == provider.name}
+        more, margin = project(daily, provider, today)
         to_come += more
         margins.append(margin)
     own = [row for row in rows if row["day"] >= first]
@@ -116,20 +117,17 @@ def land(rows: Sequence[Record], sellers: Sequence[Seller], first: date, today: 
     }
 
 
-def project(daily: Mapping[date, float], seller: Seller, today: date) -> tuple[float, float | None]:
+def project(daily: Mapping[date, float], provider: ProviderDays, today: date) -> tuple[float, float | None]:
     """What a provider's open days will add to what is seen of them, and the margin of that."""
-    if not seller.history:
-        return 0, None if seller.name else 0  # tool fees have no bill to wait for
-    rhythm = Rhythm.of({day: daily.get(day, 0) for day in seller.history})
-    past, ahead = (
-        [day for day in seller.open_days if day < today],
-        [day for day in seller.open_days if day > today],
-    )
+    if not provider.history:
+        return 0, None if provider.name else 0  # tool fees have no bill to wait for
+    rhythm = Rhythm.of({day: daily.get(day, 0) for day in provider.history})
+    ahead = [day for day in provider.open_days if day > today]
     more = sum(
         max(0, rhythm.expected(days) - sum(daily.get(day, 0) for day in days))
-        for days in (past, {today}.intersection(seller.open_days), ahead)
+        for days in (provider.missing(today), {today}.intersection(provider.open_days), ahead)
     )
-    return more, rhythm.margin(seller.open_days)
+    return more, rhythm.margin(provider.open_days)
 
 
 def describe_landing(month: Record) -> str:

@@ -80,7 +80,8 @@ class Books:
         self.warehouse = warehouse
         self.closed = {path.stem: load_closing(path) for path in sorted(folder.glob("????-??.json"))}
         self.view = view
-        self.by_task = [month for month in self.closed if "labels" not in self.saved([month]).columns]
+        # The months that version 0.1.0 closed.
+        self.unlabelled = [month for month in self.closed if "labels" not in self.saved([month]).columns]
 
     def check(self, month: str, invoices: Mapping[str, Decimal]) -> None:
         """Refuse a misspelt name before anything is closed. A statement may have labels that the warehouse has lost."""
@@ -96,7 +97,7 @@ class Books:
         for name, value in self.view.where:
             if value not in self.recorded(name):
                 check_pairs(self.warehouse, ((name, value),))
-            if month in self.by_task and name not in TASK_FIELDS:
+            if month in self.unlabelled and name not in TASK_FIELDS:
                 raise ConfigError(
                     f"{month} was closed by version 0.1.0, which recorded no {name}. Leave out --where."
                 )
@@ -183,7 +184,7 @@ class Books:
             "adjustments": [],
             "carried_to": [],
             "not_compared": [other for other in self.closed if other <= month and self.lost_days(other)],
-            "without_labels": [other for other in closing.cents if other in self.by_task],
+            "without_labels": [other for other in closing.cents if other in self.unlabelled],
         }
 
     def saved(self, statements: list[str]) -> DuckDBPyRelation:
@@ -199,7 +200,7 @@ class Books:
     def find_unbooked(self, months: list[str], statements: list[str]) -> dict[str, int]:
         """Make the tables `booked`, from these statements, and `unbooked`. Returns the latter's cents by month."""
         self.open_statements(statements)
-        found = query(self.warehouse, "statement/unbooked", months=months, by_task=self.by_task)
+        found = query(self.warehouse, "statement/unbooked", months=months, unlabelled=self.unlabelled)
         return {row["month"]: row["cents"] for row in found.records()}
 
     def lines(self, entries: str, cents: Mapping[str, int]) -> list[Record]:
@@ -210,7 +211,7 @@ class Books:
             found = list(
                 query(self.warehouse, "statement/lines", entries=entries, month=month, **view).records()
             )
-            # Among equal remainders the name decides, as it always has.
+            # Among equal remainders the name decides. Another order would move a closed statement's cents.
             ranked = sorted(found, key=lambda line: (line["kind"], line["name"] is None, line["name"] or ""))
             whole = None if self.view.where else Decimal(booked).scaleb(-2)
             for line, usd in zip(

@@ -13,7 +13,7 @@ with by_call as (
     )
     left join (select task_id, outcome from task_costs) using (task_id)
     where list_contains($months::varchar[], strftime(day, '%Y-%m'))
-        and not list_contains($by_task::varchar[], strftime(day, '%Y-%m'))
+        and not list_contains($unlabelled::varchar[], strftime(day, '%Y-%m'))
     group by all
 ),
 
@@ -27,7 +27,7 @@ by_task as (
     from allocations
     left join (select task_id, role, variant, release, run_id, outcome from task_costs) using (task_id)
     where list_contains($months::varchar[], strftime(day, '%Y-%m'))
-        and list_contains($by_task::varchar[], strftime(day, '%Y-%m'))
+        and list_contains($unlabelled::varchar[], strftime(day, '%Y-%m'))
     group by all
 )
 
