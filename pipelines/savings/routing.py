@@ -29,7 +29,7 @@ TRIAL_TASKS = 200
 
 @dataclass(frozen=True)
 class Figures:
-    """A ladder on the replayed tasks. A cost is None with none accepted, and a high end is where there is no bound."""
+    """A ladder on the replayed tasks. A cost is None with none accepted, and so is a high end with no bound."""
 
     ladder: Ladder
     cost_per_accepted: Decimal | None
@@ -48,9 +48,7 @@ class Saving:
     """A ladder against what the selected tasks really cost, and how many of them were really accepted."""
 
     tasks: int
-    extrapolated_tasks: (
-        int  # those of them that ran under one variant, and are taken to be like the replayed ones
-    )
+    extrapolated_tasks: int  # those that ran under one variant, and are taken to be like the replayed ones
     spent_usd: Decimal
     saving_usd: Decimal
     low_usd: Decimal | None
@@ -204,12 +202,12 @@ def figures(ladder: Ladder, blocks: Sequence[Score]) -> Figures:
     rates = sorted(draw.accepted / draw.tasks for draw in draws)
     return Figures(
         ladder,
-        money(score.price),
+        if_finite(score.price),
         score.accepted / score.tasks,
         score.accepted,
         score.usd,
-        money(sorted(draw._replace(usd=draw.low_usd).price for draw in draws)[tail]),
-        money(sorted(draw._replace(usd=draw.high_usd).price for draw in draws)[-1 - tail]),
+        if_finite(sorted(draw._replace(usd=draw.low_usd).price for draw in draws)[tail]),
+        if_finite(sorted(draw._replace(usd=draw.high_usd).price for draw in draws)[-1 - tail]),
         rates[tail],
         rates[-1 - tail],
     )
@@ -226,7 +224,7 @@ def no_better_than(held_out: Figures, replayed: Figures) -> Figures:
     )
 
 
-def money(usd: Decimal) -> Decimal | None:
+def if_finite(usd: Decimal) -> Decimal | None:
     return round(usd, 12) if usd.is_finite() else None
 
 
