@@ -1,7 +1,6 @@
 """OpenRouter's activity download, which has a row for each request."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -49,7 +48,7 @@ class Activity(BillFiles):
                 if day <= self.now.date() and day in covered:
                     yield self.bill(connection, day)
                 elif day in named:
-                    yield replace(self.bill(connection, day), is_presumed=named[day])
+                    yield self.bill(connection, day, is_presumed=named[day])
                 else:
                     yield NoBill(day, "No download covers this day. Add one that does.", is_failure=False)
 
@@ -71,7 +70,7 @@ class Activity(BillFiles):
             load(connection, path, label, LAYOUT, "openrouter_load", file=label)
         return SQL.run(connection, "openrouter_once").fetchall()
 
-    def bill(self, connection: DuckDBPyConnection, day: date) -> Bill | NoBill:
+    def bill(self, connection: DuckDBPyConnection, day: date, is_presumed: bool = False) -> Bill | NoBill:
         files = records(SQL.run(connection, "openrouter_files", day=day))
         try:
             lines = list(request_lines(connection, day))
@@ -85,6 +84,7 @@ class Activity(BillFiles):
             lines,
             usage(connection, day, "hour"),
             is_final=day < self.now.date(),
+            is_presumed=is_presumed,
             replies=[Reply(each["file"], to_json(each)) for each in files],
             notes=byok_notes(sum((each["byok_usd"] for each in files), Decimal(0))),
         )
