@@ -110,7 +110,7 @@ def test_json_that_is_not_lines_is_named_and_a_file_name_need_not_be_utf_8(scena
     scenario.write(LINE, file=os.fsdecode(b"caf\xe9.jsonl"))
     scenario.run()
     assert scenario.rows("select source_file from calls") == [(r"logs/caf\xe9.jsonl",)]
-    assert scenario.rows("select file from rejected_lines where reason like '%jq -c' order by all") == [
+    assert scenario.rows("select file from rejected_lines where reason like '%its own' order by all") == [
         ("logs/array.json",),
         ("logs/indented.json",),
     ]

@@ -42,7 +42,7 @@ select
     case
         when found is not null and starts_with(text, '{') then null
         when regexp_matches(text, '^\s*(\[\s*(\{|$)|\{\s*$)')
-            then 'this is a JSON array or indented JSON, not an object a line. Convert it, as with jq -c'
+            then 'this is a JSON array or indented JSON among other lines. Give it a file of its own'
         when found is not null then null
         when text = chr(0) || 'overlong' then 'the line is longer than 128 MB'
         when starts_with(text, chr(0) || 'ragged') then 'the row does not have the same columns as the header'
