@@ -124,7 +124,7 @@ class Call:
     def line(self) -> dict[str, Any] | None:
         if self.reply.is_refusal:
             return None
-        line = call_line(self.reply.parts, {})
+        line = call_line(self.reply.parts)
         provider, named = self.endpoint
         # Bedrock's price depends on the id that was asked for, unless that only names the caller's own profile.
         if provider == "bedrock" and named and "application-inference-profile" not in named:

@@ -53,7 +53,7 @@ def now() -> str:
 
 def write_call(task: Task, timestamp: str, fields: dict[str, Any], response: object) -> None:
     try:
-        line = call_line(response, {})
+        line = call_line(response)
         if seen := recall(line, task):
             add_to(seen, task, line, fields)
         else:

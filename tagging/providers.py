@@ -67,7 +67,7 @@ def first_of(reply: dict[str, Any], *names: str) -> Any:
     return next(filter(None, map(reply.get, names)), None)
 
 
-def call_line(response: object, fields: dict[str, Any]) -> dict[str, Any]:
+def call_line(response: object) -> dict[str, Any]:
     """The usage goes in as the provider gave it, so that the log reader alone knows each one's rules."""
     reply = members(response)
     if reply.keys().isdisjoint(("model", *USAGE_NAMES)):
@@ -89,7 +89,7 @@ def call_line(response: object, fields: dict[str, Any]) -> dict[str, Any]:
         ),
         "usage": usage,
         "action": None if usage else "llm_call",
-    } | fields
+    }
 
 
 def reseller(request_id: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Typed rows, of a Parquet file or a database, as the JSON Lines that they stand for."""
+"""The rows of a Parquet file, as the JSON Lines that they stand for."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from typing import BinaryIO, Literal, NamedTuple, Protocol, Self
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -50,20 +51,11 @@ class Block(NamedTuple):
     source_folder: str = ""
 
 
-class File(Protocol):
-    """All that is asked of a file, wherever it is kept. A `Path` is one."""
-
-    @property
-    def name(self) -> str: ...
-
-    def open(self, mode: Literal["rb"], /) -> BinaryIO: ...
-
-
-def suffixes(file: File) -> list[str]:
+def suffixes(file: Path) -> list[str]:
     return [f".{part}" for part in file.name.lower().split(".")[1:]] or [""]
 
 
-def unpacked(file: File) -> BinaryIO:
+def unpacked(file: Path) -> BinaryIO:
     stream = file.open("rb")
     codec = CODECS.get(suffixes(file)[-1])
     return io.BufferedReader(pa.input_stream(stream, codec)) if codec else stream
@@ -96,7 +88,7 @@ class LogReader:
     Its suffixes say how it is compressed, and whether it is CSV. Its first bytes tell Parquet and JSON documents.
     """
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: Path) -> None:
         self._open: Callable[[], BinaryIO] = partial(unpacked, file)
         self._csv_lines: list[bytes] = []
         self.ending: Ending = "whole"  # of a container
@@ -104,7 +96,7 @@ class LogReader:
             self._open = partial(io.BytesIO, lines)
         self._start()
 
-    def _converted(self, file: File) -> bytes | None:
+    def _converted(self, file: Path) -> bytes | None:
         with self._open() as stream:
             if {".csv", ".tsv"}.intersection(suffixes(file)):
                 lines, self._csv_lines = as_json_lines(stream)

@@ -15,8 +15,8 @@ import pytest
 from scenario import OPUS, Scenario
 
 from tieout.connectors.logs import files
-from tieout.connectors.logs.files import Block, LogReader, split_lines
-from tieout.connectors.logs.reading import open_log, row_blocks
+from tieout.connectors.logs.files import LogReader
+from tieout.connectors.logs.reading import open_log
 
 from .lines import MARKER, NOON, claude, codex, codex_count, langfuse, litellm, span
 
@@ -233,18 +233,3 @@ def test_a_whole_file_past_the_limit_is_refused(tmp_path, monkeypatch):
         with pytest.raises(OSError, match="may hold at most"):
             read(tmp_path / name, "from records" if name == "lines.jsonl" else None)
     assert len(read(tmp_path / "lines.jsonl")) == 3
-
-
-def test_record_batches_become_blocks_with_or_without_a_query():
-    batches = [pa.record_batch({"n": [1, 2]}), pa.record_batch({"n": [3]})]
-
-    def rows(query=None):
-        return {
-            block.first_line + offset: json.loads(line)
-            for block in row_blocks(batches, Block(1, "head", "spend", 11, split_lines(b"")), query)
-            for offset, line in enumerate(block.lines.to_pylist())
-            if line
-        }
-
-    assert rows() == {11: {"n": 1}, 12: {"n": 2}, 13: {"n": 3}}
-    assert rows("select filename from records where record.n::int = 3") == {13: {"filename": "spend"}}
