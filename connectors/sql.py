@@ -26,6 +26,10 @@ class SqlFolder:
         return execute(connection, self.text(name), **values)
 
 
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def execute(connection: DuckDBPyConnection, script: str, /, **values: Any) -> DuckDBPyConnection:
     """Run each statement with the `$values` that it names. The last one's rows are ready to fetch."""
     for statement in connection.extract_statements(script):

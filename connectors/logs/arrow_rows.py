@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import SqlFolder
+from tieout.connectors.sql import SqlFolder, quoted
 
 SQL = SqlFolder(__file__)
 PARQUET_MARK = b"PAR1"  # at both ends of the file
@@ -50,10 +50,6 @@ def cell(name: str, kind: str) -> str:
         return f"{column} := cell_json({column if kind == 'VARCHAR' else f'try(decode({column}))'})"
     is_whole_number = kind.startswith("DECIMAL") and kind.endswith(",0)")
     return f"{column} := {column}{'::hugeint' * is_whole_number}"
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def parquet_batches(content: bytes) -> Iterator[pa.RecordBatch]:

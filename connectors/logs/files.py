@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 import xxhash
 
 from tieout.connectors.logs.arrow_rows import PARQUET_MARK, parquet_batches, row_lines
+from tieout.connectors.logs.csv_lines import as_json_lines
 from tieout.connectors.logs.documents import OPENING, Ending, document_lines
-from tieout.connectors.logs.tables import as_json_lines
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 128 << 20

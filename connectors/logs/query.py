@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.logs.arrow_rows import SQL, quoted, sealed_database
+from tieout.connectors.logs.arrow_rows import SQL, sealed_database
+from tieout.connectors.sql import quoted
 
 Lines = tuple[int, pa.StringArray]  # the number of the first, and the text of each
 PLACE = "source_line"

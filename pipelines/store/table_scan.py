@@ -16,8 +16,9 @@ from uuid import uuid4
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from tieout.connectors.logs.databases import Row, Stamp, numbered, open_table
+from tieout.connectors.logs.databases import numbered, open_table
 from tieout.connectors.logs.files import Block, Position
+from tieout.connectors.logs.tables import Row, Stamp
 from tieout.connectors.outages import Unreachable
 from tieout.pipelines.store.checksums import checksum, is_intact
 from tieout.pipelines.store.layout import digest, sync

@@ -7,8 +7,8 @@ import pytest
 
 from tieout.connectors.bill_files.sheets import UnreadableFile, read_sheet
 from tieout.connectors.bill_files.tables import Layout, database, load
+from tieout.connectors.logs.csv_lines import RAGGED, as_json_lines
 from tieout.connectors.logs.files import LogReader
-from tieout.connectors.logs.tables import RAGGED, as_json_lines
 
 COLUMNS = ("generation_id", "api_key_name", "cost_total")
 HEADER = ",".join(COLUMNS) + "\n"
