@@ -105,6 +105,9 @@ def postgres(programs: Path, password: str) -> Iterator[str]:
         )
         command = (programs / "postgres", "-D", "data", "-h", HOST, "-p", port, "-k", "")
         with service(folder / "postgres.log", *command, port=port, stop=signal.SIGINT, **owner):
+            # It listens before it lets anyone in, and until then this gives 1.
+            while subprocess.call([programs / "pg_isready", "-q", "-h", HOST, "-p", str(port)]) == 1:
+                time.sleep(0.1)
             yield f"postgresql+psycopg2://tieout:{password}@{HOST}:{port}/postgres"
 
 
