@@ -12,12 +12,8 @@ class Format:
     paths: Mapping[str, str]  # each field's paths, best first, with spaces between them
     shapes: Mapping[str, Shape] = field(default_factory=dict)  # of the fields that are not wanted as text
     assumed: tuple[str, ...] = ()  # the fields that it fills in for want of the user's own
-    has_context: bool = (
-        False  # a line's meaning depends on those above it, so a file that grew is parsed whole
-    )
-    sign: str = (
-        ""  # a pattern that some line of such a log matches, which spares `init` a trial of the others
-    )
+    has_context: bool = False  # a line's meaning depends on those above it, so a grown file is parsed whole
+    sign: str = ""  # a pattern that some line of such a log matches. `init` tries no format without it
     root: str = ""  # what the user's paths begin with
     is_wrapped: bool = False  # a line can hold several records, which NAME-lines.sql takes out
 

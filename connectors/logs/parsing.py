@@ -119,7 +119,7 @@ def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterab
     parse_lines(connection, source, line_stream(blocks))
     connection.execute("create or replace temp table spans as from new_lines")
     connection.execute("create or replace temp view opened as from spans")
-    if source.format in ("otel", "langfuse", "agent-sdk"):
+    if connection.execute("select 1 from spans where span_id is not null limit 1").fetchall():
         resolve_spans(connection)
         connection.execute(
             "create or replace temp view opened as "

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from tieout.connectors.logs import formats
 from tieout.connectors.logs.databases import numbered, open_table
 from tieout.connectors.logs.files import Block, Position
+from tieout.connectors.logs.formats import FORMATS
 from tieout.connectors.logs.parsing import open_lines
 from tieout.connectors.logs.reading import open_log
 from tieout.connectors.places import on_disk
@@ -21,7 +21,6 @@ from tieout.schemas.config.logs import LogSource
 from tieout.schemas.project import File, Project
 
 SQL = SqlFolder(__file__)
-FORMATS = get_args(LogSource.model_fields["format"].annotation)
 MAX_FILES = 20
 MAX_LINES = 500  # of each file
 MAX_DOWNLOAD = 256 << 20
@@ -116,7 +115,7 @@ def preview(source: LogSource, sample: Sample) -> Preview:
 def best_format(sample: Sample) -> tuple[str, dict[str, Preview]]:
     """The format that gets the most out of the lines, and what each likely one gets."""
     lines = [line.as_buffer().to_pybytes() for block in sample.blocks for line in block.lines]
-    signs = {name: re.compile(formats.FORMATS[name].sign.encode()) for name in FORMATS}
+    signs = {name: re.compile(format.sign.encode()) for name, format in FORMATS.items()}
     likely = [name for name, sign in signs.items() if not sign.pattern or any(map(sign.search, lines))]
     previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in likely}
     return max(previews, key=lambda name: previews[name].score), previews

@@ -12,16 +12,10 @@ from string import Template
 
 from pydantic import ValidationError
 
+from tieout.connectors.logs.formats import FORMATS
 from tieout.connectors.places import find_files
 from tieout.pipelines.onboarding.first_query import first_query
-from tieout.pipelines.onboarding.log_preview import (
-    FORMATS,
-    Preview,
-    best_format,
-    preview,
-    sample_files,
-    sample_table,
-)
+from tieout.pipelines.onboarding.log_preview import Preview, best_format, preview, sample_files, sample_table
 from tieout.schemas.config import Config
 from tieout.schemas.config.logs import TRANSCRIPT_FORMATS, LogSource
 from tieout.schemas.config.section import is_url
