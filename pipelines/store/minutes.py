@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.layout import digest, scratch_folder, write_atomically
-from tieout.pipelines.store.logs import view_lines
+from tieout.pipelines.store.lines import view_lines
 from tieout.pipelines.store.manifest import load_manifest
 from tieout.pipelines.store.sources import amendments, sources_with_constants
 

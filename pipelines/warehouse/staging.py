@@ -12,7 +12,7 @@ import polars as pl
 from tieout.connectors.models import bare_name, family_name
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.database import view_parquet
-from tieout.pipelines.store.logs import view_lines
+from tieout.pipelines.store.lines import view_lines
 from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.store.sources import known_sources
 from tieout.pipelines.warehouse.routing import route, sole_sellers, source_accounts

@@ -9,7 +9,8 @@ from scenario import DAY, OPUS
 
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.integrity import mend_store
-from tieout.pipelines.store.logs import read_logs, view_lines
+from tieout.pipelines.store.lines import view_lines
+from tieout.pipelines.store.logs import read_logs
 from tieout.pipelines.store.manifest import load_manifest
 from tieout.pipelines.store.versions import open_store
 from tieout.schemas.project import load_project

@@ -10,7 +10,7 @@ import pytest
 from scenario import DAY, OPUS
 
 from tieout.connectors.logs import files
-from tieout.pipelines.store import line_writer, log_scan, logs, manifest
+from tieout.pipelines.store import line_writer, log_scan, manifest
 
 from .lines import codex, codex_count
 
@@ -112,7 +112,7 @@ def test_rollouts_are_parsed_a_few_files_at_a_time(scenario, monkeypatch):
 
 
 def test_copies_of_a_call_count_once_whichever_days_and_nights_they_come_on(scenario, monkeypatch):
-    monkeypatch.setattr(logs, "SORTED_IDS", 5)
+    monkeypatch.setattr("tieout.pipelines.store.lines.SORTED_IDS", 5)
     monkeypatch.setattr(manifest, "BATCH_LINES", 1)
     dice = random.Random(2)
     first_day = {}
