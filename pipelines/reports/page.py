@@ -1,106 +1,175 @@
-"""The report as one page that needs no network. Log text is only ever in the template, which escapes it."""
+"""The report as one page, with no script and no network. Log text is only ever in the template, which escapes it."""
 
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from importlib import resources
+from decimal import Decimal
 
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from tieout.pipelines.reports import report
-from tieout.pipelines.reports.report import SHOWN_GROUPS, Record, build_report, groups, records
+from tieout.pipelines.reports import charts, known, month, report
+from tieout.pipelines.reports.gates import Judge
+from tieout.pipelines.reports.readings import weekly_change
+from tieout.pipelines.reports.report import SHOWN_GROUPS, Record, build_report, records, rounded_groups
 from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.savings import routing, summary
 from tieout.schemas import wording
+from tieout.schemas.config.budgets import Budget
 
 WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)
+LONGEST_BILL_CHART = timedelta(weeks=26)
 CHARTED_ROLES = 5
 SHOWN_FINDINGS = 2  # of each kind
+SHOWN_VALUES = 6  # of each label
+MOST_BARS = 80  # for a task's steps
+MOST_CHARTED_TASKS = 50
+CODE = re.compile(r"`([\w .=\[\]-]+)`")
+
+
+@dataclass(frozen=True)
+class Replay:
+    """How much of the end of a period to replay for savings and routing, which read every call."""
+
+    days: int
+    calls: int
 
 
 def render_page(
-    warehouse: DuckDBPyConnection, selection: Selection, top: int = 10, by: str | None = None
+    warehouse: DuckDBPyConnection,
+    selection: Selection,
+    budgets: Sequence[Budget],
+    top: int = 10,
+    by: str | None = None,
+    replay: Replay | None = None,
 ) -> str:
-    figures = build_report(warehouse, selection, ["role"], top, SHOWN_FINDINGS)
     [extent] = records(warehouse, "extent", selection)
-    is_long = extent["first_day"] and extent["last_day"] - extent["first_day"] > LONGEST_DAILY_TREND
-    step = WEEK.days if is_long else 1
-    roles = figures["by_role"][:SHOWN_GROUPS]
-    weeks = last_two_weeks(selection, extent)
-    add_movement(warehouse, roles, weeks)
-    charted = roles[:CHARTED_ROLES]
-    charts = chart_data(
-        warehouse, selection, step, extent["last_task_day"], [role["name"] for role in charted]
-    )
-    charts["marks"] = {name: float(figures[name] or 0) for name in ("median", "p95")}
+    figures = build_report(warehouse, selection, (), top, SHOWN_FINDINGS)
+    steps = grouped(records(warehouse, "page/steps", selection, most=MOST_BARS), "task_id")
+    histogram = records(warehouse, "page/histogram", selection)
 
-    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    templates.globals |= {"words": report, "wording": wording}
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
+    templates.globals |= {"landing": month, "saving": summary, "routing": routing}
     templates.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
-    templates.filters |= {"text": wording.printable, "count": "{:,}".format}
+    templates.filters |= {"text": wording.printable, "count": "{:,}".format, "prose": prose}
     return templates.get_template("report.html").render(
         report=figures,
         selection=selection,
         extent=extent,
-        step="week" if is_long else "day",
-        weeks=weeks,
-        roles=roles,
+        bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
+        months=months(warehouse, selection, budgets, extent),
+        histogram=histogram,
         by=by,
-        groups=report.rounded_groups(groups(warehouse, selection, by, SHOWN_GROUPS), figures) if by else [],
-        charted=charted,
-        mover=max(
-            (role for role in roles if role["impact_usd"]),
-            key=lambda role: abs(role["impact_usd"]),
-            default=None,
-        ),
-        charts=charts,
-        plotly=resources.files("plotly")
-        .joinpath("package_data", "plotly.min.js")
-        .read_text(encoding="utf-8"),
+        groups=rounded_groups(cuts(warehouse, selection, by)["period"], figures) if by else [],
+        labels=labels(warehouse, selection, figures),
+        steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
+        gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
+        replay=replay,
+        **replayed(warehouse, selection, extent["last_task_day"], replay),
+        **roles(warehouse, selection, extent, figures),
     )
 
 
-def last_two_weeks(selection: Selection, extent: Record) -> list[Selection]:
-    """Counted back from the last day with a task, so that both are whole."""
-    if not (last := extent["last_task_day"]):
+def prose(text: str) -> Markup:
+    """A sentence, with its commands and settings set as code."""
+    return Markup(CODE.sub(r"<code>\1</code>", str(escape(wording.printable(text)))))
+
+
+def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row[key]].append(row)
+    return found
+
+
+def bill_charts(warehouse: DuckDBPyConnection, selection: Selection, runs: list[Record]) -> dict[str, charts.Chart]:
+    if not runs:
+        return {}
+    first, last = min(run["first_day"] for run in runs), max(run["last_day"] for run in runs)
+    first = last - min(last - first, LONGEST_BILL_CHART - timedelta(days=1))
+    days = grouped(records(warehouse, "page/bill_days", replace(selection, first=first, last=last)), "provider")
+    return {name: charts.bills(days[name], own, first, last) for name, own in grouped(runs, "provider").items()}
+
+
+def months(
+    warehouse: DuckDBPyConnection, selection: Selection, budgets: Sequence[Budget], extent: Record
+) -> list[Record]:
+    """The month of the last day with data: all of the selection first, and then each narrower budget's part."""
+    if not extent["last_day"]:
         return []
-    return [replace(selection, first=end - WEEK + timedelta(days=1), last=end) for end in (last - WEEK, last)]
-
-
-def add_movement(warehouse: DuckDBPyConnection, roles: list[Record], weeks: list[Selection]) -> None:
-    """Give each role its figures in the two weeks, and the dollars that the change is worth."""
-    by_week = [{group["name"]: group for group in groups(warehouse, week, "role")} for week in weeks]
-    for role in roles:
-        before, after = [week.get(role["name"]) for week in by_week] or (None, None)
-        role |= {"before": before, "after": after, "change": None, "impact_usd": None}
-        if before and after and before["cost_per_accepted"] and after["cost_per_accepted"] is not None:
-            role["change"] = after["cost_per_accepted"] / before["cost_per_accepted"] - 1
-            role["impact_usd"] = (after["cost_per_accepted"] - before["cost_per_accepted"]) * after[
-                "accepted"
-            ]
-
-
-def chart_data(
-    warehouse: DuckDBPyConnection, selection: Selection, step: int, end: date | None, roles: list[str]
-) -> Record:
-    """Only numbers and dates, since the chart library reads markup in text."""
-    trend = records(warehouse, "trend", selection, step=step, end=end)
-    return {
-        "step": step,
-        "bills": plottable(records(warehouse, "bill_days", selection)),
-        "histogram": plottable(records(warehouse, "histogram", selection)),
-        "trend": plottable(
-            [row | {"role": roles.index(row["role"])} for row in trend if row["role"] in roles]
-        ),
-        "failures": plottable(records(warehouse, "failures", selection, step=step, end=end)),
+    chosen, today = replace(selection, first=None, last=extent["last_day"]), extent["published_at"].date()
+    limited = {
+        chosen.narrowed(budget.pairs): budget
+        for budget in sorted(budgets, key=lambda budget: len(budget.pairs))
+        if budget.max_month_usd is not None and chosen.admits(budget.pairs)
     }
-
-
-def plottable(rows: list[Record]) -> list[Record]:
+    judge = Judge(warehouse, today, chosen)
     return [
-        {
-            name: str(value) if name == "day" else None if value is None else float(value)
-            for name, value in row.items()
-        }
-        for row in rows
+        month.forecast_month(warehouse, part, today) | {"gate": budget and judge.gate(budget, "max_month_usd")}
+        for part, budget in ({chosen: None} | limited).items()
     ]
+
+
+def labels(warehouse: DuckDBPyConnection, selection: Selection, figures: Record) -> dict[str, list[Record]]:
+    """Spend by each label that tells any of it apart."""
+    found = grouped(records(warehouse, "page/labels", selection, top=SHOWN_VALUES), "label")
+    return {label: rounded_groups(values, figures) for label, values in found.items() if values[1:]}
+
+
+def replayed(
+    warehouse: DuckDBPyConnection, selection: Selection, end: date | None, limit: Replay | None
+) -> Record:
+    """Savings and routing, on the same tasks. There are none where even the last day is over the limit."""
+    if limit and end:
+        recent = replace(selection, first=max(selection.first or date.min, end - timedelta(days=limit.days - 1)))
+        [fits] = records(warehouse, "page/replayable", recent, end=end, most_calls=limit.calls)
+        end = fits["first_day"] and end
+        selection = replace(selection, first=fits["first_day"], last=end)
+    if limit and not end:
+        return {"savings": None, "advice": None, "replayed": None}
+    advice = routing.advise(warehouse, selection)
+    return {"savings": summary.find_savings(warehouse, selection), "advice": advice, "replayed": selection}
+
+
+def cuts(
+    warehouse: DuckDBPyConnection, selection: Selection, field: str, end: date | None = None, step: int = 1
+) -> dict[str, list[Record]]:
+    rows = records(warehouse, "page/groups", selection, field=field, end=end, step=step, top=SHOWN_GROUPS)
+    return grouped(rows, "cut")
+
+
+def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, figures: Record) -> Record:
+    """Each role in the period, and in its last two weeks, which are counted back from the last day with a task."""
+    end = extent["last_task_day"]
+    step = WEEK.days if end and end - extent["first_day"] > LONGEST_DAILY_TREND else 1
+    found = cuts(warehouse, selection, "role", end, step)
+    weeks = {(row["name"], end - row["day"]): row for row in found["week"]}
+    table = []
+    for role in rounded_groups(found["period"], figures):
+        before, after = weeks.get((role["name"], WEEK)), weeks.get((role["name"], timedelta(0)))
+        table.append(role | {"before": before, "after": after, "change": weekly_change(before, after)})
+
+    def impact(role: Record) -> Decimal:
+        return Decimal(abs(role["change"].impact_usd) if role["change"] and role["change"].is_sure else 0)
+
+    shown: Record = {"roles": table, "mover": max(filter(impact, table), key=impact, default=None)}
+    shown |= {"step": "day" if step == 1 else "week", "trends": [], "failures": None}
+    if found["step"]:
+        days, steps = charts.Axis.of_days(found["step"][0]["day"], end, 3, step / 2), grouped(found["step"], "name")
+        trends = [(role, charts.trend(steps[role["name"]], days)) for role in table[:CHARTED_ROLES]]
+        shown["trends"] = [(role, chart) for role, chart in trends if chart]
+        if figures["failed"]:
+            failed = records(warehouse, "page/failures", selection, step=step, end=end)
+            shown["failures"] = charts.failures(failed, days, step)
+    return shown

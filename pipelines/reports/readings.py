@@ -1,10 +1,11 @@
-"""A cost that a gate judges, with the range that it may truly be in."""
+"""A cost that is judged, with the range that it may truly be in."""
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Self
 
-from tieout.pipelines.reports.report import RANGED, Record, ends
+from tieout.pipelines.reports.known import ends, stated
+from tieout.pipelines.reports.report import RANGED, Record
 from tieout.schemas.wording import dollars, plural
 
 
@@ -66,3 +67,32 @@ class Reading:
             rise(self.high, before.low),
             notes,
         )
+
+
+@dataclass(frozen=True)
+class Change:
+    """In cost per accepted task. It is sure if its sign holds across both ranges, however the open tasks end."""
+
+    share: Decimal
+    impact_usd: Decimal
+    is_exact: bool
+    is_sure: bool
+
+
+def weekly_change(before: Record | None, after: Record | None) -> Change | None:
+    """None unless both weeks have an accepted task and a cost with a bound."""
+    if not (before and after and before["cost_per_accepted"]):
+        return None
+    if any(week["cost_per_accepted_high"] is None for week in (before, after)):
+        return None
+    low, high = ("total_usd",) * 2 if is_at_list_price(before) and is_at_list_price(after) else ("low_usd", "high_usd")
+    old, new = before["cost_per_accepted"], after["cost_per_accepted"]
+    return Change(
+        new / old - 1,
+        (new - old) * after["accepted"],
+        is_exact=not any("≈" in stated(week, "cost_per_accepted") for week in (before, after)),
+        is_sure=any(
+            one[low] / (one["accepted"] + one["open"]) > other[high] / other["accepted"]
+            for one, other in ((before, after), (after, before))
+        ),
+    )

@@ -1,7 +1,11 @@
--- One row for each of some tasks: what its cost went on.
-with named as (from task_costs where task_id in (select unnest($task_ids::varchar[]))),
+-- Makes `named_calls`, with a row per call of some tasks.
+create or replace temp table named as from task_costs where task_id in (select unnest($task_ids::varchar[]));
+create or replace temp table named_calls as
+select task_id, attempt, timestamp, source_line, prompt_tokens, usd, is_sure, cause, missed_tokens, missed_usd
+from call_waste('named', $since_day, $until_day);
 
-replayed as (
+-- One row for each of those tasks: what its cost went on.
+with replayed as (
     select
         task_id,
         count(*) filter (is_sure and missed_tokens > 0) as misses,
@@ -9,7 +13,7 @@ replayed as (
         arg_max(cause, (missed_usd, cause)) filter (is_sure and missed_tokens > 0) as cause,
         bool_or(is_firm) as has_firm_miss,
         max(prompt_tokens) as largest_prompt_tokens
-    from call_waste('named', $since_day, $until_day)
+    from named_calls
     group by task_id
 )
 

@@ -1,0 +1,164 @@
+"""One account of what is known and what is not. The terminal and the page take their words for both from here."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.selection import Selection
+from tieout.schemas.wording import between, dollars, percent, plural
+
+Record = dict[str, Any]
+
+UNKNOWN = "unknown"
+NAMED = 3  # models, or runs of days
+# What to say of a provider's days in each state but `final`, the gravest first.
+BILL_STATES = {
+    "failed": "The pull from {provider} failed for {days}, so that bill is left out. {problem}",
+    "stale": "The latest pull from {provider} failed for {days}, so an earlier bill is shown. {problem}",
+    "early": "No bill from {provider} was read for {days}, before `start`.",
+    "unread": "No bill from {provider} was read for {days}. {problem}",
+    "provisional": "{provider} may still revise {days}.",
+}
+UNBILLED = ("failed", "early", "unread")
+
+
+def take_account(warehouse: DuckDBPyConnection, selection: Selection, report: Record) -> Record:
+    """The state of each provider's days, and every caveat on the report's figures."""
+    runs = bill_runs(warehouse, selection)
+    [facts] = query(warehouse, "known/facts", **vars(selection)).records()
+    caveats = bill_caveats(runs) | dict(other_caveats(report | facts, selection))
+    return {"bill_states": runs, "credits_usd": facts["credits_usd"], "caveats": caveats}
+
+
+def bill_runs(warehouse: DuckDBPyConnection, selection: Selection) -> list[Record]:
+    return list(query(warehouse, "known/bills", **vars(selection)).records())
+
+
+def count_days(runs: list[Record]) -> int:
+    return sum((run["last_day"] - run["first_day"]).days + 1 for run in runs)
+
+
+def describe_runs(runs: list[Record]) -> str:
+    spans = [" to ".join(sorted({str(run["first_day"]), str(run["last_day"])})) for run in runs]
+    when = f"between {runs[0]['first_day']} and {runs[-1]['last_day']}" if spans[NAMED:] else ", ".join(spans)
+    return f"{plural(count_days(runs), 'day')} ({when})"
+
+
+def bill_caveats(runs: list[Record]) -> dict[str, str]:
+    alike: dict[str, dict[str, list[Record]]] = {state: defaultdict(list) for state in BILL_STATES}
+    for run in runs:
+        if run["state"] in alike:
+            alike[run["state"]][run["provider"]].append(run)
+    return {
+        state: " ".join(
+            BILL_STATES[state].format(provider=name, days=describe_runs(own), problem=own[-1]["problem"])
+            for name, own in providers.items()
+        )
+        for state, providers in alike.items()
+        if providers
+    }
+
+
+def other_caveats(facts: Record, selection: Selection) -> Iterator[tuple[str, str]]:
+    def tasks(name: str) -> str:
+        return f"{facts[name]:,} of {plural(facts['n'], 'task')}"
+
+    if facts["credits_usd"]:
+        yield "credits", f"The bill is net of {dollars(facts['credits_usd'])} in credits and refunds."
+    if facts["incomplete"]:
+        text = f"{tasks('incomplete')} had a call of unknown cost, which no figure includes."
+        if "unpriced_model" in facts["doubts"] and (models := facts["unpriced_models"]):
+            text += f" There is no price for {', '.join(models[:NAMED])}{' and others' * bool(models[NAMED:])}."
+        if "unknown_usage" in facts["doubts"]:
+            text += " Steps with no token counts have no cost until a bill is matched to them."
+        yield "unknown_cost", text
+    if facts["estimated"]:
+        waits = {"missing_bill", "past_watermark"}.intersection(facts["doubts"])
+        why = "still waiting for a bill, or on none" if waits else "on no bill"
+        yield "estimated", f"{dollars(facts['estimated_usd'])}, in {tasks('estimated')}, is an estimate: {why}."
+    if "fitted_by_time" in facts["doubts"]:
+        yield "fitted", "Steps with no token counts were fitted to the bill by time, so their costs are ranges."
+    if facts["n"] and facts["open"] == facts["n"]:
+        yield "no_outcomes", "No outcome is logged, so it is not known which tasks were accepted."
+    elif facts["open"]:
+        yield "open", f"{tasks('open')} had no outcome yet. Their cost counts, and they do not count as accepted."
+    if facts["undated"]:
+        fate = "left out of this period" if selection.first or selection.last else "counted, but on no day"
+        yield "undated", f"{plural(facts['undated'], 'task')} had no timestamp: {fate}."
+
+
+def describe_finality(runs: list[Record]) -> str:
+    """The worst that is true of some bills, in a few words."""
+    if unbilled := [run for run in runs if run["state"] in UNBILLED]:
+        unit = "day" if len({run["provider"] for run in runs}) == 1 else "provider-day"
+        return f"{plural(count_days(unbilled), unit)} with no bill read"
+    states = {run["state"] for run in runs}
+    if "stale" in states:
+        return "a pull failed"
+    return "some days provisional" if "provisional" in states else "all days final" if states else ""
+
+
+def unattributed_share(bill: Record) -> str:
+    """Empty where credits leave the amount no part of a whole."""
+    share = bill["unattributed_share"]
+    return percent(share) if share and 0 < share <= 1 and bill["billed_usd"] > 0 else ""
+
+
+def ends(figures: Mapping[str, Any], name: str = "total_usd") -> tuple[Any, Any]:
+    """The low and high ends of a task's cost, or of a group's metric."""
+    low, high = ("low_usd", "high_usd") if name == "total_usd" else (f"{name}_low", f"{name}_high")
+    return figures[low], figures[high]
+
+
+def is_unknown(figures: Mapping[str, Any], name: str = "total_usd") -> bool:
+    """Whether the figure is zero only because nothing is known of it."""
+    return bool(figures[name] == 0 and ends(figures, name)[1] != 0)
+
+
+def is_estimated(figures: Record) -> bool:
+    return bool(100 * figures["estimated_usd"] > abs(figures["total_usd"]))
+
+
+def margin(figures: Record, name: str = "total_usd") -> str:
+    """The figure's range, where that says more than `stated` does."""
+    low, high = ends(figures, name)
+    if low is None or dollars(low) == dollars(high) or (high is None and is_floor(figures, name)):
+        return ""
+    return between(low, high)
+
+
+def is_floor(figures: Record, name: str) -> bool:
+    low, high = ends(figures, name)
+    return high is None and abs(low - figures[name]) <= Decimal("0.005") * min(1, abs(low))
+
+
+def stated(figures: Record, name: str = "total_usd") -> str:
+    """Dollars, marked ≥ for a floor and ≈ for what is estimated or fitted."""
+    if figures[name] is None:
+        return no_cost_per_accepted(figures) if name == "cost_per_accepted" else "-"
+    if is_unknown(figures, name):
+        return UNKNOWN
+    if is_floor(figures, name):
+        return f"≥ {dollars(figures[name])}"
+    return "≈ " * bool(margin(figures, name) or is_estimated(figures)) + dollars(figures[name])
+
+
+def no_cost_per_accepted(metrics: Record) -> str:
+    return "no tasks" if not metrics["n"] else "no outcomes" if metrics["open"] == metrics["n"] else "none accepted"
+
+
+def describe_headline(report: Record) -> str:
+    if not report["n"]:
+        return "No task had its last activity in this period."
+    if report["open"] == report["n"]:
+        return "The cost of an accepted task is unknown, since no outcome is logged."
+    if not report["accepted"]:
+        return f"No task {'has been accepted so far' if report['open'] else 'was accepted'}."
+    if is_unknown(report, "cost_per_accepted"):
+        return "The cost of an accepted task is unknown, since no call has a known cost."
+    cost = stated(report, "cost_per_accepted").replace("≥", "at least").replace("≈", "about")
+    return f"An accepted task costs {cost}."
