@@ -69,6 +69,7 @@ def print_summary(project: Project) -> None:
     with open_warehouse(project) as warehouse:
         figures = build_report(warehouse, Selection(), (), top=5, top_findings=1)
     layouts.print_bills(figures, "Bills")
+    layouts.print_caveats(figures)
     layouts.print_headline(figures)
     layouts.print_tail(figures["tail"])
     layouts.print_findings(figures["findings"])

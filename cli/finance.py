@@ -22,6 +22,7 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports.cents import in_cents, to_cents
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
+from tieout.pipelines.reports.known import bill_caveats, bill_runs
 from tieout.pipelines.reports.parquet_tables import files_in, write_tables
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, group_name, records
@@ -204,7 +205,8 @@ def focus(
         except duckdb.IOException as error:
             raise TieoutError(f"Cannot write {path}: {error}") from None
         bill, *_ = records(warehouse, "providers", days)
-    print_text(f"Wrote {path}. {describe_bill(bill)}")
+        caveats = bill_caveats(bill_runs(warehouse, days))
+    print_text(" ".join([f"Wrote {path}.", describe_bill(bill), *caveats.values()]))
 
 
 @exports.command()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tieout.cli.output import print_heading, print_records, print_table, print_text
 from tieout.pipelines.reports.comparison import COMPARED, forecast_keys
 from tieout.pipelines.reports.gates import Gate
+from tieout.pipelines.reports.known import UNKNOWN, is_unknown, margin, stated
 from tieout.pipelines.reports.queries import Rows
 from tieout.pipelines.reports.report import (
     COMPONENTS,
@@ -49,6 +50,7 @@ TAIL = ("task_id", "run_id", "total_usd", "attempts", "steps", "prompt_tokens", 
 
 def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
     print_bills(report, title)
+    print_caveats(report)
     print_headline(report)
     if report["n"]:
         print_components(report)
@@ -79,12 +81,21 @@ def print_groups(report: Record, field: str) -> None:
 
 def print_costs(costs: list[Record], columns: Sequence[str], title: str = "") -> None:
     """A table of tasks. Unless all are exact, it gains the columns that say how far off they may be."""
-    ranged = [cost | {"range": span(cost)} for cost in costs]
+    ranged = [
+        cost | {"range": span(cost)} | ({"total_usd": UNKNOWN} if is_unknown(cost) else {}) for cost in costs
+    ]
     print_records(ranged, [*columns, *(MARKS if any(cost["range"] for cost in ranged) else ())], title)
 
 
 def with_marks(metrics: Record) -> Record:
-    return metrics | {name: marked(metrics, name) for name in PERCENTILES}
+    return metrics | {name: marked(metrics, name) for name in RANGED}
+
+
+def print_caveats(report: Record) -> None:
+    if report["caveats"]:
+        print_heading("Read these figures knowing that")
+    for caveat in report["caveats"].values():
+        print_text(caveat, "  ")
 
 
 def print_bills(report: Record, title: str) -> None:
@@ -104,9 +115,8 @@ def print_bills(report: Record, title: str) -> None:
 
 
 def print_headline(metrics: Record) -> None:
-    cost = metrics["cost_per_accepted"]
-    headline = "none was accepted" if cost is None else dollars(cost)
-    if doubt := span(metrics, "cost_per_accepted"):
+    headline = stated(metrics, "cost_per_accepted")
+    if doubt := margin(metrics, "cost_per_accepted"):
         headline += f" ({doubt})"
     print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))
@@ -167,7 +177,12 @@ def print_causes(causes: list[Record]) -> None:
 def print_comparison(comparison: Record) -> None:
     a, b, change = with_marks(comparison["a"]), with_marks(comparison["b"]), comparison["change"]
     rows = [
-        (name, figure(name, a[name]), figure(name, b[name]), growth(comparison["a"][name], change[name]))
+        (
+            name,
+            figure(name, a[name]),
+            figure(name, b[name]),
+            UNKNOWN if UNKNOWN in (a[name], b[name]) else growth(comparison["a"][name], change[name]),
+        )
         for name in COMPARED
     ]
     print_table(Rows(("", a["name"], b["name"], "change"), rows), f"From {a['name']} to {b['name']}")

@@ -16,12 +16,12 @@ from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, By, ConfigPath, First, 
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
+from tieout.pipelines.reports.known import ends
 from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
 from tieout.pipelines.reports.report import (
     FIELDS,
     SHOWN_GROUPS,
     build_report,
-    ends,
     group_name,
     groups,
     records,
@@ -35,6 +35,7 @@ from tieout.pipelines.reports.selection import (
     select_tasks,
     suggest,
 )
+from tieout.schemas.config.budgets import Budget
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
 from tieout.schemas.wording import printable
@@ -68,7 +69,7 @@ def report(
         if by:
             check_label(warehouse, by, also=["week"])
         if html:
-            write_page(warehouse, selection, top, html, by)
+            write_page(warehouse, selection, project.config.budgets, top, html, by)
         if form == "csv":
             rows = [
                 {"field": field, **group}
@@ -88,14 +89,19 @@ def report(
 
 
 def write_page(
-    warehouse: duckdb.DuckDBPyConnection, selection: Selection, top: int, path: Path, by: str | None = None
+    warehouse: duckdb.DuckDBPyConnection,
+    selection: Selection,
+    budgets: list[Budget],
+    top: int,
+    path: Path,
+    by: str | None,
 ) -> None:
     from tieout.pipelines.reports.page import render_page
 
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")
     with replacing(path) as draft:
-        draft.write_text(render_page(warehouse, selection, top, by), encoding="utf-8")
+        draft.write_text(render_page(warehouse, selection, budgets, top, by), encoding="utf-8")
 
 
 @app.command()

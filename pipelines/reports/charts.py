@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 from tieout.pipelines.reports.known import UNBILLED, Record, margin, stated
-from tieout.pipelines.savings.routing import Advice, describe
+from tieout.pipelines.savings.routing import Advice, Figures, describe
 from tieout.schemas.wording import dollars, percent, plural
 
 BILL_PARTS = {"attributed_usd": "on tasks", "owned_usd": "owned", "unattributed_usd": "unattributed"}
@@ -100,7 +100,9 @@ class Chart:
             if amount:
                 base = reached[amount > 0]
                 reached[amount > 0] += float(amount)
-                self.add("box", kind, (middle - width / 2, middle + width / 2), (base, reached[amount > 0]), text)
+                self.add(
+                    "box", kind, (middle - width / 2, middle + width / 2), (base, reached[amount > 0]), text
+                )
 
     @property
     def kinds(self) -> set[str]:
@@ -153,9 +155,18 @@ def trend(steps: list[Record], days: Axis) -> Chart | None:
         return None
     chart = Chart(days, Axis.over([row["cost_per_accepted_high"] for row in points], usd_tick))
     for pair in pairwise(points):
-        chart.add("line", "trend", [row["day"].toordinal() for row in pair], [row["cost_per_accepted"] for row in pair])
+        chart.add(
+            "line",
+            "trend",
+            [row["day"].toordinal() for row in pair],
+            [row["cost_per_accepted"] for row in pair],
+        )
     for row in points:
-        day, cost, doubt = [row["day"].toordinal()], stated(row, "cost_per_accepted"), margin(row, "cost_per_accepted")
+        day, cost, doubt = (
+            [row["day"].toordinal()],
+            stated(row, "cost_per_accepted"),
+            margin(row, "cost_per_accepted"),
+        )
         if doubt:
             chart.add("line", "range", day, (row["cost_per_accepted_low"], row["cost_per_accepted_high"]))
         text = f"{row['day']}: {cost}" + f" ({doubt})" * bool(doubt)
@@ -177,27 +188,46 @@ def steps(rows: list[Record]) -> Chart:
     sizes = [row["last_step"] - row["first_step"] + 1 for row in rows]
     numbers = Axis.over([last], "{:,.0f}".format, least_step=1).ticks
     chart = Chart(
-        Axis(0.5, max(last, 10) + 0.5, {1: "step 1"} | {n: text for n, text in numbers.items() if 1 < n <= last}),
+        Axis(
+            0.5,
+            max(last, 10) + 0.5,
+            {1: "step 1"} | {n: text for n, text in numbers.items() if 1 < n <= last},
+        ),
         Axis.over([row["usd"] / size for row, size in zip(rows, sizes, strict=True)], usd_tick),
     )
     for row, size in zip(rows, sizes, strict=True):
-        name = f"Steps {row['first_step']:,} to {row['last_step']:,}" if size > 1 else f"Step {row['last_step']:,}"
-        parts = {"attributed_usd": (row["usd"] - row["missed_usd"]) / size, "missed": row["missed_usd"] / size}
+        name = (
+            f"Steps {row['first_step']:,} to {row['last_step']:,}"
+            if size > 1
+            else f"Step {row['last_step']:,}"
+        )
+        parts = {
+            "attributed_usd": (row["usd"] - row["missed_usd"]) / size,
+            "missed": row["missed_usd"] / size,
+        }
         middle = (row["first_step"] + row["last_step"]) / 2
         chart.stack(middle, 0.76 * size, parts, f"{name}: {usd(row['usd'])}")
     return chart
 
 
+def ladders(advice: Advice) -> list[Figures]:
+    """The frontier, and what the advice is set against."""
+    rows = [*advice.frontier, advice.replayed, advice.baseline]
+    return list({row.ladder: row for row in rows if row}.values())
+
+
 def frontier(advice: Advice) -> Chart:
     """The ladders are numbered as in their table."""
-    costs = [row.total_usd / advice.tasks for row in advice.frontier]
-    rates = [row.accepted_rate for row in advice.frontier]
-    chart = Chart(Axis.over(costs, usd_tick), Axis(0, 1, {n / 4: percent_tick(n / 4) for n in range(5)}))
-    for xs, ys in zip(pairwise(costs), pairwise(rates), strict=True):
-        chart.add("line", "trend", xs, ys)
-    for number, (cost, row) in enumerate(zip(costs, advice.frontier, strict=True), 1):
-        kind = "advised" if advice.advised and row.ladder == advice.advised.ladder else "exact"
-        chart.add("line", "range", [cost], (row.accepted_rate_low, row.accepted_rate_high))
-        chart.add("dot", kind, [cost], [row.accepted_rate], f"{describe(row.ladder)}: {percent(row.accepted_rate)}")
-        chart.add("label", "number", [cost], [row.accepted_rate_high], str(number))
+    rows = ladders(advice)
+    costs = {row.ladder: row.total_usd / advice.tasks for row in rows}
+    misses = Axis.over([1 - row.accepted_rate_low for row in rows], percent_tick)
+    rates = Axis(1 - misses.high, 1, {1 - miss: percent_tick(1 - miss) for miss in misses.ticks})
+    chart = Chart(Axis.over(list(costs.values()), usd_tick), rates)
+    for pair in pairwise(advice.frontier):
+        chart.add("line", "trend", [costs[row.ladder] for row in pair], [row.accepted_rate for row in pair])
+    for number, row in enumerate(rows, 1):
+        cost, kind = [costs[row.ladder]], "advised" if row == advice.replayed else "exact"
+        chart.add("line", "range", cost, (row.accepted_rate_low, row.accepted_rate_high))
+        chart.add("dot", kind, cost, [row.accepted_rate], describe(row.ladder))
+        chart.add("label", "number", cost, [row.accepted_rate_high], str(number))
     return chart

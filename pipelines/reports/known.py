@@ -70,22 +70,30 @@ def other_caveats(facts: Record, selection: Selection) -> Iterator[tuple[str, st
     if facts["credits_usd"]:
         yield "credits", f"The bill is net of {dollars(facts['credits_usd'])} in credits and refunds."
     if facts["incomplete"]:
-        text = f"{tasks('incomplete')} had a call of unknown cost, which no figure includes."
+        text = f"{tasks('incomplete')} had a call of unknown cost, which their costs leave out."
         if "unpriced_model" in facts["doubts"] and (models := facts["unpriced_models"]):
-            text += f" There is no price for {', '.join(models[:NAMED])}{' and others' * bool(models[NAMED:])}."
+            text += (
+                f" There is no price for {', '.join(models[:NAMED])}{' and others' * bool(models[NAMED:])}."
+            )
         if "unknown_usage" in facts["doubts"]:
             text += " Steps with no token counts have no cost until a bill is matched to them."
         yield "unknown_cost", text
     if facts["estimated"]:
-        waits = {"missing_bill", "past_watermark"}.intersection(facts["doubts"])
-        why = "still waiting for a bill, or on none" if waits else "on no bill"
-        yield "estimated", f"{dollars(facts['estimated_usd'])}, in {tasks('estimated')}, is an estimate: {why}."
+        waits = not {"missing_bill", "past_watermark"}.isdisjoint(facts["doubts"])
+        text = f"{tasks('estimated')} had calls that no bill covers{' yet' * waits}"
+        yield "estimated", f"{text}, so {dollars(facts['estimated_usd'])} is an estimate."
     if "fitted_by_time" in facts["doubts"]:
-        yield "fitted", "Steps with no token counts were fitted to the bill by time, so their costs are ranges."
+        yield (
+            "fitted",
+            "Steps with no token counts were fitted to the bill by time, so their costs are ranges.",
+        )
     if facts["n"] and facts["open"] == facts["n"]:
         yield "no_outcomes", "No outcome is logged, so it is not known which tasks were accepted."
     elif facts["open"]:
-        yield "open", f"{tasks('open')} had no outcome yet. Their cost counts, and they do not count as accepted."
+        yield (
+            "open",
+            f"{tasks('open')} had no outcome yet. Their cost counts, and they do not count as accepted.",
+        )
     if facts["undated"]:
         fate = "left out of this period" if selection.first or selection.last else "counted, but on no day"
         yield "undated", f"{plural(facts['undated'], 'task')} had no timestamp: {fate}."
@@ -147,8 +155,23 @@ def stated(figures: Record, name: str = "total_usd") -> str:
     return "≈ " * bool(margin(figures, name) or is_estimated(figures)) + dollars(figures[name])
 
 
+def in_words(figures: Record, name: str = "total_usd") -> str:
+    return stated(figures, name).replace("≥", "at least").replace("≈", "about")
+
+
 def no_cost_per_accepted(metrics: Record) -> str:
-    return "no tasks" if not metrics["n"] else "no outcomes" if metrics["open"] == metrics["n"] else "none accepted"
+    return (
+        "no tasks"
+        if not metrics["n"]
+        else "no outcomes"
+        if metrics["open"] == metrics["n"]
+        else "none accepted"
+    )
+
+
+def is_blind(report: Record) -> bool:
+    """Whether no task's whole cost is known, so that even a floor may be far off."""
+    return bool(report["n"] and report["incomplete"] == report["n"]) or is_unknown(report)
 
 
 def describe_headline(report: Record) -> str:
@@ -158,7 +181,6 @@ def describe_headline(report: Record) -> str:
         return "The cost of an accepted task is unknown, since no outcome is logged."
     if not report["accepted"]:
         return f"No task {'has been accepted so far' if report['open'] else 'was accepted'}."
-    if is_unknown(report, "cost_per_accepted"):
-        return "The cost of an accepted task is unknown, since no call has a known cost."
-    cost = stated(report, "cost_per_accepted").replace("≥", "at least").replace("≈", "about")
-    return f"An accepted task costs {cost}."
+    if is_blind(report):
+        return "The cost of an accepted task is unknown, since no task's whole cost is known."
+    return f"An accepted task costs {in_words(report, 'cost_per_accepted')}."

@@ -132,7 +132,7 @@ def project(daily: Mapping[date, float], provider: ProviderDays, today: date) ->
 
 def describe_landing(month: Record) -> str:
     text = f"{dollars(month['spent_usd'])} is spent so far"
-    if month["spent_low_usd"] != month["spent_high_usd"]:
+    if dollars(month["spent_low_usd"]) != dollars(month["spent_high_usd"]):
         text += f" ({between(month['spent_low_usd'], month['spent_high_usd'])})"
     if month["projected_usd"]:
         span = between(month["low_usd"], month["high_usd"])

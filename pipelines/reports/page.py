@@ -24,10 +24,11 @@ WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)
 LONGEST_BILL_CHART = timedelta(weeks=26)
 CHARTED_ROLES = 5
-SHOWN_FINDINGS = 2  # of each kind
+SHOWN_FINDINGS = 1  # of each kind
 SHOWN_VALUES = 6  # of each label
 MOST_BARS = 80  # for a task's steps
 MOST_CHARTED_TASKS = 50
+DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 CODE = re.compile(r"`([\w .=\[\]-]+)`")
 
 
@@ -52,13 +53,7 @@ def render_page(
     steps = grouped(records(warehouse, "page/steps", selection, most=MOST_BARS), "task_id")
     histogram = records(warehouse, "page/histogram", selection)
 
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
     templates.globals |= {"landing": month, "saving": summary, "routing": routing}
     templates.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
@@ -82,8 +77,9 @@ def render_page(
 
 
 def prose(text: str) -> Markup:
-    """A sentence, with its commands and settings set as code."""
-    return Markup(CODE.sub(r"<code>\1</code>", str(escape(wording.printable(text)))))
+    """A sentence, with its commands and settings set as code, and its dates kept whole."""
+    escaped = str(escape(wording.printable(text)))
+    return Markup(DATE.sub(r"<time>\g<0></time>", CODE.sub(r"<code>\1</code>", escaped)))
 
 
 def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
@@ -93,13 +89,19 @@ def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
     return found
 
 
-def bill_charts(warehouse: DuckDBPyConnection, selection: Selection, runs: list[Record]) -> dict[str, charts.Chart]:
+def bill_charts(
+    warehouse: DuckDBPyConnection, selection: Selection, runs: list[Record]
+) -> dict[str, charts.Chart]:
     if not runs:
         return {}
     first, last = min(run["first_day"] for run in runs), max(run["last_day"] for run in runs)
     first = last - min(last - first, LONGEST_BILL_CHART - timedelta(days=1))
-    days = grouped(records(warehouse, "page/bill_days", replace(selection, first=first, last=last)), "provider")
-    return {name: charts.bills(days[name], own, first, last) for name, own in grouped(runs, "provider").items()}
+    days = grouped(
+        records(warehouse, "page/bill_days", replace(selection, first=first, last=last)), "provider"
+    )
+    return {
+        name: charts.bills(days[name], own, first, last) for name, own in grouped(runs, "provider").items()
+    }
 
 
 def months(
@@ -116,7 +118,8 @@ def months(
     }
     judge = Judge(warehouse, today, chosen)
     return [
-        month.forecast_month(warehouse, part, today) | {"gate": budget and judge.gate(budget, "max_month_usd")}
+        month.forecast_month(warehouse, part, today)
+        | {"gate": budget and judge.gate(budget, "max_month_usd")}
         for part, budget in ({chosen: None} | limited).items()
     ]
 
@@ -132,7 +135,9 @@ def replayed(
 ) -> Record:
     """Savings and routing, on the same tasks. There are none where even the last day is over the limit."""
     if limit and end:
-        recent = replace(selection, first=max(selection.first or date.min, end - timedelta(days=limit.days - 1)))
+        recent = replace(
+            selection, first=max(selection.first or date.min, end - timedelta(days=limit.days - 1))
+        )
         [fits] = records(warehouse, "page/replayable", recent, end=end, most_calls=limit.calls)
         end = fits["first_day"] and end
         selection = replace(selection, first=fits["first_day"], last=end)
@@ -166,7 +171,10 @@ def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, f
     shown: Record = {"roles": table, "mover": max(filter(impact, table), key=impact, default=None)}
     shown |= {"step": "day" if step == 1 else "week", "trends": [], "failures": None}
     if found["step"]:
-        days, steps = charts.Axis.of_days(found["step"][0]["day"], end, 3, step / 2), grouped(found["step"], "name")
+        days, steps = (
+            charts.Axis.of_days(found["step"][0]["day"], end, 3, step / 2),
+            grouped(found["step"], "name"),
+        )
         trends = [(role, charts.trend(steps[role["name"]], days)) for role in table[:CHARTED_ROLES]]
         shown["trends"] = [(role, chart) for role, chart in trends if chart]
         if figures["failed"]:

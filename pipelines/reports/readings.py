@@ -85,7 +85,11 @@ def weekly_change(before: Record | None, after: Record | None) -> Change | None:
         return None
     if any(week["cost_per_accepted_high"] is None for week in (before, after)):
         return None
-    low, high = ("total_usd",) * 2 if is_at_list_price(before) and is_at_list_price(after) else ("low_usd", "high_usd")
+    low, high = (
+        ("total_usd",) * 2
+        if is_at_list_price(before) and is_at_list_price(after)
+        else ("low_usd", "high_usd")
+    )
     old, new = before["cost_per_accepted"], after["cost_per_accepted"]
     return Change(
         new / old - 1,

@@ -7,12 +7,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.cents import as_printed
+from tieout.pipelines.reports.known import UNKNOWN, ends, is_unknown, take_account, unattributed_share
 from tieout.pipelines.reports.queries import query
 from tieout.pipelines.reports.reasons import reasons_for
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.doubts import DOUBTS
-from tieout.schemas.wording import between, dollars, percent, plural
+from tieout.schemas.wording import between, dollars, plural
 
 FIELDS = ("role", "variant", "release", "model", "week")
 PERCENTILES = ("median", "p90", "p95", "p99")
@@ -71,7 +72,7 @@ def build_report(
 ) -> Record:
     bill, *providers = records(warehouse, "providers", selection)
     del bill["provider"]
-    return {
+    report = {
         "from": selection.first,
         "to": selection.last,
         "release": selection.release,
@@ -86,6 +87,7 @@ def build_report(
         "owned": records(warehouse, "owned", selection) if bill["owned_usd"] else [],
         "gaps": records(warehouse, "causes", selection, provider=None, cause=None),
     }
+    return report | take_account(warehouse, selection, report)
 
 
 def groups(
@@ -133,15 +135,13 @@ def problems(gaps: list[Record]) -> list[Record]:
 
 def marked(metrics: Mapping[str, Any], name: str) -> str:
     """Dollars, with the mark of THIN_NOTE where it applies."""
+    if metrics[name] is None:
+        return "-"
     return (
-        "-" if metrics[name] is None else dollars(metrics[name]) + "*" * (name in metrics["thin_percentiles"])
+        UNKNOWN
+        if is_unknown(metrics, name)
+        else dollars(metrics[name]) + "*" * (name in metrics["thin_percentiles"])
     )
-
-
-def ends(figures: Record, name: str = "total_usd") -> tuple[Any, Any]:
-    """The low and high ends of a task's cost, or of a group's metric."""
-    low, high = ("low_usd", "high_usd") if name == "total_usd" else (f"{name}_low", f"{name}_high")
-    return figures[low], figures[high]
 
 
 def span(figures: Record, name: str = "total_usd") -> str:
@@ -157,18 +157,14 @@ def describe_reasons(figures: Iterable[Record]) -> str:
 
 def describe_bill(report: Record) -> str:
     if report["billed_usd"] is None:
-        return "There is no bill for this period, so no figure here is billed money."
+        return "No bill was read for this period, so no figure here is billed money."
     on_tasks, owned_usd, rest = bill_parts(report).values()
     owned = f"{dollars(owned_usd)} is owned, " if report["owned_usd"] else ""
     sentences = [
         f"Providers billed {dollars(report['billed_usd'])}: {dollars(on_tasks)} is on tasks, "
         f"{owned}and {dollars(rest)} is unattributed"
-        + (f" ({percent(report['unattributed_share'])})." if report["unattributed_share"] else ".")
+        + (f" ({share})." if (share := unattributed_share(report)) else ".")
     ]
-    if report["missing_days"]:
-        sentences.append(f"That leaves out {plural(report['missing_days'], 'provider-day')} with no bill.")
-    if report["provisional_days"]:
-        sentences.append(f"{plural(report['provisional_days'], 'provider-day')} may still be revised.")
     if report.get("release"):
         sentences.append("Bills are for all releases.")
     if report.get("where"):
@@ -193,6 +189,9 @@ def describe_tasks(metrics: Record) -> str:
     outcomes = [
         f"{metrics[name]:,} {name}" for name in ("accepted", "rejected", "failed", "open") if metrics[name]
     ]
+    tasks = plural(metrics["n"], "task") + f" ({', '.join(outcomes)})" * (metrics["open"] < metrics["n"])
+    if is_unknown(metrics):
+        return f"The cost of {tasks} is unknown."
     parts = {
         "reconciled_usd": "billed",
         "estimated_usd": "estimated at list price",
@@ -200,7 +199,7 @@ def describe_tasks(metrics: Record) -> str:
     }
     sources = [f"{dollars(usd)} {parts[name]}" for name, usd in rounded_parts(metrics, parts).items()]
     return (
-        f"{plural(metrics['n'], 'task')} ({', '.join(outcomes)}) cost {'at least ' * bool(metrics['incomplete'])}"
+        f"{tasks} cost {'at least ' * bool(metrics['incomplete'])}"
         f"{dollars(metrics['total_usd'])}{': ' * bool(sources)}{', '.join(sources)}. "
         + describe_doubt(metrics)
     )

@@ -118,7 +118,10 @@ def fingerprint(inputs: Inputs) -> Fingerprints:
     def by_day(values: Mapping[date, Any]) -> dict[str, str]:
         return {day.isoformat(): digest(value) for day, value in values.items()}
 
-    statuses = [[key, bill.is_final, bill.problem, bill.notes] for key, bill in sorted(inputs.bills.items())]
+    statuses = [
+        [key, bill.is_final, bill.problem, bill.has_failed, bill.notes]
+        for key, bill in sorted(inputs.bills.items())
+    ]
     return {
         "whole": {"rules": digest([rules_digest(), settings(inputs)]), "statuses": digest(statuses)},
         "days": by_day(days),

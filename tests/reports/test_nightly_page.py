@@ -13,7 +13,7 @@ def test_a_run_writes_the_page_only_when_it_is_out_of_date(team):
     team.task("first", 1)
     assert team.tieout("run").status == 0
     written = page.stat()
-    assert "<td>first" in page.read_text() and "ancient" not in page.read_text()
+    assert ">first<" in page.read_text() and "ancient" not in page.read_text()
 
     team.run()
     update_page(team.project, pytest.fail)
@@ -22,4 +22,4 @@ def test_a_run_writes_the_page_only_when_it_is_out_of_date(team):
     team.task("second", 2)
     team.run()
     update_page(team.project, pytest.fail)
-    assert "<td>second" in page.read_text()
+    assert ">second<" in page.read_text()

@@ -181,7 +181,7 @@ def test_reading_commands_import_nothing_heavy(mixed):
     script = (
         "import sys; from tieout.cli.main import app\n"
         "for line in sys.argv[1:]: app(line.split(), standalone_mode=False)\n"
-        "sys.exit(', '.join({'dagster', 'pandera', 'polars', 'pyarrow', 'plotly'} & set(sys.modules)) or None)"
+        "sys.exit(', '.join({'dagster', 'pandera', 'polars', 'pyarrow', 'jinja2'} & set(sys.modules)) or None)"
     )
     commands = ["report", "gaps", "compare 2026-12-01 2026-12-02", "task shared", "check"]
     done = subprocess.run(

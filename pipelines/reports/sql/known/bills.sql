@@ -6,7 +6,7 @@ with judged as (
             when status <> 'missing' then if(problem is null, status::varchar, 'stale')
             when problem = 'The day is before `start`.' then 'early'
             -- The reasons of day_totals.sql. Any other is the error of a pull.
-            when regexp_matches(problem, '^(These calls do not say|No bill is configured|The day has not been pulled)') then 'unread'
+            when regexp_matches(problem, '^(The logs show work|These calls do not say|No bill is configured|The day has not been pulled)') then 'unread'
             else 'failed'
         end as state
     from daily_reconciliation
