@@ -124,6 +124,7 @@ class DailyReconciliation(ProviderDay):
     )
     problem: str = optional("Why the bill is missing, or why its latest pull failed.")
     notes: str = optional("What was left out of the bill, or could be read only coarsely.")
+    has_failed: bool = required("Whether its latest pull failed.")
 
 
 class CoverageGaps(Table):

@@ -33,6 +33,7 @@ BILL_DAY_COLUMNS = {
     "uncharged_tiers": pl.List(pl.String),
     "is_collapsed": pl.Boolean,
     "problem": pl.String,
+    "has_failed": pl.Boolean,
     "notes": pl.List(pl.String),
     "discount": pl.Float64,
     "is_from_api": pl.Boolean,

@@ -3,11 +3,9 @@ with judged as (
     select
         provider, day, problem,
         case
-            when status <> 'missing' then if(problem is null, status::varchar, 'stale')
+            when status <> 'missing' then if(has_failed, 'stale', status::varchar)
             when problem = 'The day is before `start`.' then 'early'
-            -- The reasons of day_totals.sql. Any other is the error of a pull.
-            when regexp_matches(problem, '^(The logs show work|These calls do not say|No bill is configured|The day has not been pulled)') then 'unread'
-            else 'failed'
+            else if(has_failed, 'failed', 'unread')
         end as state
     from daily_reconciliation
 ),
@@ -19,7 +17,10 @@ period as (
     from judged
 ),
 
-pulled as (select provider, min(day) as since from judged where state not in ('early', 'unread') group by provider),
+-- Each provider's first day since `start`. One that has never been pulled has only the days that its logs name.
+pulled as (
+    select provider, min(day) filter (state <> 'early') as since from judged group by provider having bool_or(state not in ('early', 'unread'))
+),
 
 days as (
     select provider, day, coalesce(state, 'unread') as state, if(state is null, 'The day has not been pulled.', problem) as problem

@@ -5,7 +5,8 @@ select
     if(is_belied, null, billed_usd) as billed_usd,
     covers_until,
     nullif(array_to_string(notes, ' '), '') as notes,
-    coalesce(bill_days.problem, if(status = 'missing', totals.problem, null)) as problem
+    coalesce(bill_days.problem, if(status = 'missing', totals.problem, null)) as problem,
+    coalesce(has_failed, false) as has_failed
 from (
     select *, (provider, day) in (select (provider, day) from corrections where reason = 'partial_bill') as is_partial from day_totals
 ) as totals
