@@ -81,9 +81,10 @@ def print_groups(report: Record, field: str) -> None:
 
 def print_costs(costs: list[Record], columns: Sequence[str], title: str = "") -> None:
     """A table of tasks. Unless all are exact, it gains the columns that say how far off they may be."""
-    ranged = [
-        cost | {"range": span(cost)} | ({"total_usd": UNKNOWN} if is_unknown(cost) else {}) for cost in costs
-    ]
+    ranged = [cost | {"range": span(cost)} for cost in costs]
+    for cost in ranged:
+        if "total_usd" in columns and is_unknown(cost):
+            cost["total_usd"] = UNKNOWN
     print_records(ranged, [*columns, *(MARKS if any(cost["range"] for cost in ranged) else ())], title)
 
 
@@ -117,6 +118,7 @@ def print_bills(report: Record, title: str) -> None:
 def print_headline(metrics: Record) -> None:
     headline = stated(metrics, "cost_per_accepted")
     if doubt := margin(metrics, "cost_per_accepted"):
+        headline = headline.removeprefix("≈ ")
         headline += f" ({doubt})"
     print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from tieout.pipelines.reports.known import UNBILLED, Record, margin, stated
 from tieout.pipelines.savings.routing import Advice, Figures, describe
-from tieout.schemas.wording import dollars, percent, plural
+from tieout.schemas.wording import dollars, plural
 
 BILL_PARTS = {"attributed_usd": "on tasks", "owned_usd": "owned", "unattributed_usd": "unattributed"}
 STATES = {
