@@ -144,7 +144,11 @@ def replayed(
     if limit and not end:
         return {"savings": None, "advice": None, "replayed": None}
     advice = routing.advise(warehouse, selection)
-    return {"savings": summary.find_savings(warehouse, selection), "advice": advice, "replayed": selection}
+    return {
+        "savings": summary.find_savings(warehouse, selection, advice),
+        "advice": advice,
+        "replayed": selection,
+    }
 
 
 def cuts(

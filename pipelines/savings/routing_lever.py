@@ -1,16 +1,12 @@
 """The advice of `tieout route`, as a lever."""
 
-from duckdb import DuckDBPyConnection
-
-from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings.levers import LEAST_SHARE, Amount, Lever
-from tieout.pipelines.savings.routing import advise, describe
+from tieout.pipelines.savings.routing import Advice, describe
 from tieout.schemas.wording import dollars, percent, plural
 
 
-def routing_lever(warehouse: DuckDBPyConnection, selection: Selection) -> Lever | None:
+def routing_lever(advice: Advice) -> Lever | None:
     """None where too few tasks ran under several variants."""
-    advice = advise(warehouse, selection)
     if not (advice.advised and advice.saving):
         return None
     ladder, saving = advice.advised, advice.saving

@@ -11,6 +11,7 @@ from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import caching
 from tieout.pipelines.savings.caps import ATTEMPT_CAPS, STEP_CAPS, cap_levers
 from tieout.pipelines.savings.levers import Amount, Lever, money
+from tieout.pipelines.savings.routing import Advice, advise
 from tieout.pipelines.savings.routing_lever import routing_lever
 from tieout.schemas.wording import between, dollars, percent, plural
 
@@ -26,15 +27,15 @@ LEVERS = {
 }
 
 
-def find_savings(warehouse: DuckDBPyConnection, selection: Selection) -> Record:
-    """What `tieout savings --json` prints. It reads every call of the selection."""
+def find_savings(warehouse: DuckDBPyConnection, selection: Selection, advice: Advice | None = None) -> Record:
+    """What `tieout savings --json` prints. It reads every call of the selection, whose `advice` may be at hand."""
 
     def records(name: str, **values: Any) -> list[Record]:
         caps = {"attempt_caps": ATTEMPT_CAPS, "step_caps": STEP_CAPS}
         result = SQL.run(warehouse, name, **vars(selection), **caps, **values)
         return list(Rows(column_names(result), result.fetchall()).records())
 
-    route = routing_lever(warehouse, selection)
+    route = routing_lever(advice or advise(warehouse, selection))
     routes = [route] if route and route.is_recommended else []
     routes_lone = any(each.details["extrapolated_tasks"] for each in routes)
     for batch in records("chosen", batch_calls=BATCH_CALLS, routes_lone=routes_lone):

@@ -113,7 +113,7 @@ def test_the_page_answers_its_questions_in_order(browser, fortnight):
         assert "Over its budget of $20.00. $46.00 is spent so far" in page.inner_text("#month")
         assert "coder: an accepted task went from ≈ $1.00 to ≈ $3.00" in page.inner_text("#roles")
         assert "Unlogged usage\n$4.00" in page.inner_text("#unexplained")
-        assert re.search(r"By customer\s+acme\s+≈ \$28.00\s+\$\S+ to \$28.00", page.inner_text("#labels"))
+        assert re.search(r"By customer\s+acme\s+≈ \$28.00\s+\$20\.\d\d to \$28\.", page.inner_text("#labels"))
         assert [title.split(": ")[1] for title in titles(page, "#histogram rect")] == [
             "7 tasks",
             "7 tasks",
@@ -138,7 +138,7 @@ def test_a_role_has_the_terminals_figures_for_the_whole_period(browser, fortnigh
         assert role_row(page, "coder")[1:5] == [
             "14",
             "14",
-            f"≈ $28.00 ${coder['low_usd']:.2f} to $28.00",
+            f"≈ $28.00 ${coder['low_usd']:.2f} to ${coder['high_usd']:.2f}",
             f"≈ $2.00 ${coder['cost_per_accepted_low']:.2f} to $2.00",
         ]
         assert titles(page, "#roles circle.exact") == ["2026-12-01: $1.00"]
