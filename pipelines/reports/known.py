@@ -177,10 +177,8 @@ def is_blind(report: Record) -> bool:
 def describe_headline(report: Record) -> str:
     if not report["n"]:
         return "No task had its last activity in this period."
-    if report["open"] == report["n"]:
-        return "The cost of an accepted task is unknown, since no outcome is logged."
+    if report["open"] == report["n"] or (report["accepted"] and is_blind(report)):
+        return "The cost of an accepted task is unknown."
     if not report["accepted"]:
         return f"No task {'has been accepted so far' if report['open'] else 'was accepted'}."
-    if is_blind(report):
-        return "The cost of an accepted task is unknown, since no task's whole cost is known."
     return f"An accepted task costs {in_words(report, 'cost_per_accepted')}."

@@ -17,7 +17,7 @@ from tieout.pipelines.store.versions import open_store
 MARKUP = '</style><img src=x onerror="alert(1)"><b>' + "long" * 30
 QUESTIONS = [
     "Does it add up?",
-    "What did December 2026 cost?",
+    "Where will December 2026 land?",
     "How could we spend less?",
     "What does a task cost?",
     "Whose spend is it?",
@@ -111,7 +111,7 @@ def test_the_page_answers_its_questions_in_order(browser, fortnight):
         assert page.locator("section > h2").all_inner_texts() == QUESTIONS
         assert page.locator(".tile strong").all_inner_texts()[:3] == ["$5.00", "$4.00", "≈ $3.00"]
         assert "Over its budget of $20.00. $46.00 is spent so far" in page.inner_text("#month")
-        assert "coder: an accepted task went from ≈ $1.00 to ≈ $3.00" in page.inner_text("#roles")
+        assert "coder: an accepted task went from about $1.00 to about $3.00" in page.inner_text("#roles")
         assert "Unlogged usage\n$4.00" in page.inner_text("#unexplained")
         assert re.search(r"By customer\s+acme\s+≈ \$28.00\s+\$20\.\d\d to \$28\.", page.inner_text("#labels"))
         assert [title.split(": ")[1] for title in titles(page, "#histogram rect")] == [
@@ -207,7 +207,8 @@ def test_timestamps_alone_are_unknown_and_never_zero(browser, team):
     team.write({"task_id": "undated", "model": "mystery", "input_tokens": 5})
     team.run()
     with opened(browser, team) as page:
-        assert page.inner_text("h1") == "The cost of an accepted task is unknown, since no outcome is logged."
+        assert page.inner_text("h1") == "The cost of an accepted task is unknown."
+        assert "No outcome is logged" in page.inner_text("#known")
         assert page.locator(".tile strong").all_inner_texts() == ["unknown", "unknown"]
         assert not re.search(r"\$0\.00|nothing was billed|No task was accepted", page.inner_text("main"))
     printed = team.tieout("report").out
@@ -245,4 +246,4 @@ def test_a_long_trend_is_in_the_weeks_that_the_change_is_measured_on(browser, te
         assert [title.split()[2] for title in titles(page, "#roles circle")] == [
             f"${n}.00" for n in range(1, 7)
         ]
-        assert "from ≈ $5.00 to ≈ $6.00" in page.inner_text("#roles")
+        assert "from about $5.00 to about $6.00" in page.inner_text("#roles")
