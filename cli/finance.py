@@ -23,7 +23,6 @@ from tieout.cli.output import (
 from tieout.pipelines.reports.cents import in_cents, to_cents
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.known import bill_caveats, bill_runs
-from tieout.pipelines.reports.parquet_tables import files_in, write_tables
 from tieout.pipelines.reports.queries import Rows, open_warehouse
 from tieout.pipelines.reports.report import Record, describe_bill, describe_reasons, group_name, records
 from tieout.pipelines.reports.selection import Selection, parse_pairs
@@ -215,6 +214,8 @@ def tables(
     config: ConfigPath = None,
 ) -> None:
     """Every table and view as a Parquet file, for BI tools and dbt."""
+    from tieout.pipelines.reports.parquet_tables import files_in, write_tables
+
     project, target = load_project(config), folder.resolve()
     refuse_inputs(project, files_in(target))
     try:
