@@ -164,7 +164,7 @@ def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, f
     step = WEEK.days if end and end - extent["first_day"] > LONGEST_DAILY_TREND else 1
     found = cuts(warehouse, selection, "role", end, step)
     weeks = {(row["name"], end - row["day"]): row for row in found["week"]}
-    table = []
+    table: list[Record] = []
     for role in rounded_groups(found["period"], figures):
         before, after = weeks.get((role["name"], WEEK)), weeks.get((role["name"], timedelta(0)))
         table.append(role | {"before": before, "after": after, "change": weekly_change(before, after)})
