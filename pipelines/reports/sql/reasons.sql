@@ -1,7 +1,7 @@
 -- Makes `named_calls`, with a row per call of some tasks.
 create or replace temp table named as from task_costs where task_id in (select unnest($task_ids::varchar[]));
 create or replace temp table named_calls as
-select task_id, attempt, timestamp, source_line, prompt_tokens, usd, is_sure, cause, missed_tokens, missed_usd
+select task_id, attempt, timestamp, source_line, prompt_tokens, usd, is_sure, is_firm, cause, missed_tokens, missed_usd
 from call_waste('named', $since_day, $until_day);
 
 -- One row for each of those tasks: what its cost went on.
