@@ -19,11 +19,7 @@ from tieout.pipelines.warehouse.routing import vouched_sources
 from tieout.schemas.config import Config
 from tieout.schemas.project import Project
 
-RULES = (
-    *("pipelines/warehouse/**/*.py", "pipelines/warehouse/**/*.sql", "pipelines/sql/*.sql", "schemas/*.py"),
-    *("connectors/models.py", "connectors/prices.py", "pipelines/database.py"),
-    *("pipelines/store/manifest.py", "pipelines/store/sql/lines.sql"),
-)
+RULES = ("connectors", "pipelines", "schemas")  # whole, since a list of files would miss one sooner or later
 
 Fingerprints = dict[str, dict[str, str]]
 
@@ -152,9 +148,11 @@ def settings(inputs: Inputs) -> dict[str, Any]:
 
 @cache
 def rules_digest() -> str:
-    """A change to the code that figures depend on, or to the price list, means building the warehouse afresh."""
+    """A change to the code, or to the price list, means building the warehouse afresh."""
     root = Path(__file__).parents[2]
-    sources = sorted(path for pattern in RULES for path in root.glob(pattern))
+    sources = sorted(
+        path for folder in RULES for path in (root / folder).rglob("*") if path.suffix in (".py", ".sql")
+    )
     return digest(
         [
             *map(metadata.version, ("genai-prices", "duckdb")),
