@@ -28,7 +28,7 @@ def asset_specs(project: Project, names: Names) -> list[dg.AssetSpec]:
             kinds={name[:LONGEST_KIND]},
             description=(
                 f"{name}: what it billed and counted on each UTC day, from its "
-                f"{'console downloads' if provider.files else 'Admin API'}. "
+                f"{'bill files' if provider.files else 'API'}. "
                 "Materialize a day to pull it again and update the warehouse."
             ),
         )
