@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from tieout.cli import finance, onboarding, pipeline, reporting, route, savings, tasks
+from tieout.cli import close, export, forecast, gaps, onboarding, pipeline, reporting, route, savings, tasks
 from tieout.cli.options import ConfigPath
 from tieout.schemas.errors import ConfigError, TieoutError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so keys
 )
-for commands in (onboarding, pipeline, reporting, route, savings, tasks, finance):
+for commands in (onboarding, pipeline, reporting, gaps, forecast, route, savings, tasks, close, export):
     app.add_typer(commands.app)
 
 

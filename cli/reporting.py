@@ -1,8 +1,6 @@
-"""The commands that read the warehouse."""
+"""`report`, `compare`, `check` and `sql`."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
-from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Annotated
 
@@ -10,22 +8,13 @@ import duckdb
 import typer
 
 from tieout.cli import layouts
-from tieout.cli.gap_layout import print_gaps
-from tieout.cli.month import print_month
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, By, ConfigPath, First, Last, Release, Top, Where
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.known import ends
-from tieout.pipelines.reports.queries import Rows, open_warehouse, query, stream
-from tieout.pipelines.reports.report import (
-    FIELDS,
-    SHOWN_GROUPS,
-    build_report,
-    group_name,
-    groups,
-    records,
-)
+from tieout.pipelines.reports.queries import Rows, open_warehouse, stream
+from tieout.pipelines.reports.report import FIELDS, SHOWN_GROUPS, build_report, group_name, groups, records
 from tieout.pipelines.reports.selection import (
     PERIOD_FORMS,
     Selection,
@@ -33,7 +22,6 @@ from tieout.pipelines.reports.selection import (
     one_side,
     parse_where,
     select_tasks,
-    suggest,
 )
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.errors import ConfigError
@@ -42,7 +30,6 @@ from tieout.schemas.wording import printable
 
 app = typer.Typer()
 
-SHOWN_GAPS = 15
 SHOWN_FINDINGS = 3  # of each kind
 GATE_COLUMNS = ("name", "status", "role", "period", "limit", "value", "offender_count")
 
@@ -105,43 +92,6 @@ def write_page(
 
 
 @app.command()
-def gaps(
-    first: First = None,
-    last: Last = None,
-    provider: Annotated[str | None, typer.Option(help="Only this provider's gaps.")] = None,
-    cause: Annotated[str | None, typer.Option(help="Only gaps with this cause.")] = None,
-    top: Annotated[
-        int | None,
-        typer.Option(
-            min=0, max=MOST_ROWS, help=f"How many. By default {SHOWN_GAPS}, or all in JSON and CSV."
-        ),
-    ] = None,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    config: ConfigPath = None,
-) -> None:
-    """Where the logs and the bill differ, why, and what to do. The most dollars come first."""
-    form = choose_format(as_json, as_csv)
-    filters = vars(Selection(first, last)) | {"provider": provider, "cause": cause}
-    project = load_project(config)
-    with open_warehouse(project) as warehouse:
-        if provider or cause:
-            [known] = query(warehouse, "gap_names").records()
-            for what, name in (("provider", provider), ("cause", cause)):
-                if name and name not in known[what]:
-                    typer.echo(
-                        f"No gap has the {what} {name!r}. {suggest(name, known[what], 'gap')}", err=True
-                    )
-        if form == "table":
-            groups, causes = (
-                list(query(warehouse, name, **filters).records()) for name in ("gap_groups", "causes")
-            )
-            print_gaps(groups, causes, project.config, SHOWN_GAPS if top is None else top, cause == "owned")
-        else:
-            print_rows(query(warehouse, "gaps", top=top, **filters), form)
-
-
-@app.command()
 def compare(
     a: Annotated[
         str,
@@ -197,59 +147,6 @@ def compare(
         layouts.print_comparison(result)
         if by:
             layouts.print_sides(result[f"by_{by}"], by)
-
-
-@app.command()
-def forecast(
-    tasks: Annotated[int | None, typer.Option(min=1, max=10**12, help="How many tasks.")] = None,
-    mix: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="VALUE=WEIGHT", help="The share of a value of --by. Repeatable. By default, as so far."
-        ),
-    ] = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The label to group by. With --tasks, variant.")
-    ] = None,
-    first: First = None,
-    last: Last = None,
-    release: Release = None,
-    where: Where = None,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    config: ConfigPath = None,
-) -> None:
-    """Where this month will land, or what a volume of --tasks would cost, going by those of a period or release."""
-    form = choose_format(as_json, as_csv)
-    if tasks is None:
-        if mix:
-            raise ConfigError("--mix shares out a volume of tasks. Give --tasks too.")
-        with open_warehouse(load_project(config)) as warehouse:
-            print_month(warehouse, select_tasks(warehouse, first, last, release, where), by, form)
-        return
-    by = by or "variant"
-    weights = dict(map(parse_weight, mix or ()))
-    if mix and (len(weights) < len(mix) or not any(weights.values())):
-        raise ConfigError(f"Name each {by} once in --mix, and give one a weight above zero.")
-    with open_warehouse(load_project(config)) as warehouse:
-        check_label(warehouse, by)
-        result = comparison.forecast(
-            warehouse, select_tasks(warehouse, first, last, release, where), tasks, weights, by
-        )
-    if form == "json":
-        print_json(result)
-    elif form == "csv":
-        print_rows(Rows.of(result[comparison.forecast_keys(by)[0]]), form)
-    else:
-        layouts.print_forecast(result, by)
-
-
-def parse_weight(text: str) -> tuple[str, Decimal]:
-    variant, _, number = text.rpartition("=")
-    with suppress(InvalidOperation):
-        if variant and 0 <= (weight := Decimal(number)) <= 10**12:
-            return variant, round(weight, 12)
-    raise ConfigError(f"--mix {text!r} is not a variant and its weight, such as refund=0.3.")
 
 
 @app.command()
