@@ -26,7 +26,7 @@ CHUNK_LINES = 1 << 14
 
 
 class BadQuery(OSError):
-    """The query cannot run on any file."""
+    """The query is not valid, or fails on a record."""
 
 
 def run_query(query: str, lines: Iterable[Lines], filename: str) -> list[Lines]:
@@ -140,10 +140,10 @@ def result_of(connection: DuckDBPyConnection, statement: str, records: pa.Table,
     if not isinstance(result := attempt(len(records)), str):
         return result
     if result == duckdb.OutOfMemoryException.__name__:
-        raise OSError("its source's query ran out of memory")
+        raise BadQuery("its source's query ran out of memory")
     # Lines are numbered from 1 with no gaps, so the shortest run of them that fails ends at the culprit.
     line = bisect_left(range(len(records)), True, key=lambda count: isinstance(attempt(count), str))
-    raise OSError(
+    raise BadQuery(
         f"its source's query fails at line {line} ({result}). Where a value's type varies, use try_cast"
     )
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import xxhash
+
 from tieout.connectors.logs.files import LogReader, Position, read_whole
 from tieout.connectors.logs.query import Lines, prepared, run_query
 
@@ -27,14 +29,25 @@ class QueriedLog(LogReader):
             self._open = partial(io.BytesIO, read_whole(self._stream, "a file that a query reads"))
         self._start()
         self._rows = run_query(query, super().blocks(), filename)
-        self._end, self._ends_mid_line = self.position, self.ends_mid_line
+        self.end, self._ends_mid_line = self.position, self.ends_mid_line
         self._start()
+
+    def marks(self) -> list[str]:
+        """Digests of its first 1, 2, 4, 8... records. A shorter copy's are the first few of them."""
+        digest, marks = xxhash.xxh3_64(), []
+        with self._open() as stream:
+            records = filter(None, map(bytes.strip, io.BytesIO(stream.read(self.end.size))))
+        for count, record in enumerate(records, 1):
+            digest.update(record)
+            if count.bit_count() == 1:
+                marks.append(digest.hexdigest())
+        return marks
 
     def can_resume(self, position: Position) -> bool:
         """A new record can change any row, as it does a sum."""
-        return position.size == self._end.size
+        return position.size == self.end.size
 
     def blocks(self) -> Iterator[Lines]:
-        if self.position.size < self._end.size:
+        if self.position.size < self.end.size:
             yield from self._rows
-        self.position, self.ends_mid_line = self._end, self._ends_mid_line
+        self.position, self.ends_mid_line = self.end, self._ends_mid_line

@@ -20,6 +20,7 @@ from tieout.pipelines.store.layout import move_durably
 from tieout.pipelines.store.line_writer import write_files
 from tieout.pipelines.store.manifest import (
     Manifest,
+    link,
     linked,
     stored_paths,
 )
@@ -131,8 +132,14 @@ class LineStore:
             self.view(every)
             self.connection.register("suspects", suspects.to_arrow())
             for (days,) in SQL.run(self.connection, "linked_days").fetchall():
-                for day in days:
-                    links.setdefault(day, set()).update(set(days) - {day})
+                link(links, days)
+
+    def link_sessions(self, totalling: list[str]) -> None:
+        """Likewise for the days of a session that one source adds up and another has call by call."""
+        if totalling:
+            self.view(self.manifest.stored_names("work"))
+            for (days,) in SQL.run(self.connection, "linked_sessions", totalling=totalling).fetchall():
+                link(self.manifest.links, days)
 
     def drop_withdrawn(self) -> None:
         """Write the files again without the lines of rows that were updated in their table."""

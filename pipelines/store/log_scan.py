@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tieout.connectors.logs.files import CODECS, Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
-from tieout.connectors.logs.reading import open_log
+from tieout.connectors.logs.query import BadQuery
+from tieout.connectors.logs.reading import QueriedLog, open_log
 from tieout.connectors.outages import Unreachable
 from tieout.connectors.places import Refused, on_disk
 from tieout.pipelines.store.layout import digest
@@ -76,6 +77,8 @@ class LogScan:
         self.reread: set[int] = set()  # logs read again from the start, whose stored lines have to go
         self.before: dict[int, Position] = {}  # how far earlier runs had read each log that this one opened
         self.unreadable: dict[str, list[str]] = defaultdict(list)  # the files that failed, by cause
+        self.notes: list[str] = []
+        self._queried: dict[str, File] = {}  # the files of sources that have a query, by name
         self._overwritten: dict[int, int] = {}
         self._outgrown: dict[int, int] = {}  # logs whose query has run again on more records, under a new id
         self._settings_in_use = {settings_of(source) for source in project.config.logs}
@@ -99,6 +102,8 @@ class LogScan:
             name = self.project.label(path)
             if name not in self.present:
                 self.present.add(name)
+                if source.query:
+                    self._queried[name] = path
                 known = self.manifest.files.get(name)
                 if not (known and has_stamp(path, settings, known.stamp)):
                     changed.append(path)
@@ -125,7 +130,10 @@ class LogScan:
                 log = self.manifest.logs.get(file.log_id or 0)
                 line = log.position.newlines + 1 if log else 1
                 file.problem = (line, f"the file cannot be read from here on: {error.strerror or error}")
-                self.unreadable[str(error.strerror or error)].append(name)
+                if isinstance(error, BadQuery):
+                    self.failures.setdefault(source.name, f"Cannot read {name}: {str(error).rstrip('.')}.")
+                else:
+                    self.unreadable[str(error.strerror or error)].append(name)
         # A copy from before a log grew holds nothing new, and must not be read again.
         for file in self.manifest.files.values() if self._outgrown else ():
             while file.log_id in self._outgrown:
@@ -171,8 +179,15 @@ class LogScan:
                 file.size_read, file.stamp = 0, stamp_before
                 file.problem = (1, "the file is cut off") if is_short else None
                 return
+            marks: list[str] = []
+            if isinstance(reader, QueriedLog):
+                marks = reader.marks()
+                if original := self._original(name, head, marks, reader.end, settings):
+                    file.log_id, file.size_read, file.stamp = original, reader.end.size, stamp_before
+                    return
             log_id = self._identify(reader, head, file, settings)
             log = self.manifest.logs[log_id]
+            log.marks = marks
             known_lines = log.position.newlines
             if not reader.skip_to(Position() if has_context else log.position):
                 return  # replaced while we looked; the next run sees what it became
@@ -191,6 +206,31 @@ class LogScan:
             file.stamp = stamp_before
         elif is_abandoned(path):
             file.stamp, file.problem = stamp_before, (log.position.newlines + 1, "the last line is cut off")
+
+    def _original(self, name: str, head: str, marks: list[str], end: Position, settings: str) -> int | None:
+        """The longer log that this file is the start of. A query's rows cannot show that, as a sum's would differ."""
+        files = self.manifest.files
+        for log_id in self._by_head[head] if marks else ():
+            log = self.manifest.logs[log_id]
+            if log_id in self.reread or log.position.size <= end.size or log.marks[: len(marks)] != marks:
+                continue
+            holders = [
+                other
+                for other in self._queried
+                if other in files
+                and (files[other].log_id, files[other].size_read) == (log_id, log.position.size)
+            ]
+            if not holders:
+                self.notes.append(
+                    f"{name} begins as a longer log did whose file is gone. If it is a copy of part of that, "
+                    "its query's totals may count twice."
+                )
+            others = (self._queried[other] for other in holders if other != name)
+            for _, readable in on_disk(others) if log.read_with == settings else ():
+                with suppress(OSError), LogReader(readable()) as longer:
+                    if longer.skip_to(end):
+                        return log_id
+        return None
 
     def _identify(self, reader: LogReader, head: str, file: LogFile, settings: str) -> int:
         """The longest known log that this file begins with, or else a new one."""

@@ -20,7 +20,7 @@ from tieout.pipelines.store.manifest import (
     remove_unlisted_files,
     save_manifest,
 )
-from tieout.pipelines.store.sources import note_sources
+from tieout.pipelines.store.sources import note_sources, totalling_sources
 from tieout.pipelines.store.table_scan import TableScan, follow_renames
 from tieout.schemas.config.labels import MAX_DAILY_VALUES
 from tieout.schemas.config.logs import LogSource
@@ -98,6 +98,8 @@ def store_changes(
             lines.drop_withdrawn()
             warnings += lines.drop_replaced(scan.reread, scan.overwritten())
             lines.derive_calls(stale_days | {day for day, _ in lines.span_files() ^ spans_before})
+            lines.link_sessions(totalling_sources(project.config, manifest))
+    warnings += scan.notes[:MOST_CAUSES]
     warnings += [
         f"Cannot read {names[0]} (such files: {len(names):,}): {cause.removesuffix('.')}. What was stored is kept."
         for cause, names in list(scan.unreadable.items())[:MOST_CAUSES]

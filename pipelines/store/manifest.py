@@ -29,6 +29,7 @@ class Log:
     corrects: list[int] = field(default_factory=list)
     has_yielded: bool = False  # some line of it is a call, an activity or an outcome
     first_id: int | None = None  # the id that it had at first, if it has been read again under a new one
+    marks: list[str] = field(default_factory=list)  # under a query, what a shorter copy is first suspected by
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Manifest:
     files: dict[str, LogFile] = field(default_factory=dict)
     tables: dict[str, LogTable] = field(default_factory=dict)
     stored: dict[str, StoredFile] = field(default_factory=dict)
-    # Each day's other days that share a request id with it, and those that share a trace.
+    # Each day's other days that share a request id or a doubled session with it, and those that share a trace.
     links: dict[date, set[date]] = field(default_factory=dict)
     trace_links: dict[date, set[date]] = field(default_factory=dict)
     sources: dict[str, Source] = field(default_factory=dict)
@@ -132,6 +133,11 @@ class Manifest:
 
     def with_linked(self, days: Iterable[date]) -> set[date]:
         return linked(self.links, days)
+
+
+def link(links: dict[date, set[date]], days: list[date]) -> None:
+    for day in days:
+        links.setdefault(day, set()).update(set(days) - {day})
 
 
 def linked(links: dict[date, set[date]], days: Iterable[date]) -> set[date]:

@@ -6,7 +6,7 @@ from typing import Any
 from tieout.connectors.models import SELLER_NAMES
 from tieout.pipelines.store.manifest import Manifest, Source
 from tieout.schemas.config import Config
-from tieout.schemas.config.logs import LogSource
+from tieout.schemas.config.logs import TOTALLING_FORMATS, LogSource
 
 BILLING = ("provider", "api_key_ids", "scope_ids", "subscription")  # what can change with no file to read
 
@@ -41,6 +41,13 @@ def known_sources(config: Config, manifest: Manifest) -> dict[str, LogSource]:
     """By name, with those that have left the config: their lines still count."""
     kept = {name: LogSource(**source.settings) for name, source in manifest.sources.items()}
     return kept | {source.name: source for source in reversed(config.logs)}
+
+
+def totalling_sources(config: Config, manifest: Manifest) -> list[str]:
+    """Those whose lines add up a session, if there is another source that could have its calls."""
+    sources = known_sources(config, manifest)
+    totalling = [name for name, source in sources.items() if source.format in TOTALLING_FORMATS]
+    return totalling if len(totalling) < len(sources) else []
 
 
 def amendments(manifest: Manifest) -> dict[str, dict[str, Any]]:

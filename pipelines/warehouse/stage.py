@@ -93,6 +93,9 @@ class Work:
     def forget(self, table: str, condition: str = "true") -> None:
         self.connection.execute(f"delete from {self.own(table)} where {condition}")
 
+    def amend(self, table: str, change: str, condition: str) -> None:
+        self.connection.execute(f"update {self.own(table)} set {change} where {condition}")
+
     def forget_days(self, table: str, days: str) -> None:
         # Asking for the undated rows apart lets DuckDB skip the rest of history.
         for condition in (f"day in (from {days})", f"day is null and filed_day(null) in (from {days})"):

@@ -41,6 +41,8 @@ OFFSET = re.compile(r"[+-](0\d|1[0-4]):[0-5]\d", re.ASCII)
 NOT_PLACES = {"localtime", "Factory"}  # files that some systems keep among their zones
 # Of tools that can run under a subscription, and do not log whether they did.
 TRANSCRIPT_FORMATS = ("claude-code", "codex", "agent-sdk", "gemini-cli")
+# A line of these adds up a session, which is its run_id, and shares no id with that session's calls.
+TOTALLING_FORMATS = ("agent-sdk",)
 
 
 def mappable_fields(format: str) -> tuple[str, ...]:

@@ -207,8 +207,17 @@ def test_gemini_replies_count_once_however_often_they_are_written(tmp_path):
 
 def test_a_result_whose_transcript_is_read_too_is_in_doubt(scenario):
     use_each(scenario, "agent-sdk", "claude-code")
-    results = (sdk_result(id, {OPUS: counts(7)}, session=id, task_id=id, timestamp=NOON) for id in "AB")
+    times = {"A": NOON, "B": NOON, "next day": NOON + 86400, "undated": None}
+    results = (
+        sdk_result(id, {OPUS: counts(7)}, session=id, task_id=id, timestamp=time)
+        for id, time in times.items()
+    )
     scenario.write(*results, file="agent-sdk")
     scenario.write(claude("msg_1", 7, session="A"), file="claude-code")
     scenario.run()
     assert list(doubts(scenario)) == ["A"] and "another source" in doubts(scenario)["A"]
+    scenario.write(
+        *(claude(f"msg_{id}", 7, session=id) for id in ("next day", "undated")), file="claude-code"
+    )
+    scenario.run()
+    assert sorted(doubts(scenario)) == ["A", "next day", "undated"]

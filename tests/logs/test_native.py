@@ -202,6 +202,8 @@ def test_an_applications_other_lines_are_no_gap_but_broken_calls_are(scenario):
         {"modelName": "gpt-5"},
         f"2026-12-01 09:00:00 INFO {json.dumps(LINE)}",
         "INFO the reply used 1200 tokens",
+        "INFO it took 1200 prompt tokens",
+        "INFO:root:Usage(prompt=100, completion=3)",
         '{"level": "info", "msg": "cut',
         'okens": 7}',
     ]
@@ -218,4 +220,4 @@ def test_an_applications_other_lines_are_no_gap_but_broken_calls_are(scenario):
     ]
     scenario.write(*broken, *ordinary, LINE)
     assert scenario.tokens_by_task() == {"T": 7}
-    assert scenario.rows("select list(line order by line) from rejected_lines") == [([1, 2, 3, 4, 5, 6, 7],)]
+    assert scenario.rows("select list(line order by line) from rejected_lines") == [([*range(1, 10)],)]

@@ -110,7 +110,8 @@ def test_totals_follow_a_log_as_it_grows_and_is_copied_and_a_bad_query_keeps_the
 
     scenario.configure(other, source="query = 'select tokens from records'")
     save(scenario, "other.jsonl", as_lines([call("other", 6)]))
-    assert any('"tokens" not found' in warning for warning in scenario.run().warnings)
+    [failure] = scenario.run().log_failures.values()
+    assert '"tokens" not found' in failure
     assert dict(scenario.rows("select task_id, sum(input_tokens) from calls group by all")) == {
         "A": 4301,
         "B": 20,
@@ -119,6 +120,31 @@ def test_totals_follow_a_log_as_it_grows_and_is_copied_and_a_bad_query_keeps_the
     }
     scenario.configure(other, source="query = \"from records where record.task_id = 'A'\"")
     assert scenario.tokens_by_task() == {"A": 4301, "other": 6}
+
+
+def test_a_shorter_copy_adds_nothing_to_totals_and_a_file_that_only_begins_alike_does(scenario):
+    totals = """select record.task_id as task_id, any_value(record.model) as model, count(*) as requests,
+        max(record.timestamp::bigint) as timestamp, sum(record.input_tokens::bigint) as input_tokens
+        from records where task_id is not null group by all"""
+    scenario.configure(source=f"query = '''{totals}'''")
+    header = [{"note": 1}, {"note": 2}]
+    first, gone = ([call(name, 10**n, n) for n in range(4)] for name in "AG")
+    save(scenario, "logs/a.jsonl", as_lines(header + first))
+    save(scenario, "logs/b.jsonl", as_lines(header + first[:1]))
+    save(scenario, "logs/c.jsonl", as_lines([*header, call("C", 5)]))
+    save(scenario, "logs/g.jsonl", as_lines(gone))
+    assert scenario.tokens_by_task() == {"A": 1111, "C": 5, "G": 1111}
+
+    save(scenario, "logs/0.jsonl", as_lines(header + first)[:-9])
+    save(scenario, "logs/b.jsonl", as_lines(header + first[:2]))
+    save(scenario, "logs/bad.jsonl", as_lines([call("bad", 1) | {"input_tokens": MARKER}]))
+    (scenario.folder / "logs/g.jsonl").unlink()
+    save(scenario, "logs/h.jsonl", as_lines(gone[:2]))
+    result = scenario.run()
+    assert scenario.rows("select sum(input_tokens) from calls where task_id = 'A'") == [(1111,)]
+    [warning], [failure] = result.warnings, result.log_failures.values()
+    assert warning.startswith("logs/h.jsonl begins as a longer log did")
+    assert failure.startswith("Cannot read logs/bad.jsonl: its source's query fails at line 1")
 
 
 def test_a_document_on_one_line_that_is_caught_half_written_counts_once(scenario):

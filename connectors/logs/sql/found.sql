@@ -15,7 +15,7 @@ create or replace temp macro mended(text) as regexp_replace(
 
 -- Whether a line that was not understood has a count of tokens, a usage or a model in it.
 create or replace temp macro hints_at_call(text) as coalesce(try(regexp_matches(
-    text, '(?i)(tokens?(_?(count|in|out|used))?|usage\w*)\\?["'']?\s*[:=]\s*(\\?["'']?\d+\b|\{)|\d tokens|model(_?(id|name))?\\?["'']?\s*[:=]\s*\\?["'']?[a-mo-z]'
+    text, '(?i)(tokens?(_?(count|in|out|used))?|usage\w*)\\?["'']?\s*[:=]\s*(\\?["'']?\d+\b|\{)|usage\w*\(\w+=\d|\d (\w+ )?tokens|model(_?(id|name))?\\?["'']?\s*[:=]\s*\\?["'']?[a-mo-z]'
 )), true);
 
 -- An application's own text: a line that begins with a time or a level, or is part of a stack trace.

@@ -5,11 +5,6 @@ select
     above_tokens,
     line.* exclude (provider, service_tier, usage_doubt),
     coalesce(usage_doubt, case
-        when ends_with(line.log_source, '(agent-sdk)') and (run_id, line.day) in (
-            select (run_id, day) from lines
-            where exists (from lines where ends_with(log_source, '(agent-sdk)')) and kind = 'call' and run_id is not null
-                and not ends_with(log_source, '(agent-sdk)')
-        ) then 'it adds up a session whose calls another source has too'
         when left_out is not null then 'its list price leaves out ' || left_out
         when summed_prompts > 1 and (above_tokens > 0 or prompt_tokens(line) > up_to_tokens)
             then 'it adds up several prompts, and their price depends on the length of each'
