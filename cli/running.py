@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from rich.console import Console
 
+from tieout.connectors.lookups import read_sheets
 from tieout.pipelines.integrity import drop_damaged
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.in_process import run_in_process
@@ -37,6 +38,7 @@ def run_and_print(
 
     def prepare() -> None:
         check_access(project, providers, datetime.now(UTC))
+        read_sheets(project)  # a bad one is bad config, and is refused before any work
         for warning in drop_damaged(project) if accept_loss else ():
             warn(warning)
 

@@ -251,3 +251,12 @@ def test_printed_groups_add_up_to_the_printed_total(team):
     rows = [line.split() for line in printed.partition("By customer")[2].splitlines()[2:6]]
     assert {row[0] for row in rows} == {"a", "b", '"(none)"', "(none)"}
     assert sorted(row[4] for row in rows) == ["$1.00", "$1.00", "$1.01", "$1.01"]
+
+
+def test_a_run_refuses_a_bad_lookup_as_bad_config(team):
+    team.configure('[[lookups]]\nfile = "teams.csv"\non = "role"')
+    (team.folder / "teams.csv").write_text("role,team\ncoder,search\ncoder,ads\n")
+    config = team.folder / "tieout.toml"
+    config.write_text("start = 2026-12-01\n[[logs]]" + config.read_text().partition("[[logs]]")[2])
+    refused = team.tieout("run")
+    assert refused.status == 2 and "lines 2 and 3 are both for 'coder'" in refused.err
