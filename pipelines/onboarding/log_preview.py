@@ -117,5 +117,6 @@ def best_format(sample: Sample) -> tuple[str, dict[str, Preview]]:
     lines = [line.as_buffer().to_pybytes() for block in sample.blocks for line in block.lines]
     signs = {name: re.compile(format.sign.encode()) for name, format in FORMATS.items()}
     likely = [name for name, sign in signs.items() if not sign.pattern or any(map(sign.search, lines))]
-    previews = {name: preview(LogSource(paths=["sample"], format=name), sample) for name in likely}
+    sources = (LogSource.model_validate({"paths": ["sample"], "format": name}) for name in likely)
+    previews: dict[str, Preview] = {source.format: preview(source, sample) for source in sources}
     return max(previews, key=lambda name: previews[name].score), previews
