@@ -14,12 +14,17 @@ def cache_fixes(rows: list[Record]) -> list[Record]:
     return [row for row in rows if row["fix"] in CAUSES and money(row["usd"]) > 0]
 
 
+def firm_fixes(rows: list[Record]) -> list[Record]:
+    """Those that are advised: they pay even if every miss that may be new content was."""
+    return [row for row in cache_fixes(rows) if money(row["firm_usd"]) > 0]
+
+
 def cache_misses(rows: list[Record], total_usd: float) -> Lever | None:
     fixes = cache_fixes(rows)
     unsure = [row for row in rows if row["fix"] == "unsure" and money(row["usd"]) > 0]
     if not fixes and not unsure:
         return None
-    firm = [row for row in fixes if money(row["firm_usd"]) > 0]
+    firm = firm_fixes(rows)
     firm_usd = sum(row["firm_usd"] for row in firm)
     amount = Amount.of([*fixes, *(row | {"usd": 0, "low_usd": 0} for row in unsure)])
     evidence = [

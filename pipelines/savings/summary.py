@@ -52,7 +52,7 @@ def find_savings(warehouse: DuckDBPyConnection, selection: Selection, advice: Ad
         ],
         fixes=[
             {name: fix[name] for name in ("fix", "role", "provider", "model")}
-            for fix in caching.cache_fixes(fixes)
+            for fix in caching.firm_fixes(fixes)
             if misses and misses.is_recommended
         ],
         routed_usd=sum(each.amount.usd for each in routes),

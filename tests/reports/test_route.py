@@ -244,6 +244,8 @@ def test_real_ladders_have_their_known_figures(team, samples):
             found["accepted"],
             f"{found['cost_per_accepted']:.4f}",
         ) == figures
+    [lever] = [each for each in team.tieout("savings", "--json").json["levers"] if each["lever"] == "routing"]
+    assert "$360.62" in lever["evidence"] and lever["accepted_lost"] == 0
 
 
 def test_advice_from_half_of_the_real_tasks_holds_on_the_others(tmp_path, samples):

@@ -102,6 +102,12 @@ def test_no_advice_rests_on_what_may_be_new_content(caches, role, saving):
     assert found["saving_usd"] == 0 and "unless the content was new" in caches.tieout("task", role).out
 
 
+def test_the_total_leaves_out_the_roles_that_get_no_advice(caches):
+    found, by_name = levers(caches)
+    # changed, leaps and uncounted: $0.528, $0.147 and 100,000 x (5 - 0.20)
+    assert by_name["cache_misses"]["saving_usd"] - found["saving_usd"] == usd("1.155")
+
+
 def test_a_pause_runs_from_one_calls_start_to_the_next(caches):
     pauses = "with tasks as (select 'slow' as task_id) select max(pause_seconds) from call_waste('tasks')"
     assert caches.rows(pauses) == [(3650,)]
