@@ -169,4 +169,4 @@ def test_the_bill_falls_by_what_was_predicted():
 
 
 def test_a_sound_fleet_gets_no_recommendation():
-    assert benchmark.false_alarms(7, 40) == []
+    assert benchmark.false_alarms(7, 60) == []

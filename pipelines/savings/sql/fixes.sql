@@ -1,12 +1,18 @@
 -- A row per fix, role and model. A short run cannot show whether it is one conversation, so its role's runs speak for it.
 create or replace temp table waste as
 select * replace (
-    case when is_short and is_scattered and fix in ('off', 'changed', 'expired') then 'unsure' else fix end as fix
+    case when is_short and is_scattered and fix in ('off', 'changed', 'expired') then 'unsure' else fix end as fix,
+    if(is_rewriting, 0, firm_usd) as firm_usd,
+    if(is_rewriting, 0, low_usd) as low_usd
 )
 from (
-    select *, 4 * sum(shorter) over alike > sum(pairs) over alike as is_scattered
+    select
+        *,
+        4 * sum(shorter) over alike > sum(pairs) over alike as is_scattered,
+        -- Where prompts shrink as often as they miss, the misses may be the rewrites that came out longer.
+        fix in ('off', 'changed') and sum(shorter) over same_fix >= sum(misses) over same_fix as is_rewriting
     from waste
-    window alike as (partition by role, provider, model)
+    window alike as (partition by role, provider, model), same_fix as (partition by role, provider, model, fix)
 );
 
 select

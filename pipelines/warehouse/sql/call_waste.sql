@@ -129,7 +129,7 @@ judged as (
         pause + coalesce(less_output * pace, 0) as idle,
         case
             when missed = 0 then null
-            when greatest(pause, idle) > case when is_long_lived then 3600 else 300 end then 'expired'
+            when idle > case when is_long_lived then 3600 else 300 end then 'expired'
             when is_off then 'off'
             else 'changed'
         end as cause,
