@@ -8,15 +8,16 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 from uuid import uuid4
 
 import xxhash
+from filelock import FileLock
 
 from tieout.connectors.outages import Unreachable, from_extra, unreachable
 from tieout.schemas.config.section import EXTRAS, is_url
@@ -33,6 +34,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 LOGGERS = (*LIBRARIES.values(), "aiobotocore", "azure", "botocore", "fsspec", "google", "msal", "urllib3")
 FIRST_ANSWER_SECONDS = 15
 DOWNLOADS = 16  # at once
+PASSING = "tieout-logs-"
 BYTES_AHEAD = 256 << 20  # of the copies that wait to be read
 
 
@@ -139,6 +141,16 @@ def downloads() -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def passing_folder() -> Iterator[Path]:
+    """A temporary folder. Those that killed runs left are cleared first: a lock tells them from any still in use."""
+    for left in Path(gettempdir()).glob(f"{PASSING}*/lock"):
+        with suppress(OSError), FileLock(left, timeout=0):
+            shutil.rmtree(left.parent)
+    with TemporaryDirectory(prefix=PASSING) as name, FileLock(Path(name, "lock")):
+        yield Path(name)
+
+
 def on_disk(files: Iterable[File]) -> Iterator[tuple[File, Callable[[], Path]]]:
     """Each file, with what gives a path to read it at. Logs hold prompts, so a copy goes as soon as it is read."""
     remote: deque[RemoteFile] = deque()
@@ -149,15 +161,15 @@ def on_disk(files: Iterable[File]) -> Iterator[tuple[File, Callable[[], Path]]]:
             remote.append(file)
     if not remote:
         return
-    with TemporaryDirectory(prefix="tieout-") as name, downloads() as pool:
+    with passing_folder() as folder, downloads() as pool:
         ahead: deque[tuple[RemoteFile, Future[Path]]] = deque()
         while remote or ahead:
             while remote and len(ahead) < 2 * DOWNLOADS and sum(each.size for each, _ in ahead) < BYTES_AHEAD:
                 file = remote.popleft()
-                ahead.append((file, pool.submit(download, file, copy_path(Path(name), file))))
+                ahead.append((file, pool.submit(download, file, copy_path(folder, file))))
             file, copy = ahead.popleft()
             yield file, copy.result
-            shutil.rmtree(copy_path(Path(name), file).parent, ignore_errors=True)
+            shutil.rmtree(copy_path(folder, file).parent, ignore_errors=True)
 
 
 def kept_on_disk(files: Sequence[File], folder: Path) -> list[Path]:

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import random
+import subprocess
 import sys
 from datetime import datetime
 from types import SimpleNamespace
@@ -30,6 +32,7 @@ from typer.testing import CliRunner
 
 from tieout.cli.main import app
 from tieout.connectors.logs import databases
+from tieout.connectors.places import passing_folder
 from tieout.connectors.registry import connect
 from tieout.pipelines.integrity import mend_store
 from tieout.pipelines.orchestration.home import open_instance
@@ -401,6 +404,16 @@ def test_only_objects_that_match_and_have_changed_are_downloaded(tmp_path, bucke
     read(tmp_path)
     assert (stored(tmp_path), bucket.downloads()) == ([("a", 1), ("a", 2), ("b", 1), ("c", 1)], 1)
     assert "2 files" in tieout("doctor", "--config", tmp_path / "tieout.toml")[1]
+
+
+def test_copies_that_a_killed_run_left_are_cleared_and_those_in_use_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    killed = "import os; from tieout.connectors.places import *\nwith passing_folder(): os._exit(0)"
+    with passing_folder() as in_use:
+        subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
+        assert len(list(tmp_path.iterdir())) == 2
+        with passing_folder() as another:
+            assert set(tmp_path.iterdir()) == {in_use, another}
 
 
 def test_a_refused_object_holds_up_no_other_and_is_tried_again(tmp_path, bucket, monkeypatch):
