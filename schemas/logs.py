@@ -133,7 +133,7 @@ class CallGroups(Counted, Routed, Tasked):
     first_at: Instant = optional("Time of the first call.")
     last_at: Instant = optional("Time of the last call.")
     smallest_prompt_tokens: int = optional("The shortest prompt, cache reads and writes included.")
-    largest_prompt_tokens: int = optional("The longest prompt.")
+    largest_prompt_tokens: int = optional("The longest prompt. Both are null if a line adds up several.")
 
 
 class RepeatedUsage(Tasked):

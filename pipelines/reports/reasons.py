@@ -34,7 +34,9 @@ def reason(task: dict[str, Any]) -> str:
     if task["total_usd"] <= 0:
         return "It cost nothing." if task["is_complete"] else "Its calls have no known cost."
     size = plural(task["model_calls"], "step") if task["model_calls"] else "No logged step"
-    if task["largest_prompt_tokens"]:
+    if task["has_totals"]:
+        size = f"{plural(task['model_calls'], 'line')}, with totals of several calls"
+    elif task["largest_prompt_tokens"]:
         size += f" of up to {task['largest_prompt_tokens']:,} tokens"
     largest = max(PARTS, key=task.__getitem__)
     clauses = [f"{dollars(task[largest])} went on {PARTS[largest]}"]

@@ -42,7 +42,7 @@ def caches(new_team):
     for number in range(4):  # two unrelated prompts in each task, the longer as often first as last
         talk(team, "unrelated", [(0, 0, 50), (0, 0, 60)][:: (-1) ** number], task=f"unrelated-{number}")
     talk(team, "batched", [(0, 100), (0, 110)], service_tier="batch")
-    talk(team, "totals", [(0, 0, 100), (0, 0, 110)], requests=8)
+    talk(team, "totals", [(0, 0, 100 + step) for step in range(12)], requests=8)
     talk(team, "finding", [(0, 0, 50 + step) for step in range(12)])
     talk(team, "unsteady", [(0, 100), (100, 10), (0, 120), (120, 10), (0, 140)])
     talk(team, "leaps", [(0, 0, 20), (0, 0, 45), (0, 0, 100)])
@@ -124,6 +124,13 @@ def test_a_finding_a_lever_and_a_reason_agree(caches):
     assert impact == levers(caches, "--where", f"task_id={task}")[0]["saving_usd"] == usd("2.238")
     assert "1 cache miss cost $0.528 (the prefix changed" in caches.tieout("task", "changed").out
     assert caches.tieout("report", "--json").json["tail"][0]["reason"] in caches.tieout("report").out
+
+
+def test_totals_of_several_calls_are_not_told_as_steps_or_prompts(caches):
+    assert "12 lines, with totals of several calls; " in caches.tieout("task", "totals").out
+    assert caches.rows("select task_id from long_runs where task_id in ('totals', 'finding')") == [
+        ("finding",)
+    ]
 
 
 def test_batch_is_shown_for_calls_that_are_not_yet_and_never_recommended(caches):

@@ -13,8 +13,8 @@ select
     count(*) as calls,
     min(timestamp) as first_at,
     max(timestamp) as last_at,
-    min(input_tokens + cache_read_tokens + cache_write_tokens) as smallest_prompt_tokens,
-    max(input_tokens + cache_read_tokens + cache_write_tokens) as largest_prompt_tokens,
+    if(count(summed_prompts) = 0, min(input_tokens + cache_read_tokens + cache_write_tokens), null) as smallest_prompt_tokens,
+    if(count(summed_prompts) = 0, max(input_tokens + cache_read_tokens + cache_write_tokens), null) as largest_prompt_tokens,
     sum(columns([
         'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'cache_write_1h_tokens', 'output_tokens',
         'web_search_requests', 'tool_fees_usd'

@@ -20,6 +20,7 @@ runs as (
     from priced_groups
     semi join long_tasks using (task_id)
     group by task_id, attempt, model
+    having count(largest_prompt_tokens) = count(*) -- totals of several calls do not show how a prompt grew
 ),
 
 totals as (

@@ -8,7 +8,7 @@ with long_tasks as (
 ),
 
 runs as (
-    select task_id, sum(input_tokens + cache_write_tokens) as fresh, max(largest_prompt_tokens) as largest
+    select task_id, sum(input_tokens + cache_write_tokens) as fresh, coalesce(max(largest_prompt_tokens), 0) as largest
     from priced_groups
     semi join long_tasks using (task_id)
     group by task_id, attempt, model
