@@ -7,8 +7,9 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple, TextIO
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import compress
+from typing import Any, NamedTuple, TextIO
 
 SEPARATORS = ",;\t|"
 BLANKS = frozenset({"", "--", "NULL", "null"})
@@ -64,17 +65,57 @@ def read_header(file: TextIO, marks: Collection[str] = ()) -> Header | None:
 
 
 def read_rows(file: TextIO, header: Header, blanks: Collection[str] = BLANKS) -> Iterator[CsvRow]:
-    """Every row below the header. A stray quote raises, because no row after it can be trusted."""
+    """Every row below the header."""
+    for line, height, texts in split_rows(file, header):
+        yield CsvRow(line, height, *fitted(values_of(texts, blanks), len(header.names)))
+
+
+def split_rows(file: TextIO, header: Header) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's line, height and texts. A stray quote raises, because no row after it can be trusted."""
     reader = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
-    width, line = len(header.names), header.line + 1
+    first = line = header.line + 1
     try:
         for texts in reader:
-            cells = [None if text in blanks else text for text in map(str.strip, texts)]
-            fits = len(cells) >= width and not any(cells[width:])
-            is_filled, next_line = any(cells), header.line + reader.line_num + 1
-            yield CsvRow(
-                line, next_line - line, cells[:width] if fits and is_filled else [], is_filled and not fits
-            )
+            next_line = first + reader.line_num
+            yield line, next_line - line, texts
             line = next_line
     except csv.Error:
         raise UnevenRow(line, header) from None
+
+
+def values_of(texts: Iterable[str], blanks: Collection[str] = BLANKS) -> list[str | None]:
+    return [None if text in blanks else text for text in map(str.strip, texts)]
+
+
+def fitted(cells: list[str | None], width: int) -> tuple[list[str | None], bool]:
+    """A row's cells, and whether it is ragged."""
+    fits, is_filled = len(cells) >= width and not any(cells[width:]), any(cells)
+    return cells[:width] if fits and is_filled else [], is_filled and not fits
+
+
+def read_columns(file: TextIO, header: Header) -> tuple[list[int], list[list[str | None]]]:
+    """The lines of the rows that are not blank, and their cells by column. A ragged row raises."""
+    width = len(header.names)
+    lines: list[int] = []
+    texts: list[str] = []
+    shared = dict[str, str]().setdefault  # a text that repeats is held once
+    for line, _, row in split_rows(file, header):
+        if len(row) != width:
+            if fitted(values_of(row), width)[1]:
+                raise UnevenRow(line, header)
+            row = (row + [""] * width)[:width]
+        lines.append(line)
+        texts += map(shared, row, row)
+    columns = [by_distinct(values_of, texts[index::width]) for index in range(width)]
+    if any(map(all, columns)):
+        return lines, columns
+    filled = list(map(any, zip(*columns, strict=True)))
+    return list(compress(lines, filled)), [list(compress(column, filled)) for column in columns]
+
+
+def by_distinct(rewrite: Callable[[list[Any]], list[Any]], texts: list[Any]) -> list[Any]:
+    """A column rewritten, with the work done once for each distinct text."""
+    distinct = list(set(texts))
+    if (rewritten := rewrite(distinct)) == distinct:
+        return texts
+    return list(map(dict(zip(distinct, rewritten, strict=True)).__getitem__, texts))

@@ -82,10 +82,9 @@ def summed(usage: Iterable[Row]) -> list[Row]:
 
 def unset_as(rows: Iterable[Row], owner: str, value: str) -> list[Row]:
     """Give rows with no `scope` or `api_key` a stand-in. An aggregate with no detail keeps its nulls."""
-    stand_in = {f"{owner}_id": value, f"{owner}_name": value}
-    return [
-        {**row, **stand_in} if row[f"{owner}_id"] is None and not is_aggregate(row) else row for row in rows
-    ]
+    id_column = f"{owner}_id"
+    stand_in = {id_column: value, f"{owner}_name": value}
+    return [{**row, **stand_in} if row[id_column] is None and not is_aggregate(row) else row for row in rows]
 
 
 def is_aggregate(row: Row) -> bool:

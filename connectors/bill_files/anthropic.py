@@ -1,20 +1,20 @@
 """The Claude Console's cost and token downloads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
 
-from tieout.connectors import amounts
+from tieout.connectors.amounts import to_twelve_places
 from tieout.connectors.bill import Connector
 from tieout.connectors.bill_files.console import Console, ConsoleFiles
-from tieout.connectors.bill_files.downloads import Download, Entry, with_stand_ins
+from tieout.connectors.bill_files.downloads import Download, Lines, cost_entries, usage_entries
 from tieout.connectors.bill_files.sheets import Cells, Sheet, required
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
 from tieout.connectors.days import end_of, start_of
 from tieout.connectors.providers.anthropic_rows import UNCHARGED_TIERS, context_band, region
-from tieout.connectors.rows import dimensions, during, ledger_row, usage_rows
+from tieout.connectors.rows import dimensions, ledger_row, usage_rows
 from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
@@ -50,38 +50,49 @@ def read_download(sheet: Sheet) -> Download:
     is_cost = sheet.has("cost_usd", otherwise="usage_input_tokens_no_cache")
     times = read_times(sheet, [DATE])
     numbers = read_numbers(sheet, MONEY if is_cost else list(COUNTS), are_counts=not is_cost)
-    is_in_cents = all((value * 100) == (value * 100).to_integral_value() for value in numbers.values())
-    read_rows = partial(cost_lines, HALF_A_CENT if is_in_cents else None) if is_cost else token_usage
-    entries = []
-    for line, cells in sheet.only(DATE, *LABELS, *(MONEY if is_cost else COUNTS)):
-        with sheet.blaming(line):
-            day = times[required(cells, DATE)].date()
-            bounds = start_of(day), end_of(day)
-            rows = read_rows(cells, numbers)
-        rows = rows if is_cost else during(rows, *bounds)
-        entries += [Entry(sheet.label, line, cells, *bounds, row, known_by="name") for row in rows]
-    return Download(
-        sheet.label, is_cost, with_stand_ins(entries), sorted(each.date() for each in times.values())
+    bounds, rows = sheet.worked_out(
+        sheet.each(partial(bounds_of, times), DATE), (cost_lines if is_cost else token_usage)(sheet, numbers)
     )
+    audits = sheet.as_json(DATE, *LABELS, *(MONEY if is_cost else COUNTS))
+    lines = Lines(sheet.label, "name", audits, bounds, organizations=[None] * len(rows))
+    entries = cost_entries(lines, rows) if is_cost else usage_entries(lines, rows)
+    return Download(is_cost, entries, sorted(each.date() for each in times.values()))
 
 
-def cost_lines(rounding_usd: Decimal | None, cells: Cells, numbers: Mapping[str, Decimal]) -> list[Row]:
-    billed_usd = amounts.usd(numbers[required(cells, "cost_usd")])
-    list_usd = amounts.usd(numbers[listed]) if (listed := cells.get("list_price_usd")) else None
+def bounds_of(times: Mapping[str, datetime], cells: Cells) -> tuple[datetime, datetime]:
+    day = times[required(cells.get(DATE), DATE)].date()
+    return start_of(day), end_of(day)
+
+
+def cost_lines(sheet: Sheet, numbers: Mapping[str, Decimal]) -> Iterator[Row]:
+    is_in_cents = all((value * 100) == (value * 100).to_integral_value() for value in numbers.values())
+    blanks = sheet.each(partial(blank_line, HALF_A_CENT if is_in_cents else None), *LABELS)
+    for blank, billed, listed in zip(blanks, *map(sheet.texts, MONEY), strict=True):
+        billed_usd = to_twelve_places(numbers[required(billed, "cost_usd")])
+        list_usd = to_twelve_places(numbers[listed]) if listed else None
+        yield dict(blank, billed_usd=billed_usd, list_usd=list_usd)
+
+
+def blank_line(rounding_usd: Decimal | None, cells: Cells) -> Row:
+    """A ledger row with all but its amounts."""
     words = [cells.get("model"), cells.get("token_type") or cells.get("cost_type")]
     what = dimensions(component_of(cells), **dimensions_of(cells))
-    line = ledger_row(what, ", ".join(filter(None, words)) or None, billed_usd, list_usd)
-    return [{**line, "rounding_usd": rounding_usd}]
+    line = ledger_row(what, ", ".join(filter(None, words)) or None, Decimal(0))
+    return {**line, "rounding_usd": rounding_usd}
 
 
-def token_usage(cells: Cells, numbers: Mapping[str, Decimal]) -> list[Row]:
+def token_usage(sheet: Sheet, numbers: Mapping[str, Decimal]) -> Iterator[Sequence[Row]]:
+    for known, cells in zip(
+        sheet.each(dimensions_of, *LABELS), sheet.each(dict, "model_version", *COUNTS), strict=True
+    ):
+        yield usage_rows(counts_of(cells, numbers), None, **known)
+
+
+def counts_of(cells: Cells, numbers: Mapping[str, Decimal]) -> dict[str, int]:
     if cells.get("model_version"):
-        required(cells, "usage_input_tokens_no_cache")
-        required(cells, "usage_output_tokens")
-    counts = {
-        component: int(numbers[text]) for name, component in COUNTS.items() if (text := cells.get(name))
-    }
-    return usage_rows(counts, None, **dimensions_of(cells))
+        for name in ("usage_input_tokens_no_cache", "usage_output_tokens"):
+            required(cells.get(name), name)
+    return {component: int(numbers[text]) for name, component in COUNTS.items() if (text := cells.get(name))}
 
 
 def component_of(cells: Cells) -> str:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from tieout.connectors.bill import Bill, NoBill, Reply
-from tieout.connectors.bill_files.downloads import Download, Entry, entries_on
+from tieout.connectors.bill_files.downloads import Download, Entries, entries_on
 from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles, Sheet, read_sheet
 from tieout.connectors.days import end_of
-from tieout.connectors.redaction import to_json
 from tieout.connectors.rows import summed
 from tieout.schemas.bills import TOKEN_COMPONENTS
 from tieout.schemas.project import Project
@@ -45,23 +44,24 @@ class ConsoleFiles(BillFiles):
         is_listed = any(each.is_cost for each in downloads)
         if not (is_listed or day in named):
             return NoBill(day, "No cost file covers this day. Add a download that does.", is_failure=False)
-        costs = entries_on(day, (each for each in downloads if each.is_cost))
-        tokens = entries_on(day, (each for each in downloads if not each.is_cost))
-        rows = with_shared_key_ids([entry.row for entry in costs + tokens])
-        until = max((entry.ends_at for entry in costs), default=end_of(day))
+        costs = entries_on(day, [each for each in downloads if each.is_cost])
+        tokens = entries_on(day, [each for each in downloads if not each.is_cost])
+        rows = with_shared_key_ids([row for entries in costs + tokens for row in entries.rows])
+        charged = sum(len(entries.rows) for entries in costs)
+        until = max((each.lines.bounds[at][1] for each in costs for at in each.origins), default=end_of(day))
         return Bill(
             day,
-            lines=with_standard_tier(rows[: len(costs)]),
-            usage=summed(rows[len(costs) :]),
+            lines=with_standard_tier(rows[:charged]),
+            usage=summed(rows[charged:]),
             is_final=day < self.now.date() and until == end_of(day),
             covers_until=until if until < end_of(day) else None,
             uncharged_tiers=self.console.uncharged_tiers,
-            replies=replies(costs + tokens),
+            replies=[reply(entries) for entries in costs + tokens if entries.rows],
             is_presumed=not is_listed and named[day],
         )
 
 
-def with_shared_key_ids(rows: Sequence[Row]) -> list[Row]:
+def with_shared_key_ids(rows: list[Row]) -> list[Row]:
     """Where one file has a key's id and the other only its name, both get the id if only one fits."""
     ids = defaultdict(set)
     lacks_id = set()
@@ -71,6 +71,8 @@ def with_shared_key_ids(rows: Sequence[Row]) -> list[Row]:
         elif row["api_key_name"]:
             ids[row["api_key_name"]].add(row["api_key_id"])
     shared = {name: ids[name].pop() if len(ids[name]) == 1 else name for name in lacks_id & ids.keys()}
+    if not shared:
+        return rows
     return [{**row, "api_key_id": shared.get(row["api_key_name"], row["api_key_id"])} for row in rows]
 
 
@@ -79,15 +81,13 @@ def with_standard_tier(lines: Sequence[Row]) -> Sequence[Row]:
     if not any(line["service_tier"] for line in lines):
         return lines
     return [
-        {**line, "service_tier": line["service_tier"] or "standard"}
-        if line["component"] in TOKEN_COMPONENTS
+        {**line, "service_tier": "standard"}
+        if not line["service_tier"] and line["component"] in TOKEN_COMPONENTS
         else line
         for line in lines
     ]
 
 
-def replies(entries: Sequence[Entry]) -> list[Reply]:
-    files: dict[str, dict[int, Row]] = defaultdict(dict)
-    for entry in entries:
-        files[entry.file][entry.line] = {"line": entry.line, **entry.cells}
-    return [Reply(file, to_json(list(lines.values()))) for file, lines in files.items()]
+def reply(entries: Entries) -> Reply:
+    audits = map(entries.lines.audits.__getitem__, dict.fromkeys(entries.origins))
+    return Reply(entries.lines.file, f"[{','.join(audits)}]")

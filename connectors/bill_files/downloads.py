@@ -6,15 +6,16 @@ So the choice is made for each slice of the account: a workspace, key and model.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property
-from itertools import product
+from functools import cached_property, lru_cache
+from itertools import chain, compress, count, product
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
-from tieout.connectors.bill_files.sheets import Cells, UnreadableFile
-from tieout.connectors.rows import is_aggregate, unset_as
+from tieout.connectors.bill_files.sheets import UnreadableFile
+from tieout.connectors.rows import during, is_aggregate, unset_as
 from tieout.schemas.table import Row
 from tieout.schemas.wording import DEFAULT_SCOPE, NO_KEY
 
@@ -45,80 +46,114 @@ def overlapping(slices: Set[Slice], others: Set[Slice]) -> set[Slice]:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A ledger or usage row, and where it was read."""
+class Lines:
+    """What is known of each line of a download, by column."""
 
     file: str
-    line: int
-    cells: Cells  # those that were used, for audit
-    starts_at: datetime
-    ends_at: datetime
-    row: Row
     known_by: Literal["id", "name"]  # what every download of this provider has for a scope or key
+    audits: Sequence[str]  # its number and the cells that were used, as JSON
+    bounds: Sequence[tuple[datetime, datetime]]
+    organizations: Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Some of a download's ledger or usage rows, and where they were read."""
+
+    lines: Lines
+    rows: Sequence[Row]
+    origins: Sequence[int]  # each row's place in `lines`
 
     @cached_property
-    def slice(self) -> Slice:
-        row = self.row
-        item = None if is_aggregate(row) else row["model"] or row.get("line_item") or row["component"]
-        owners = row[f"scope_{self.known_by}"], row[f"api_key_{self.known_by}"]
-        return Slice(self.cells.get("organization_id"), *owners, item)
+    def slices(self) -> list[Slice]:
+        scope, key = f"scope_{self.lines.known_by}", f"api_key_{self.lines.known_by}"
+        return [
+            shared_slice(self.lines.organizations[origin], row[scope], row[key], product_of(row))
+            for origin, row in zip(self.origins, self.rows, strict=True)
+        ]
 
-    @property
-    def day(self) -> date:
-        return self.starts_at.date()
+    @cached_property
+    def sizes(self) -> list[Decimal]:
+        return [row.get("billed_usd", row["quantity"]) for row in self.rows]
 
-    @property
-    def size(self) -> Decimal:
-        size: Decimal = self.row.get("billed_usd", self.row["quantity"])
-        return size
+    def without(self, slices: Set[Slice]) -> "Entries":
+        if not slices:
+            return self
+        kept = [each not in slices for each in self.slices]
+        return Entries(self.lines, list(compress(self.rows, kept)), list(compress(self.origins, kept)))
+
+
+shared_slice = lru_cache(maxsize=2**16)(Slice)  # the same ones come every day
+
+
+def product_of(row: Row) -> str | None:
+    return None if is_aggregate(row) else row["model"] or row.get("line_item") or row["component"]
 
 
 @dataclass(frozen=True)
 class Download:
-    label: str
     is_cost: bool  # or else tokens
-    entries: Sequence[Entry]
+    entries: Entries
     days: Sequence[date]  # that the file lists, with or without entries
     compared_with: set[str] = field(default_factory=set)  # downloads already searched for a rename
+
+    @property
+    def label(self) -> str:
+        return self.entries.lines.file
 
     def covers(self, day: date) -> bool:
         return bool(self.days) and self.days[0] <= day <= self.days[-1]
 
     @cached_property
-    def by_day(self) -> dict[date, list[Entry]]:
-        days = defaultdict(list)
-        for entry in self.entries:
-            days[entry.day].append(entry)
-        return dict(days)
+    def by_day(self) -> dict[date, Entries]:
+        lines = self.entries.lines
+        rows, origins = defaultdict(list), defaultdict(list)
+        for origin, row in zip(self.entries.origins, self.entries.rows, strict=True):
+            day = lines.bounds[origin][0].date()
+            rows[day].append(row)
+            origins[day].append(origin)
+        return {day: Entries(lines, rows[day], origins[day]) for day in rows}
 
     @cached_property
     def slices(self) -> set[Slice]:
-        return {entry.slice for entry in self.entries}
+        return slices_in(self.by_day.values())
 
     @cached_property
     def grain(self) -> tuple[bool, ...]:
         """Which ways the download is split."""
         return tuple(any(values) for values in zip(*self.slices, strict=True))
 
-    def on(self, day: date) -> list[Entry]:
-        return self.by_day.get(day, [])
+    def on(self, day: date) -> Entries:
+        return self.by_day.get(day) or Entries(self.entries.lines, [], [])
 
 
-def with_stand_ins(entries: Sequence[Entry]) -> list[Entry]:
+def cost_entries(lines: Lines, rows: Sequence[Row | None]) -> Entries:
+    """From each line's ledger row, if it has one."""
+    return Entries(lines, with_stand_ins(list(filter(None, rows))), list(compress(count(), rows)))
+
+
+def usage_entries(lines: Lines, rows: Sequence[Sequence[Row]]) -> Entries:
+    """From each line's usage rows."""
+    timed = [row for own, bounds in zip(rows, lines.bounds, strict=True) for row in during(own, *bounds)]
+    return Entries(lines, with_stand_ins(timed), [origin for origin, own in enumerate(rows) for _ in own])
+
+
+def with_stand_ins(rows: list[Row]) -> list[Row]:
     """In a download that names some scopes or keys, a blank one is the default scope, or no key."""
-    rows = [entry.row for entry in entries]
     for owner, stand_in in (("scope", DEFAULT_SCOPE), ("api_key", NO_KEY)):
-        if any(row[f"{owner}_id"] for row in rows):
+        if any(map(itemgetter(f"{owner}_id"), rows)):
             rows = unset_as(rows, owner, stand_in)
-    return [replace(entry, row=row) for entry, row in zip(entries, rows, strict=True)]
+    return rows
 
 
-def entries_on(day: date, downloads: Iterable[Download]) -> list[Entry]:
+def entries_on(day: date, downloads: Sequence[Download]) -> list[Entries]:
     """The day's entries, with each slice taken from one download."""
+    if len(downloads) == 1:
+        return [downloads[0].on(day)]
 
     def recency(download: Download) -> tuple[date, Decimal, int, str]:
         entries = download.on(day)
-        return max(download.by_day, default=date.min), total(entries), len(entries), download.label
+        return max(download.by_day, default=date.min), total([entries]), len(entries.rows), download.label
 
     grains = defaultdict(list)
     for download in sorted(downloads, key=recency, reverse=True):
@@ -129,23 +164,23 @@ def entries_on(day: date, downloads: Iterable[Download]) -> list[Entry]:
         key=lambda view: (round(total(view[0]), 2), sum(view[1]), view[1]),
         reverse=True,
     )
-    chosen: list[Entry] = []
-    for entries, _ in views:
-        taken = overlapping({entry.slice for entry in entries}, {entry.slice for entry in chosen})
-        chosen += [entry for entry in entries if entry.slice not in taken]
+    chosen: list[Entries] = []
+    for view, _ in views:
+        taken = overlapping(slices_in(view), slices_in(chosen)) if chosen else set()
+        chosen += [entries.without(taken) for entries in view]
     return chosen
 
 
-def latest_of_each_slice(day: date, latest_first: Sequence[Download]) -> list[Entry]:
+def latest_of_each_slice(day: date, latest_first: Sequence[Download]) -> list[Entries]:
     """A download speaks for every slice that it has on any day: no row on this day means nothing was used."""
-    chosen: list[Entry] = []
+    chosen = []
     spoken_for: set[Slice] = set()
     for index, download in enumerate(latest_first):
-        extra = [entry for entry in download.on(day) if entry.slice not in spoken_for]
-        if extra and extra[0].known_by == "name":
+        extra = download.on(day).without(spoken_for)
+        if extra.rows and extra.lines.known_by == "name":
             for later in latest_first[:index]:
                 refuse_renamed(download, later)
-        chosen += extra
+        chosen.append(extra)
         spoken_for |= download.slices
     return chosen
 
@@ -174,13 +209,17 @@ def charges_by_owner(
     """The charges of each workspace and key that the other download never mentions."""
     mentioned = {(each.scope, each.key) for each in other.slices}
     charges = defaultdict(list)
-    for entry in (entry for day in days for entry in download.on(day)):
-        if entry.size and (entry.slice.scope, entry.slice.key) not in mentioned:
-            charges[f"{entry.slice.scope}/{entry.slice.key}"].append(
-                (entry.day, str(entry.slice.product), entry.size)
-            )
+    for day in days:
+        entries = download.on(day)
+        for each, size in zip(entries.slices, entries.sizes, strict=True):
+            if size and (each.scope, each.key) not in mentioned:
+                charges[f"{each.scope}/{each.key}"].append((day, str(each.product), size))
     return {owner: tuple(sorted(each)) for owner, each in charges.items()}
 
 
-def total(entries: Iterable[Entry]) -> Decimal:
-    return sum((entry.size for entry in entries), Decimal(0))
+def slices_in(parts: Iterable[Entries]) -> set[Slice]:
+    return set(chain.from_iterable(entries.slices for entries in parts))
+
+
+def total(parts: Iterable[Entries]) -> Decimal:
+    return sum(chain.from_iterable(entries.sizes for entries in parts), Decimal(0))

@@ -2,16 +2,27 @@
 
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cache
+from itertools import repeat
+from json.encoder import encode_basestring_ascii as json_text
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, TypeVar
 
 from tieout.connectors.bill import Bill, Connector, NoBill
-from tieout.connectors.csv_rows import CsvRow, Header, UnevenRow, column_name, read_header, read_rows
+from tieout.connectors.csv_rows import (
+    CsvRow,
+    Header,
+    UnevenRow,
+    by_distinct,
+    column_name,
+    read_columns,
+    read_header,
+    read_rows,
+)
 from tieout.connectors.outages import Unreachable
 from tieout.connectors.places import find_files, kept_on_disk
 from tieout.schemas.config.section import is_url
@@ -21,6 +32,7 @@ from tieout.schemas.project import File, Project
 MAX_BYTES = 64 * 2**20
 
 Cells = dict[str, str | None]
+Value = TypeVar("Value")
 
 
 class UnreadableFile(TieoutError):
@@ -29,10 +41,13 @@ class UnreadableFile(TieoutError):
 
 @dataclass(frozen=True)
 class Sheet:
+    """Held by column, because most columns repeat a few texts, and each need be understood only once."""
+
     label: str
     separator: str
     columns: Sequence[str]
-    rows: dict[int, Cells]  # by line number
+    lines: Sequence[int] = ()  # each row's line number
+    cells: Mapping[str, Sequence[str | None]] = field(default_factory=dict)  # by column
 
     def has(self, column: str, *, otherwise: str) -> bool:
         """Whether this is the kind of download that has `column`, or the kind that has the other."""
@@ -43,26 +58,49 @@ class Sheet:
             )
         return column in self.columns
 
-    def only(self, *columns: str) -> Iterator[tuple[int, Cells]]:
-        """Each line with just these columns, which leaves the personal ones behind."""
-        for line, cells in self.rows.items():
-            yield line, {name: cells[name] for name in columns if name in cells}
+    def texts(self, column: str) -> Sequence[str | None]:
+        return self.cells.get(column) or [None] * len(self.lines)
+
+    def each(self, read: Callable[[Cells], Value], *columns: str) -> Iterator[Value]:
+        """What `read` makes of these columns, row by row. Rows that are alike in them share one result."""
+        if not (names := [name for name in columns if name in self.cells]):
+            return (read({}) for _ in self.lines)
+        read_once = cache(lambda *texts: read(dict(zip(names, texts, strict=True))))
+        return map(read_once, *map(self.texts, names))
+
+    def as_json(self, *columns: str) -> list[str]:
+        """Each row with its line and just these columns, which leaves the personal ones behind."""
+        parts: list[Iterable[str]] = [repeat('{"line":'), map(str, self.lines)]
+        for name in filter(self.cells.__contains__, columns):
+            texts = self.cells[name]
+            written = (
+                map(json_text, texts)
+                if all(texts)
+                else (json_text(text) if text else "null" for text in texts)
+            )
+            parts += repeat(f",{json_text(name)}:"), written
+        return list(map("".join, zip(*parts, repeat("}"))))
 
     def error(self, line: int, problem: str) -> UnreadableFile:
         return UnreadableFile(f"{self.label}, line {line}: {problem}")
 
-    @contextmanager
-    def blaming(self, line: int) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise self.error(
-                line, f"{error}. Correct the line, delete it if it is a total, or download the file again."
-            ) from None
+    def worked_out(self, *columns: Iterable[Any]) -> list[list[Any]]:
+        """Each of these gives a value for every row. The first row for which one raises ValueError is blamed."""
+        results: list[list[Any]] = [[] for _ in columns]
+        faults: dict[int, ValueError] = {}
+        for values, column in zip(results, columns, strict=True):
+            try:
+                values.extend(column)
+            except ValueError as error:
+                faults.setdefault(self.lines[len(values)], error)
+        if faults:
+            fix = "Correct the line, delete it if it is a total, or download the file again."
+            raise self.error(min(faults), f"{faults[min(faults)]}. {fix}")
+        return results
 
 
-def required(cells: Cells, column: str) -> str:
-    if not (text := cells.get(column)):
+def required(text: str | None, column: str) -> str:
+    if not text:
         raise ValueError(f"{column} is empty")
     return text
 
@@ -122,7 +160,7 @@ def find_header(file: TextIO, label: str, marks: Collection[str]) -> tuple[Sheet
             f"{label} has no header with a {' or '.join(marks)} column, so it is not one of this provider's "
             "downloads. Download it again as CSV, or leave it out of `files`."
         )
-    sheet = Sheet(label, header.separator, list(map(column_name, header.names)), {})
+    sheet = Sheet(label, header.separator, list(map(column_name, header.names)))
     if repeated := [name for name in sheet.columns if name and sheet.columns.count(name) > 1]:
         raise sheet.error(header.line, f"two columns are named {repeated[0]}. Delete or rename one.")
     return sheet, header
@@ -141,11 +179,15 @@ def read_sheet(path: Path, label: str, marks: Collection[str]) -> Sheet:
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"{label} is larger than {MAX_BYTES // 2**20} MB. Download shorter ranges.")
         sheet, header = find_header(file, label, marks)
-        tidy_once = cache(tidy)
-        for row in whole_rows(file, header):
-            if row.cells:
-                sheet.rows[row.line] = dict(zip(sheet.columns, map(tidy_once, row.cells), strict=True))
-    return sheet
+        lines, columns = read_columns(file, header)
+    tidied = (by_distinct(tidy_all, column) for column in columns)
+    return replace(sheet, lines=lines, cells=dict(zip(sheet.columns, tidied, strict=True)))
+
+
+def tidy_all(cells: list[str | None]) -> list[str | None]:
+    """A column of amounts has as many texts as rows, and seldom one to tidy, so it is tried whole first."""
+    whole = ",".join(filter(None, cells))
+    return cells if tidy(whole) == whole else list(map(tidy, cells))
 
 
 def tidy(cell: str | None) -> str | None:

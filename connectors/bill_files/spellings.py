@@ -4,10 +4,11 @@ A spelling must fit every cell of its columns. Where two fit and disagree, the f
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from tieout.connectors import amounts
@@ -30,8 +31,11 @@ TIME_OF_DAY = re.compile(
 def read_numbers(sheet: Sheet, columns: Sequence[str], *, are_counts: bool = False) -> dict[str, Decimal]:
     """The value of each text in these columns."""
     with_point, with_comma = (partial(number, mark, are_counts) for mark in ".,")
+    texts = distinct_texts(sheet, columns)
     # In a file that is still separated by commas, 1.234 is as the provider wrote it.
-    is_as_written = sheet.separator == "," and not any("," in text for text in first_cells(sheet, columns))
+    is_as_written = sheet.separator == "," and "," not in "".join(texts)
+    if is_as_written and not are_counts and (values := amounts.numbers(texts)):
+        return dict(zip(texts, values, strict=True))
     spellings = [with_point] if is_as_written else [with_point, with_comma]
     fix = "Write counts as plain whole numbers" if are_counts else "Write numbers like 1234.50"
     return read_cells(sheet, columns, spellings, "a count" if are_counts else "a number", fix)
@@ -52,33 +56,35 @@ def read_times(sheet: Sheet, columns: Sequence[str]) -> dict[str, datetime]:
 def read_cells(
     sheet: Sheet, columns: Sequence[str], spellings: Sequence[Callable[[str], Value]], kind: str, fix: str
 ) -> dict[str, Value]:
-    cells = first_cells(sheet, columns)
-    readings = [read_while_possible(spelling, list(cells)) for spelling in spellings]
+    texts = distinct_texts(sheet, columns)
+    readings = [read_while_possible(spelling, texts) for spelling in spellings]
     best = max(readings, key=len)
-    rivals = [reading for reading in readings if len(reading) == len(cells)]
-    for text, (line, column) in cells.items():
+    rivals = [reading for reading in readings if len(reading) == len(texts) and reading is not best]
+    for text in texts:
         if text not in best:
             problem = (
                 f"is not {kind}, or not written like those above. {fix}, and delete any totals or notes."
             )
-        elif any(rival[text] != best[text] for rival in rivals):
+        elif rivals and any(rival[text] != best[text] for rival in rivals):
             problem = (
                 f"is ambiguous: it can be read as {kind} in two ways. {fix}, or download the file again."
             )
         else:
             continue
-        raise sheet.error(line, f"{column} {text[:40]!r} {problem}")
+        row, column = divmod(list(texts_in(sheet, columns)).index(text), len(columns))
+        raise sheet.error(sheet.lines[row], f"{columns[column]} {text[:40]!r} {problem}")
     return best
 
 
-def first_cells(sheet: Sheet, columns: Sequence[str]) -> dict[str, tuple[int, str]]:
-    """The line and column in which each text first appears."""
-    cells: dict[str, tuple[int, str]] = {}
-    for line, row in sheet.rows.items():
-        for column in columns:
-            if text := row.get(column):
-                cells.setdefault(text, (line, column))
-    return cells
+def distinct_texts(sheet: Sheet, columns: Sequence[str]) -> list[str]:
+    return list(
+        filter(None, dict.fromkeys(texts_in(sheet, [name for name in columns if name in sheet.cells])))
+    )
+
+
+def texts_in(sheet: Sheet, columns: Sequence[str]) -> Iterator[str | None]:
+    """In reading order."""
+    return chain.from_iterable(zip(*map(sheet.texts, columns), strict=True))
 
 
 def read_while_possible(spelling: Callable[[str], Value], texts: Sequence[str]) -> dict[str, Value]:
@@ -92,6 +98,13 @@ def read_while_possible(spelling: Callable[[str], Value], texts: Sequence[str]) 
 
 
 def number(decimal_mark: str, is_count: bool, text: str) -> Decimal:
+    is_plain = decimal_mark == "." and amounts.NUMBER.fullmatch(text)
+    value = amounts.number(text if is_plain else undressed(decimal_mark, text))
+    return Decimal(amounts.count(value)) if is_count else value
+
+
+def undressed(decimal_mark: str, text: str) -> str:
+    """Without a currency sign, grouping or an accountant's minus."""
     signed = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text.replace("\N{MINUS SIGN}", "-"))
     bare = re.sub(r"^(-?)(?:US)?\$ ?| ?(?:\$|USD)$", r"\1", signed)
     whole, mark, fraction = bare.partition(decimal_mark)
@@ -99,8 +112,7 @@ def number(decimal_mark: str, is_count: bool, text: str) -> Decimal:
         whole = re.sub(r"[,.'\s]", "", whole)
     if "." in whole:
         raise ValueError(text)
-    value = amounts.number(whole + (mark and ".") + fraction)
-    return Decimal(amounts.count(value)) if is_count else value
+    return whole + (mark and ".") + fraction
 
 
 def plausible(spelling: Callable[[str], datetime], text: str) -> datetime:

@@ -118,7 +118,7 @@ def open_parquet(connection: DuckDBPyConnection, path: Path, label: str) -> tupl
         f"to_json(#{index})::varchar" if kind.id in ("map", "list", "struct") else f"#{index}::varchar"
         for index, kind in enumerate(file.types, start=1)
     )
-    return Sheet(label, ",", list(map(column_name, file.columns)), {}), file.select(", ".join(texts))
+    return Sheet(label, ",", list(map(column_name, file.columns))), file.select(", ".join(texts))
 
 
 def open_csv(
@@ -190,7 +190,8 @@ def respell(connection: DuckDBPyConnection, sheet: Sheet, layout: Layout, kind: 
     rows: dict[int, Cells] = defaultdict(dict)
     for line, name, text in SQL.run(connection, "first_cells", columns=names).fetchall():
         rows[line][name] = text
-    values = read(Sheet(sheet.label, sheet.separator, names, rows), names)
+    cells = {name: [row.get(name) for row in rows.values()] for name in names}
+    values = read(Sheet(sheet.label, sheet.separator, names, list(rows), cells), names)
     connection.execute(
         f"create or replace table respelled_{kind} as select unnest($texts::varchar[]) as text, "
         f"unnest($values::varchar[])::{sql_type} as value",

@@ -33,7 +33,7 @@ MODEL_AND_MODALITY = re.compile(r"(\S+)(?: (text|audio|image))?")
 
 def cost_lines(result: Row) -> list[Row]:
     line_item = text(result, "line_item")
-    unit = text(result, "quantity_unit") if "quantity_unit" in result else "tokens"
+    unit = unit_of(result)
     component, known = understand(line_item, text(result, "token_type")) if line_item else ("total", {})
     known["model"] = known.get("model") or text(result, "model")
     what = dimensions(component, **owners_of(result), **known)
@@ -43,6 +43,10 @@ def cost_lines(result: Row) -> list[Row]:
     return [
         ledger_row(what, line_item, billed_usd, list_usd, quantity, result["amount"].get("currency") or "usd")
     ]
+
+
+def unit_of(result: Row) -> str | None:
+    return text(result, "quantity_unit") if "quantity_unit" in result else "tokens"
 
 
 def understand(line_item: str, token_type: str | None) -> tuple[str, dict[str, str | None]]:
@@ -88,12 +92,18 @@ def dollars(amount: Row | None) -> Decimal:
 
 
 def units(quantity: object, unit: str | None, component: str) -> Decimal | None:
-    """Single tokens or calls. A quantity of seconds, images or an unnamed unit is neither."""
+    if quantity is None or (power := unit_power(unit, component)) is None:
+        return None
+    return amounts.quantity(quantity, in_thousands=bool(power))
+
+
+def unit_power(unit: str | None, component: str) -> int | None:
+    """The power of ten that gives single tokens or calls. Seconds, images and unnamed units are neither."""
     is_tool = component in TOOL_COMPONENTS
     known_units = (None, "calls", "requests") if is_tool else ("tokens", "1000_tokens")
-    if quantity is None or unit not in known_units or component == "total":
+    if unit not in known_units or component == "total":
         return None
-    return amounts.quantity(quantity, in_thousands=unit == "1000_tokens")
+    return 3 if unit == "1000_tokens" else 0
 
 
 def owners_of(result: Row) -> dict[str, str | None]:

@@ -251,7 +251,7 @@ def test_files_must_match_something(connect):
 
 
 def sheet_of(texts):
-    return sheets.Sheet("a.csv", ";", ["cell"], {line: {"cell": text} for line, text in enumerate(texts)})
+    return sheets.Sheet("a.csv", ";", ["cell"], range(len(texts)), {"cell": texts})
 
 
 @given(

@@ -18,7 +18,7 @@ LAYOUT = Layout(COLUMNS[:1], COLUMNS[:1], COLUMNS[:2], {"count": COLUMNS[2:]})
 
 def as_download(path):
     sheet = read_sheet(path, "a.csv", COLUMNS[:1])
-    return [tuple(cells[name] for name in COLUMNS) for cells in sheet.rows.values()]
+    return list(zip(*map(sheet.texts, COLUMNS), strict=True))
 
 
 def as_export(path):
