@@ -11,10 +11,13 @@ import shutil
 import sys
 import time
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import bill_files
+import duckdb
 from accuracy import FleetProject
 from genai_prices import Usage, calc_price
 from reading import time_commands
@@ -183,6 +186,58 @@ def timestamps(seed, scale):
         print_pair(work, seconds["timestamps"], seconds["full"])
 
 
+def console_files(seed, scale):
+    rows = round(100_000 * scale)
+    for name in ("anthropic", "openai"):
+        with TemporaryDirectory() as folder:
+            _, scan, read = bill_files.measure(bill_files.KINDS[name], rows, Path(folder))
+        print_pair(f"CPU time to read a console CSV of {rows:,} rows ({name}), against a scan", read, scan)
+
+
+def tagged_keys(seed, scale):
+    """A key for each task. A third of the tasks log their key, a third log none, and a third log nothing."""
+    few, many = round(500 * scale), round(5000 * scale)
+    for how, has_pattern in (("one pattern", True), ("an entry each", False)):
+        seconds = [run_tagged(tasks, has_pattern).seconds for tasks in (many, few)]
+        print_pair(f"{many:,} tasks with a key each, tagged by {how}, against {few:,}", *seconds)
+
+
+def run_tagged(count, has_pattern):
+    day, tasks = "2026-11-01", [f"T{number}" for number in range(count)]
+    call = {
+        "timestamp": f"{day}T12:00:00Z",
+        "model": "claude-opus-5-5",
+        "input_tokens": 0,
+        "output_tokens": 500,
+    }
+    calls = [call | {"task_id": task, "api_key_id": f"key-{task}"} for task in tasks[::3]]
+    calls += [call | {"task_id": task} for task in tasks[1::3]]
+    each = [f'api_key_id = "key-{task}"\ntask_id = "{task}"' for task in tasks]
+    tags = ['pattern = "^key-(.+)$"'] if has_pattern else each
+    files = {
+        "calls.jsonl": map(json.dumps, calls),
+        "cost.csv": [
+            "usage_date_utc,model,api_key,token_type,cost_usd",
+            *(f"{day},claude-opus-5-5,key-{task},output,1.25" for task in tasks),
+        ],
+        "tieout.toml": [
+            f'start = {day}\n[providers.anthropic]\nfiles = "cost.csv"\n[[logs]]\npaths = "calls.jsonl"',
+            *(f'[[tags]]\nprovider = "anthropic"\n{tag}' for tag in tags),
+        ],
+    }
+    with TemporaryDirectory() as folder:
+        for name, lines in files.items():
+            Path(folder, name).write_text("\n".join(lines) + "\n")
+        cost = measure(folder, TIEOUT, "run", "--from", day, "--to", day)
+        with duckdb.connect(Path(folder, "data", "warehouse.duckdb"), read_only=True) as warehouse:
+            paid = warehouse.sql(
+                "select task_id, sum(allocated_usd) from allocations group by all"
+            ).fetchall()
+    if dict(paid) != dict.fromkeys(tasks, Decimal("1.25")):
+        raise RuntimeError("some task was not given its key's bill")
+    return cost
+
+
 def tagging(seed, scale):
     tagged, bare = seconds_per_call()
     measured = f"{tagged * MILLION:.1f} µs against {bare * MILLION:.1f} µs"
@@ -194,7 +249,18 @@ def tagging(seed, scale):
 
 
 PARTS = {
-    part.__name__: part for part in (cold, history, labels, labelled_lines, transcripts, tagging, timestamps)
+    part.__name__: part
+    for part in (
+        cold,
+        history,
+        labels,
+        labelled_lines,
+        transcripts,
+        tagging,
+        timestamps,
+        console_files,
+        tagged_keys,
+    )
 }
 
 

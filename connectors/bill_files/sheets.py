@@ -74,7 +74,7 @@ class Sheet:
         for name in filter(self.cells.__contains__, columns):
             texts = self.cells[name]
             written = (
-                map(json_text, texts)
+                map(json_text, filter(None, texts))
                 if all(texts)
                 else (json_text(text) if text else "null" for text in texts)
             )

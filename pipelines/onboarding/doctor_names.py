@@ -8,7 +8,7 @@ from tieout.connectors.bill import Bill
 from tieout.connectors.lookups import read_sheets
 from tieout.pipelines.onboarding.checkups import Finding, misconfigured, ok, warning
 from tieout.pipelines.onboarding.doctor_logs import listed
-from tieout.pipelines.warehouse.routing import Payer, entry_for, tagged_task
+from tieout.pipelines.warehouse.routing import Directory, Payer, tagged_task
 from tieout.schemas.config import Config
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import Project
@@ -38,8 +38,10 @@ def check_names(config: Config, bills: Mapping[str, Sequence[Bill]]) -> Iterator
                 )
 
     for section, entries in (("tags", config.tags), ("owners", config.owners)):
+        directory = Directory(entries)
+        matched = {place + 1 for payer in payers for place, _ in directory.matches(payer)}
         for number, entry in enumerate(entries, 1):
-            if bills.get(entry.provider) and not any(entry_for(payer, [entry]) for payer in payers):
+            if bills.get(entry.provider) and number not in matched:
                 name = entry.pattern.pattern if entry.pattern else entry.api_key_id or entry.scope_id
                 yield warning(f"{section}[{number}]: nothing on {where([entry.provider])} matches {name}.")
 
@@ -73,6 +75,7 @@ def check_lookups(
             seen[name].update([value] if value else [])
 
     note(owner.labels for owner in project.config.owners)
+    tags = Directory(project.config.tags)
     for payer in payers_on(bills):
         scope, key = payer.scope_name or payer.scope_id, payer.api_key_name or payer.api_key_id
         note(
@@ -81,7 +84,7 @@ def check_lookups(
                     "provider": payer.provider,
                     "workspace": scope,
                     "api_key": key,
-                    "task_id": tagged_task(project.config, payer),
+                    "task_id": tagged_task(tags, payer),
                 }
             ]
         )

@@ -6,7 +6,7 @@ from itertools import starmap
 import polars as pl
 
 from tieout.pipelines.database import view_parquet
-from tieout.pipelines.warehouse.routing import Payer, owner_labels, tagged_task
+from tieout.pipelines.warehouse.routing import Directory, Payer, owner_labels, tagged_task
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.bills import Usage
 
@@ -17,12 +17,13 @@ FITTING_ROUNDS = 8  # more fit the noise
 def cut_charges(work: Work) -> None:
     config = work.inputs.config
     payers = list(starmap(Payer, work.fetch("payers"))) if config.tags or config.owners else []
+    tags, owners = Directory(config.tags), Directory(config.owners)
     rows = (
         payer._asdict()
         | {
-            "task_id": tagged_task(config, payer),
+            "task_id": tagged_task(tags, payer),
             "owner_labels": json.dumps(labels)
-            if (labels := owner_labels(config, work.inputs.sheets, payer))
+            if (labels := owner_labels(owners, work.inputs.sheets, payer))
             else None,
         }
         for payer in payers

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any, NamedTuple, TypeVar
+from heapq import merge
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from tieout.connectors.lookups import Sheet
 from tieout.connectors.models import family_name, seller_named, seller_of, vendor_of
-from tieout.schemas.config import Config, Payers
+from tieout.schemas.config import Config, Owner, Payers, Tag
 from tieout.schemas.config.logs import LogSource
 
 Entry = TypeVar("Entry", bound=Payers)
@@ -115,27 +116,42 @@ class Payer(NamedTuple):
     api_key_name: str | None
 
 
-def entry_for(payer: Payer, entries: Sequence[Entry]) -> tuple[Entry, re.Match[str] | None] | None:
-    """A key's entry wins over its scope's, an id over a pattern, and an earlier entry over a later one."""
-    own = [entry for entry in entries if entry.provider == payer.provider]
-    for field, name in (("api_key_id", payer.api_key_name), ("scope_id", payer.scope_name)):
-        for entry in own:
-            if getattr(entry, field) in {getattr(payer, field), name} - {None}:
-                return entry, None
-        for entry in own:
-            if entry.pattern and name and (match := entry.pattern.search(name)):
-                return entry, match
-    return None
+class Directory(Generic[Entry]):
+    """Tags or owners, found by name, because there may be as many of them as there are keys."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self.places: dict[tuple[str, str, str | None], list[int]] = defaultdict(list)
+        for place, entry in enumerate(entries):
+            field = "pattern" if entry.pattern else "api_key_id" if entry.api_key_id else "scope_id"
+            self.places[entry.provider, field, entry.api_key_id or entry.scope_id].append(place)
+
+    def matches(self, payer: Payer) -> Iterator[tuple[int, re.Match[str] | None]]:
+        """The places of a payer's entries, best first.
+
+        A key's entry wins over its scope's, an id over a pattern, and an earlier entry over a later one.
+        """
+        for field, name in (("api_key_id", payer.api_key_name), ("scope_id", payer.scope_name)):
+            named = (
+                self.places.get((payer.provider, field, each), []) for each in {getattr(payer, field), name}
+            )
+            yield from ((place, None) for place in merge(*named))
+            for place in self.places.get((payer.provider, "pattern", None), []):
+                if name and (pattern := self.entries[place].pattern) and (match := pattern.search(name)):
+                    yield place, match
+
+    def entry_for(self, payer: Payer) -> tuple[Entry | None, re.Match[str] | None]:
+        return next(((self.entries[place], match) for place, match in self.matches(payer)), (None, None))
 
 
-def tagged_task(config: Config, payer: Payer) -> str | None:
-    tag, match = entry_for(payer, config.tags) or (None, None)
+def tagged_task(tags: Directory[Tag], payer: Payer) -> str | None:
+    tag, match = tags.entry_for(payer)
     return (tag and tag.task_id) or (match and match[1]) or None
 
 
-def owner_labels(config: Config, sheets: Iterable[Sheet], payer: Payer) -> dict[str, str]:
+def owner_labels(owners: Directory[Owner], sheets: Iterable[Sheet], payer: Payer) -> dict[str, str]:
     """Empty for a payer that has no owner."""
-    owner, _ = entry_for(payer, config.owners) or (None, None)
+    owner, _ = owners.entry_for(payer)
     labels = dict(owner.labels) if owner else {}
     names = {
         "provider": payer.provider,
