@@ -51,6 +51,7 @@ def render_page(
     [extent] = records(warehouse, "extent", selection)
     figures = build_report(warehouse, selection, (), top, SHOWN_FINDINGS)
     steps = grouped(records(warehouse, "page/steps", selection, most=MOST_BARS), "task_id")
+    records(warehouse, "page/tasks", selection)
     histogram = records(warehouse, "page/histogram", selection)
 
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
@@ -107,14 +108,17 @@ def bill_charts(
 def months(
     warehouse: DuckDBPyConnection, selection: Selection, budgets: Sequence[Budget], extent: Record
 ) -> list[Record]:
-    """The month of the last day with data: all of the selection first, and then each narrower budget's part."""
+    """The month of the last day with data: all of the selection first, and then each narrower budget's part.
+
+    A wider budget is left out, since a part of the spend cannot be held to it.
+    """
     if not extent["last_day"]:
         return []
     chosen, today = replace(selection, first=None, last=extent["last_day"]), extent["published_at"].date()
     limited = {
         chosen.narrowed(budget.pairs): budget
         for budget in sorted(budgets, key=lambda budget: len(budget.pairs))
-        if budget.max_month_usd is not None and chosen.admits(budget.pairs)
+        if budget.max_month_usd is not None and chosen.labels.items() <= set(budget.pairs)
     }
     judge = Judge(warehouse, today, chosen)
     return [

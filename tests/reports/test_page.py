@@ -215,6 +215,11 @@ def test_timestamps_alone_are_unknown_and_never_zero(browser, team):
     assert "Cost per accepted task: no outcomes" in printed and "The cost of 2 tasks is unknown." in printed
 
 
+def test_a_part_of_the_spend_is_not_held_to_the_whole_budget(browser, fortnight):
+    with opened(browser, fortnight, "--where", "customer=acme") as page:
+        assert "$28.00 is spent" in page.inner_text("#month") and "$20.00" not in page.inner_text("#month")
+
+
 def test_an_empty_period_makes_a_page(browser, fortnight):
     with opened(browser, fortnight, "--from", "2030-01-01") as page:
         assert page.inner_text("h1") == "No task had its last activity in this period."

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import timedelta
 from decimal import Decimal
 from random import Random
@@ -266,3 +267,12 @@ def test_a_fleet_whose_cheap_models_seldom_pass_is_left_alone(tmp_path):
     fleet = simulate_ladder(1, DAY, 600, ["large"], trial_share=0.5, skills=WEAK)
     advice, _ = billed_fleet(tmp_path, fleet)
     assert (advice.advised.ladder, advice.is_recommended) == (("large",), False)
+
+
+def test_the_page_draws_the_frontier(lab, tmp_path):
+    lab.tieout("report", "--html", tmp_path / "page.html", "--where", "story=suite")
+    routing = (tmp_path / "page.html").read_text().split('<section id="routing">')[1].split("</section>")[0]
+    assert "Try cheap, then big, &#34;slow&#34; =1." in routing
+    # $100 for 60 accepted, $500 for 80, and the dear variant alone: $1,000 for 80.
+    assert re.findall(r"≈ (\$[\d.]+)", routing) == ["$1.67", "$6.25", "$12.50"]
+    assert routing.count("<circle") == 3

@@ -1,9 +1,9 @@
 -- Tasks that failed for good, counted in one row per step of days, as in groups.sql.
 select
-    $end::date - ($end::date - last_at::date)::int // $step::int * $step::int as day,
+    $end::date - ($end::date - page_tasks.day)::int // $step::int * $step::int as day,
     count(*) as n,
     count(*) filter (outcome = 'failed') as failed
-from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)
-where last_at::date <= $end
-group by day
+from page_tasks
+where page_tasks.day <= $end
+group by all
 order by day;

@@ -4,7 +4,7 @@ select
     low_power + 0.2 as high_power,
     count(*) as tasks,
     sum(total_usd) as total_usd
-from select_tasks(first_day := $first, last_day := $last, of_release := $release, labelled := $where)
+from page_tasks
 where total_usd > 0 and is_complete
 group by low_power
 order by low_power;
