@@ -199,7 +199,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[301, 302, 303, 304, 305])
     parser.add_argument("--habits", nargs="+", choices=HABITS, help="only these, and no sound fleets")
     parser.add_argument("--tasks", type=int, default=200, help="for each habit")
     parser.add_argument(
