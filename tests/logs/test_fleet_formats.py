@@ -170,6 +170,9 @@ def test_bedrock_records_in_each_wrapping(scenario):
         {"events": [event("api"), event("export")]},
         delivery + delivery,
         json.dumps(bedrock("cut", 100))[:-9],
+        bedrock("unlogged", 100, input={"inputTokenCount": 100}, output={"outputTokenCount": 1}),
+        bedrock("written apart", 100, output={"outputBodyS3Path": "s3://logs/data/1", "outputTokenCount": 1}),
+        bedrock("written as text", 100, reply="text"),
     )
     scenario.write("Permission Check Successful", file="aws-logs-write-test")
     scenario.run()
@@ -179,6 +182,7 @@ def test_bedrock_records_in_each_wrapping(scenario):
         ("cached", 100, 20, 30, 1, None),
         *((name, *plain) for name in ("export", "firehose", "hidden")),
         ("stream", 100, 20, 30, 1, 30),
+        *((name, *plain) for name in ("unlogged", "written apart", "written as text")),
     ]
     assert scenario.rows("select distinct provider, list_usd > 0 from calls") == [("bedrock", True)]
     assert list(doubts(scenario)) == ["hidden"]

@@ -24,7 +24,7 @@ reports as (
             {key: 'cacheReadInputTokenCount', value: cached},
             {key: 'cacheWriteInputTokenCount', value: written}
         ] || [
-            member for member in flatten([members_of(usage) for usage in reply[6:]])
+            member for member in flatten([members_of(usage) for usage in coalesce(reply[6:], [])])
             if starts_with(member.key, 'cache') or member.key = 'service_tier'
         ] as members
     from replies
