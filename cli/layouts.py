@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tieout.cli.output import print_heading, print_records, print_table, print_text
 from tieout.pipelines.reports.comparison import COMPARED, forecast_keys
 from tieout.pipelines.reports.gates import Gate
-from tieout.pipelines.reports.known import UNKNOWN, is_unknown, stated
+from tieout.pipelines.reports.known import UNKNOWN, is_blind, is_unknown, stated
 from tieout.pipelines.reports.queries import Rows
 from tieout.pipelines.reports.report import (
     COMPONENTS,
@@ -117,7 +117,9 @@ def print_bills(report: Record, title: str) -> None:
 
 def print_headline(metrics: Record) -> None:
     headline = stated(metrics, "cost_per_accepted").lstrip("≈≥ ")  # the range says it
-    if metrics["cost_per_accepted"] and (doubt := span(metrics, "cost_per_accepted")):
+    if metrics["accepted"] and is_blind(metrics):
+        headline = UNKNOWN
+    elif metrics["cost_per_accepted"] and (doubt := span(metrics, "cost_per_accepted")):
         headline += f" ({doubt})"
     print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))

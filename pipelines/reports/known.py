@@ -127,8 +127,14 @@ def is_unknown(figures: Mapping[str, Any], name: str = "total_usd") -> bool:
     return bool(figures[name] == 0 and ends(figures, name)[1] != 0)
 
 
-def is_estimated(figures: Record) -> bool:
-    return bool(100 * figures["estimated_usd"] > abs(figures["total_usd"]))
+def is_rough(figures: Record) -> bool:
+    """Whether a task is approximate, or over 1% of a group's tasks or dollars are, however narrow the range."""
+    if "certainty" in figures:
+        return bool(figures["certainty"] != "exact")
+    return bool(
+        100 * figures["approximate"] > figures["n"]
+        or 100 * figures["estimated_usd"] > abs(figures["total_usd"])
+    )
 
 
 def margin(figures: Record, name: str = "total_usd") -> str:
@@ -152,7 +158,7 @@ def stated(figures: Record, name: str = "total_usd") -> str:
         return UNKNOWN
     if is_floor(figures, name):
         return f"≥ {dollars(figures[name])}"
-    return "≈ " * bool(margin(figures, name) or is_estimated(figures)) + dollars(figures[name])
+    return "≈ " * bool(margin(figures, name) or is_rough(figures)) + dollars(figures[name])
 
 
 def in_words(figures: Record, name: str = "total_usd") -> str:

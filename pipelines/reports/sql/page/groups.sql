@@ -8,7 +8,7 @@ with daily as (
         count(*) as n,
         count(*) filter (outcome = 'accepted') as accepted,
         count(*) filter (outcome = 'open') as open,
-        count(*) filter (not is_complete) as incomplete,
+        count(*) filter (certainty = 'approximate') as approximate,
         count(*) - count(high_usd) as unbounded,
         sum(columns('^(total|low|high|reconciled|estimated)_usd$'))
     from task_parts($field, first_day := $first, last_day := $last, of_release := $release, labelled := $where)
@@ -20,7 +20,7 @@ shown as (select name from daily group by name qualify name is null or row_numbe
 added as (
     select
         name, cut, $end::date - age // days * days as day,
-        sum(columns(['n', 'accepted', 'open', 'incomplete', 'unbounded']))::bigint,
+        sum(columns(['n', 'accepted', 'open', 'approximate', 'unbounded']))::bigint,
         sum(columns('_usd$'))
     from daily
     semi join shown on shown.name is not distinct from daily.name

@@ -3,7 +3,8 @@
 with kinds as (
     select
         model, variant, release, labels,
-        count(*) filter (not is_complete) as incomplete,
+        count(*) as n,
+        count(*) filter (certainty = 'approximate') as approximate,
         count(*) - count(high_usd) as unbounded,
         sum(columns('^(total|low|high|estimated)_usd$'))
     from spend
@@ -19,7 +20,7 @@ ranked as (
     select
         label,
         case label when 'model' then model when 'variant' then variant when 'release' then release else labels[label] end as name,
-        sum(columns('^(incomplete|unbounded|.*_usd)$')),
+        sum(columns('^(n|approximate|unbounded|.*_usd)$')),
         least($top + 1, row_number() over (partition by label order by name is null, sum(total_usd) desc, name)) as place
     from kinds, names
     group by label, name
@@ -27,7 +28,7 @@ ranked as (
 
 select
     label, min(name) as name, count(*) as values,
-    sum(columns(['incomplete', 'total_usd', 'low_usd', 'estimated_usd'])),
+    sum(columns(['n', 'approximate', 'total_usd', 'low_usd', 'estimated_usd'])),
     if(sum(unbounded) = 0, sum(high_usd), null) as high_usd
 from ranked
 group by label, place, ranked.name is null

@@ -112,18 +112,18 @@ of_tasks as (
     where calls >= 20 and history_usd >= 5 * base_usd and total_usd >= 8 * usual_usd
     union all by name
     select
-        if(has_hits, 'cache_misses', 'no_cache_hits') as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
+        case when has_hits then 'cache_misses' else 'no_cache_hits' end as kind, task_id, day, prompts_usd - cached_usd as impact_usd,
         format(
             '{:,} steps with prompts of up to {:,} tokens, and {}. The prompts cost {}; cached, they would have cost {}.',
-            calls, largest_prompt_tokens, if(has_hits, 'some missed the cache', 'none read from the cache'),
+            calls, largest_prompt_tokens, case when has_hits then 'some missed the cache' else 'none read from the cache' end,
             usd_text(prompts_usd), usd_text(cached_usd)
         ) as evidence,
-        if(
-            has_hits, '`tieout savings` gives the cause of the misses, and the change to make.',
-            'Turn on prompt caching, and keep the start of the prompt the same from step to step.'
-        ) as action
+        case
+            when has_hits then '`tieout savings` gives the cause of the misses, and the change to make.'
+            else 'Turn on prompt caching, and keep the start of the prompt the same from step to step.'
+        end as action
     from runs
-    where prompts_usd - cached_usd >= greatest(0.25, if(has_hits, total_usd / 4, 0))
+    where prompts_usd - cached_usd >= greatest(0.25, case when has_hits then total_usd / 4 else 0 end)
 ),
 
 dearest_roles as (

@@ -56,7 +56,7 @@ judged_starts as (
         and coalesce(line.name = starts.name, true) and coalesce(line.release = starts.release, true)
         and coalesce(
             case when line.name is not null or line.run_id <> starts.run_id then line.run_id = starts.run_id end,
-            line.timestamp >= first_at and line.timestamp < coalesce(if(line.name is null, any_next_at, next_at), 'infinity')
+            line.timestamp >= first_at and line.timestamp < coalesce(case when line.name is null then any_next_at else next_at end, 'infinity')
         )
     group by all
 ),
