@@ -1,7 +1,16 @@
 -- A row per task, provider, day and reason that its cost is in doubt.
 with doubts as (
-    select provider, doubted_claims.day, task_id, doubt, greatest(0, columns('^(doubted|less|more)_usd$')) * (attempt_units.units / matched_claims.units) as '\0'
-    from doubted_claims
+    select provider, claim.day, task_id, doubt, columns('^(doubted|less|more)_usd$') * (attempt_units.units / matched_claims.units) as '\0'
+    from (
+        -- Added up first, because one claim can be on thousands of charges and of attempts.
+        select
+            claim_id, day, doubt,
+            steady_sum(greatest(0, doubted_usd)) as doubted_usd,
+            steady_sum(greatest(0, less_usd)) as less_usd,
+            steady_sum(greatest(0, more_usd)) as more_usd
+        from doubted_claims
+        group by claim_id, day, doubt
+    ) as claim
     join matched_claims using (claim_id)
     join attempt_units using (terms_id, component)
     union all by name
