@@ -18,8 +18,8 @@ from tieout.cli.output import (
     print_text,
 )
 from tieout.pipelines.reports.cents import in_cents, to_cents
-from tieout.pipelines.reports.queries import Rows
-from tieout.pipelines.reports.report import Record, describe_reasons, group_name
+from tieout.pipelines.reports.queries import Record, Rows
+from tieout.pipelines.reports.report import describe_reasons, group_name
 from tieout.pipelines.reports.selection import parse_pairs
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError

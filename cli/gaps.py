@@ -7,9 +7,8 @@ import typer
 from tieout.cli.layouts import print_causes
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last
 from tieout.cli.output import choose_format, print_heading, print_rows, print_text
-from tieout.pipelines.reports.queries import open_warehouse, query
+from tieout.pipelines.reports.queries import Record, open_warehouse, query
 from tieout.pipelines.reports.remedies import remedy
-from tieout.pipelines.reports.report import Record
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.config import Config
 from tieout.schemas.project import load_project

@@ -6,7 +6,7 @@ from tieout.cli.output import print_heading, print_records, print_table, print_t
 from tieout.pipelines.reports.comparison import COMPARED, forecast_keys
 from tieout.pipelines.reports.gates import Gate
 from tieout.pipelines.reports.known import UNKNOWN, is_blind, is_unknown, stated
-from tieout.pipelines.reports.queries import Rows
+from tieout.pipelines.reports.queries import Record, Rows
 from tieout.pipelines.reports.report import (
     COMPONENTS,
     FINDINGS,
@@ -15,7 +15,6 @@ from tieout.pipelines.reports.report import (
     RANGED,
     SHOWN_GROUPS,
     THIN_NOTE,
-    Record,
     bill_rows,
     describe_bill,
     describe_groups,

@@ -83,7 +83,7 @@ def write_page(
     path: Path,
     by: str | None,
 ) -> None:
-    from tieout.pipelines.reports.page import render_page
+    from tieout.pipelines.page.render import render_page
 
     if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")

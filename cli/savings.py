@@ -4,8 +4,7 @@ import typer
 
 from tieout.cli.options import AsCsv, AsJson, ConfigPath, First, Last, Release, Where
 from tieout.cli.output import choose_format, print_heading, print_json, print_rows, print_table, print_text
-from tieout.pipelines.reports.queries import Rows, open_warehouse
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record, Rows, open_warehouse
 from tieout.pipelines.reports.selection import select_tasks
 from tieout.schemas.project import load_project
 

@@ -1,6 +1,7 @@
 """The project's modules import one way, counting imports inside functions too."""
 
 import ast
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -38,6 +39,15 @@ IMPORTS = {name: MODULES.keys() & imported_by(path) for name, path in MODULES.it
 def test_no_modules_import_each_other_in_a_cycle():
     order = list(TopologicalSorter(IMPORTS).static_order())
     assert order.index("schemas.errors") < order.index("cli.main")
+
+
+def test_no_sibling_packages_import_each_other_in_a_cycle():
+    packages = defaultdict(set)
+    for name, others in IMPORTS.items():
+        ours, theirs = MODULES[name].parent, {MODULES[other].parent for other in others}
+        packages[ours] |= {each for each in theirs - {ours} if each.parent == ours.parent}
+    order = list(TopologicalSorter(packages).static_order())
+    assert order.index(ROOT / "pipelines/savings") < order.index(ROOT / "pipelines/page")
 
 
 def test_packages_import_only_those_below_them_and_only_the_demo_has_the_sandbox():

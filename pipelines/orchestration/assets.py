@@ -15,9 +15,9 @@ from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
 from tieout.pipelines.orchestration.history import known_alive
 from tieout.pipelines.orchestration.names import FROM_TAG, PROVIDERS_TAG, TO_TAG, Names
 from tieout.pipelines.orchestration.partitions import pulled_days, update_partitions
+from tieout.pipelines.page.nightly import update_page
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
-from tieout.pipelines.reports.nightly_page import update_page
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import ConfigError, TieoutError

@@ -7,11 +7,9 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.queries import Record, query
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.wording import between, dollars, percent, plural
-
-Record = dict[str, Any]
 
 UNKNOWN = "unknown"
 NAMED = 3  # models, or runs of days

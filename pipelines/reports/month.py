@@ -12,8 +12,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.days import DAY, days_from
 from tieout.pipelines.reports.cents import to_cents
 from tieout.pipelines.reports.projection import Rhythm
-from tieout.pipelines.reports.queries import query
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record, query
 from tieout.pipelines.reports.selection import Selection, period
 from tieout.schemas.config.labels import Pairs
 from tieout.schemas.wording import between, describe_days, dollars

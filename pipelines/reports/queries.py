@@ -16,6 +16,8 @@ from tieout.schemas.project import Project
 SQL = SqlFolder(__file__)
 BATCH_ROWS = 10_000
 
+Record = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -27,7 +29,11 @@ class Rows:
         """From one or more records with the same keys."""
         return cls(list(records[0]), [list(record.values()) for record in records])
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    @classmethod
+    def fetch(cls, result: DuckDBPyConnection) -> Self:
+        return cls(column_names(result), result.fetchall())
+
+    def records(self) -> Iterator[Record]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.values)
 
 
@@ -60,8 +66,7 @@ def open_warehouse(project: Project, folder: Path | None = None) -> Iterator[Duc
 
 
 def query(warehouse: DuckDBPyConnection, name: str, **values: Any) -> Rows:
-    result = SQL.run(warehouse, name, **values)
-    return Rows(column_names(result), result.fetchall())
+    return Rows.fetch(SQL.run(warehouse, name, **values))
 
 
 def stream(warehouse: DuckDBPyConnection, sql: str) -> Rows:

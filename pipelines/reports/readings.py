@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import Self
 
 from tieout.pipelines.reports.known import ends, stated
-from tieout.pipelines.reports.report import RANGED, Record
+from tieout.pipelines.reports.queries import Record
+from tieout.pipelines.reports.report import RANGED
 from tieout.schemas.wording import dollars, plural
 
 

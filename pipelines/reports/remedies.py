@@ -3,7 +3,7 @@
 import json
 import re
 
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record
 from tieout.schemas.config import Config
 from tieout.schemas.wording import CONTROLS, NO_KEY
 

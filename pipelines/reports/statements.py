@@ -17,8 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from tieout.connectors.days import days_from
 from tieout.pipelines.reports.cents import in_cents, to_cents
-from tieout.pipelines.reports.queries import open_warehouse, query
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record, open_warehouse, query
 from tieout.pipelines.reports.selection import check_label, check_pairs, period
 from tieout.pipelines.store.layout import locked, move_durably, write_atomically
 from tieout.schemas.config.labels import Pairs

@@ -1,8 +1,8 @@
 """The levers that change the price of calls and lose no task: the prompt cache, and batch prices."""
 
 from tieout.connectors.prices import waiting_discount
+from tieout.pipelines.reports.queries import Record
 from tieout.pipelines.reports.reasons import CAUSES
-from tieout.pipelines.reports.report import Record
 from tieout.pipelines.savings.levers import LEAST_SHARE, Amount, Lever, money
 from tieout.schemas.wording import dollars, percent, plural
 

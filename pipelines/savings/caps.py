@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from statistics import NormalDist
 
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record
 from tieout.pipelines.savings.levers import LEAST_SHARE, Amount, Lever, money
 from tieout.schemas.wording import dollars, percent, plural
 

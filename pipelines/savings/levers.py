@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record
 
 LEAST_SHARE = 0.01  # of the selection's cost: a smaller saving is within what a task's cost may be off by
 

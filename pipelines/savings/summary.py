@@ -5,8 +5,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.reports.queries import Rows, column_names
-from tieout.pipelines.reports.report import Record
+from tieout.pipelines.reports.queries import Record, Rows
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import caching
 from tieout.pipelines.savings.caps import ATTEMPT_CAPS, STEP_CAPS, cap_levers
@@ -33,7 +32,7 @@ def find_savings(warehouse: DuckDBPyConnection, selection: Selection, advice: Ad
     def records(name: str, **values: Any) -> list[Record]:
         caps = {"attempt_caps": ATTEMPT_CAPS, "step_caps": STEP_CAPS}
         result = SQL.run(warehouse, name, **vars(selection), **caps, **values)
-        return list(Rows(column_names(result), result.fetchall()).records())
+        return list(Rows.fetch(result).records())
 
     route = routing_lever(advice or advise(warehouse, selection))
     routes = [route] if route and route.is_recommended else []

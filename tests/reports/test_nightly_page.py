@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from scenario import DAY
 
-from tieout.pipelines.reports.nightly_page import update_page
+from tieout.pipelines.page.nightly import update_page
 
 
 def test_a_run_writes_the_page_only_when_it_is_out_of_date(team):

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from scenario import DAY, MILLION, NOW
 
 from tieout.connectors.bill import NoBill
-from tieout.pipelines.reports.page import Replay, render_page
+from tieout.pipelines.page.render import Replay, render_page
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.store.bills import save_pull

@@ -6,20 +6,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from tieout.pipelines.reports import charts, known, month, report
+from tieout.connectors.sql import SqlFolder
+from tieout.pipelines.page import charts
+from tieout.pipelines.reports import known, month, report
 from tieout.pipelines.reports.gates import Judge
+from tieout.pipelines.reports.queries import Record, Rows
 from tieout.pipelines.reports.readings import weekly_change
-from tieout.pipelines.reports.report import SHOWN_GROUPS, Record, build_report, records, rounded_groups
+from tieout.pipelines.reports.report import SHOWN_GROUPS, build_report, records, rounded_groups
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import routing, summary
 from tieout.schemas import wording
 from tieout.schemas.config.budgets import Budget
 
+SQL = SqlFolder(__file__)
 WEEK = timedelta(days=7)
 LONGEST_DAILY_TREND = timedelta(days=35)
 LONGEST_BILL_CHART = timedelta(weeks=26)
@@ -50,9 +55,9 @@ def render_page(
 ) -> str:
     [extent] = records(warehouse, "extent", selection)
     figures = build_report(warehouse, selection, (), top, SHOWN_FINDINGS)
-    steps = grouped(records(warehouse, "page/steps", selection, most=MOST_BARS), "task_id")
-    records(warehouse, "page/tasks", selection)
-    histogram = records(warehouse, "page/histogram", selection)
+    steps = grouped(own_records(warehouse, "steps", selection, most=MOST_BARS), "task_id")
+    own_records(warehouse, "tasks", selection)
+    histogram = own_records(warehouse, "histogram", selection)
 
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
@@ -77,6 +82,13 @@ def render_page(
     )
 
 
+def own_records(
+    warehouse: DuckDBPyConnection, name: str, selection: Selection, **values: Any
+) -> list[Record]:
+    """From this package's queries, as `records` is from the reports'."""
+    return list(Rows.fetch(SQL.run(warehouse, name, **vars(selection), **values)).records())
+
+
 def prose(text: str) -> Markup:
     """A sentence, with its commands and settings set as code, and its dates kept whole."""
     escaped = str(escape(wording.printable(text)))
@@ -98,7 +110,7 @@ def bill_charts(
     first, last = min(run["first_day"] for run in runs), max(run["last_day"] for run in runs)
     first = last - min(last - first, LONGEST_BILL_CHART - timedelta(days=1))
     days = grouped(
-        records(warehouse, "page/bill_days", replace(selection, first=first, last=last)), "provider"
+        own_records(warehouse, "bill_days", replace(selection, first=first, last=last)), "provider"
     )
     return {
         name: charts.bills(days[name], own, first, last) for name, own in grouped(runs, "provider").items()
@@ -130,7 +142,7 @@ def months(
 
 def labels(warehouse: DuckDBPyConnection, selection: Selection, figures: Record) -> dict[str, list[Record]]:
     """Spend by each label that tells any of it apart."""
-    found = grouped(records(warehouse, "page/labels", selection, top=SHOWN_VALUES), "label")
+    found = grouped(own_records(warehouse, "labels", selection, top=SHOWN_VALUES), "label")
     return {label: rounded_groups(values, figures) for label, values in found.items() if values[1:]}
 
 
@@ -142,7 +154,7 @@ def replayed(
         recent = replace(
             selection, first=max(selection.first or date.min, end - timedelta(days=limit.days - 1))
         )
-        [fits] = records(warehouse, "page/replayable", recent, end=end, most_calls=limit.calls)
+        [fits] = own_records(warehouse, "replayable", recent, end=end, most_calls=limit.calls)
         end = fits["first_day"] and end
         selection = replace(selection, first=fits["first_day"], last=end)
     if limit and not end:
@@ -158,7 +170,7 @@ def replayed(
 def cuts(
     warehouse: DuckDBPyConnection, selection: Selection, field: str, end: date | None = None, step: int = 1
 ) -> dict[str, list[Record]]:
-    rows = records(warehouse, "page/groups", selection, field=field, end=end, step=step, top=SHOWN_GROUPS)
+    rows = own_records(warehouse, "groups", selection, field=field, end=end, step=step, top=SHOWN_GROUPS)
     return grouped(rows, "cut")
 
 
@@ -186,6 +198,6 @@ def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, f
         trends = [(role, charts.trend(steps[role["name"]], days)) for role in table[:CHARTED_ROLES]]
         shown["trends"] = [(role, chart) for role, chart in trends if chart]
         if figures["failed"]:
-            failed = records(warehouse, "page/failures", selection, step=step, end=end)
+            failed = own_records(warehouse, "failures", selection, step=step, end=end)
             shown["failures"] = charts.failures(failed, days, step)
     return shown

@@ -8,7 +8,8 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from tieout.pipelines.reports.known import UNBILLED, Record, margin, stated
+from tieout.pipelines.reports.known import UNBILLED, margin, stated
+from tieout.pipelines.reports.queries import Record
 from tieout.pipelines.savings.routing import Advice, Figures, describe
 from tieout.schemas.wording import dollars, plural
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from datetime import timedelta
 
-from tieout.pipelines.reports.page import Replay, render_page
+from tieout.pipelines.page.render import Replay, render_page
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.report import records
 from tieout.pipelines.reports.selection import Selection
