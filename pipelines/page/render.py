@@ -34,7 +34,11 @@ SHOWN_VALUES = 6  # of each label
 MOST_BARS = 80  # for a task's steps
 MOST_CHARTED_TASKS = 50
 DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-CODE = re.compile(r"`([\w .=\[\]-]+)`")
+# Sentences quote users' names too, so only tieout's own commands and settings are taken for code.
+CODE = re.compile(
+    r"`(tieout [a-z]+(?: --[a-z]+)*|fields(?:\.\w+)?|subscription(?: = true| = false)?"
+    r"|agent-sdk|api_key_ids|aws_profile|discount|files|pattern|provider|start|timezone|usage)`"
+)
 
 
 @dataclass(frozen=True)

@@ -78,8 +78,11 @@ def other_caveats(facts: Record, selection: Selection) -> Iterator[tuple[str, st
         yield "unknown_cost", text
     if facts["estimated"]:
         waits = not {"missing_bill", "past_watermark"}.isdisjoint(facts["doubts"])
-        text = f"{tasks('estimated')} had calls that no bill covers{' yet' * waits}"
-        yield "estimated", f"{text}, so {dollars(facts['estimated_usd'])} is an estimate."
+        text = f"{tasks('estimated')} had calls that are matched to no bill{' yet' * waits}"
+        text += f", so {dollars(facts['estimated_usd'])} is an estimate."
+        if "collapsed_grouping" in facts["doubts"]:
+            text += " Where a bill is one total, the same calls are also in its unattributed dollars."
+        yield "estimated", text
     if "fitted_by_time" in facts["doubts"]:
         yield (
             "fitted",
@@ -90,7 +93,7 @@ def other_caveats(facts: Record, selection: Selection) -> Iterator[tuple[str, st
     elif facts["open"]:
         yield (
             "open",
-            f"{tasks('open')} had no outcome yet. Their cost counts, and they do not count as accepted.",
+            f"{tasks('open')} had no outcome yet. Such tasks count in the cost, and not as accepted.",
         )
     if facts["undated"]:
         fate = "left out of this period" if selection.first or selection.last else "counted, but on no day"
@@ -161,6 +164,15 @@ def stated(figures: Record, name: str = "total_usd") -> str:
 
 def in_words(figures: Record, name: str = "total_usd") -> str:
     return stated(figures, name).replace("≥", "at least").replace("≈", "about")
+
+
+def together(tasks: list[Record]) -> Record:
+    """Several tasks' costs as one figure, with its range."""
+    highs = [task["high_usd"] for task in tasks]
+    return {name: sum(task[name] for task in tasks) for name in ("total_usd", "low_usd")} | {
+        "high_usd": None if None in highs else sum(highs),
+        "certainty": "exact" if all(task["certainty"] == "exact" for task in tasks) else "approximate",
+    }
 
 
 def no_cost_per_accepted(metrics: Record) -> str:

@@ -7,7 +7,14 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.cents import as_printed
-from tieout.pipelines.reports.known import UNKNOWN, ends, is_unknown, take_account, unattributed_share
+from tieout.pipelines.reports.known import (
+    UNKNOWN,
+    ends,
+    in_words,
+    is_unknown,
+    take_account,
+    unattributed_share,
+)
 from tieout.pipelines.reports.queries import Record, query
 from tieout.pipelines.reports.reasons import reasons_for
 from tieout.pipelines.reports.selection import Selection
@@ -196,11 +203,8 @@ def describe_tasks(metrics: Record) -> str:
         "tool_fees_usd": "tool fees",
     }
     sources = [f"{dollars(usd)} {parts[name]}" for name, usd in rounded_parts(metrics, parts).items()]
-    return (
-        f"{tasks} cost {'at least ' * bool(metrics['incomplete'])}"
-        f"{dollars(metrics['total_usd'])}{': ' * bool(sources)}{', '.join(sources)}. "
-        + describe_doubt(metrics)
-    )
+    total = in_words(metrics) if metrics["incomplete"] else dollars(metrics["total_usd"])
+    return f"{tasks} cost {total}{': ' * bool(sources)}{', '.join(sources)}. {describe_doubt(metrics)}"
 
 
 def describe_doubt(metrics: Record) -> str:

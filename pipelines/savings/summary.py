@@ -71,7 +71,7 @@ def find_savings(warehouse: DuckDBPyConnection, selection: Selection, advice: Ad
         "from": selection.first,
         "to": selection.last,
         "days": round(extent["days"] or 0, 2),
-        **{name: extent[name] for name in ("n", "accepted", "inexact")},
+        **{name: extent[name] for name in ("n", "accepted", "inexact", "incomplete")},
         "total_usd": money(extent["usd"]),
         **figures(Amount.of([together, *(each.amount._asdict() for each in routes)])),
         "accepted_lost": together["lost"] + sum(each.accepted_lost for each in routes),
@@ -92,7 +92,11 @@ def saving_span(saving: Record) -> str:
 def describe_savings(savings: Record) -> str:
     if not savings["n"]:
         return "No task had its last activity in this period."
-    sentences = [f"{plural(savings['n'], 'task')} cost {dollars(savings['total_usd'])}."]
+    tasks = plural(savings["n"], "task")
+    if savings["incomplete"] and not savings["total_usd"]:
+        return f"The cost of {tasks} is unknown, and so is what could be saved."
+    left_out = ", leaving out calls of unknown cost" * bool(savings["incomplete"])
+    sentences = [f"{tasks} cost {dollars(savings['total_usd'])}{left_out}."]
     if savings["inexact"]:
         sentences.append(f"The cost of {savings['inexact']:,} is not exact, and nor is what they could save.")
     if not any(lever["is_recommended"] for lever in savings["levers"]):

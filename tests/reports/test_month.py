@@ -65,6 +65,28 @@ def test_missing_and_partial_days_are_projected_and_a_fee_is_not_repeated(decemb
     assert {group["name"]: group["total_usd"] for group in month["by_team"]} == {None: 330, "research": 31}
 
 
+def test_a_bill_that_is_one_total_is_not_added_to_its_own_calls(team):
+    """$30 is billed. At list price a coder's calls are $10 of it, or $7 at 30% off, and calls with no task $5."""
+    team.configure(source='provider = "anthropic"')
+    team.bill(30, model=None, component="total")
+    team.task("T", 10, role="coder")
+    team.call(None, model="flat", input_tokens=5 * MILLION, clock="11:00")
+    team.run()
+    with open_warehouse(team.project) as warehouse:
+        month, by_provider = (
+            forecast_month(warehouse, Selection(last=DAY), TODAY, by) for by in ("role", "provider")
+        )
+
+    def spent(figures):
+        return figures["spent_low_usd"], figures["spent_usd"], figures["spent_high_usd"]
+
+    assert spent(month) == spent(by_provider["by_provider"][0]) == (30, 30, 30)
+    assert {each["name"]: spent(each) for each in month["by_role"]} == {
+        "coder": (7, 10, 10),
+        None: (20, 20, 23),
+    }
+
+
 def test_a_months_budget_warns_on_its_course_and_trips_on_its_spend(december):
     with open_warehouse(december.project) as warehouse:
         gates = Judge(warehouse, TODAY).gates(december.project.config.budgets)

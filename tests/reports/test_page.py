@@ -2,13 +2,14 @@ import re
 import shutil
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 from scenario import DAY, MILLION, NOW
 
 from tieout.connectors.bill import NoBill
-from tieout.pipelines.page.render import Replay, render_page
+from tieout.pipelines.page.render import Replay, prose, render_page
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.store.bills import save_pull
@@ -213,6 +214,42 @@ def test_timestamps_alone_are_unknown_and_never_zero(browser, team):
         assert not re.search(r"\$0\.00|nothing was billed|No task was accepted", page.inner_text("main"))
     printed = team.tieout("report").out
     assert "Cost per accepted task: no outcomes" in printed and "The cost of 2 tasks is unknown." in printed
+
+
+@pytest.fixture(scope="module")
+def half_priced(new_team):
+    """A $10 estimate, which a bill may undercut. Two days later, a task whose only model has no price."""
+    team = new_team()
+    team.configure(source='provider = "anthropic"')
+    team.bill(1, day=day(1), model=None, component="account_charge")
+    team.task("priced", 10, role="`coder`")
+    team.call("unpriced", model="my-`own`-model", input_tokens=5, day=day(2))
+    team.run()
+    return team
+
+
+def test_an_estimate_is_no_floor_and_a_name_keeps_its_backticks(browser, half_priced):
+    with opened(browser, half_priced) as page:
+        assert "cost about $10.00" in page.inner_text("#cost .answer")
+        assert "$7.00 or more" in page.inner_text("#cost .answer")
+        assert "cost about $10.00" in page.inner_text("#tail .answer")
+        assert "cost $10.00, leaving out calls of unknown cost" in page.inner_text("#savings .answer")
+        assert "There is no price for my-`own`-model." in page.inner_text("#known")
+        assert not {"own", "coder"} & set(page.locator("code").all_text_contents())
+        assert "tieout savings" in page.locator("code").all_text_contents()
+
+
+def test_savings_do_not_call_an_unknown_cost_zero(half_priced):
+    printed = half_priced.tieout("savings", "--from", day(2)).out
+    assert "The cost of 1 task is unknown" in printed and "$0.00" not in printed
+
+
+def test_every_setting_and_command_that_the_warehouse_words_name_is_set_as_code():
+    files = (Path(__file__).parents[2] / "pipelines/warehouse/sql").rglob("*.sql")
+    code = re.sub(r"-- .*", "", "\n".join(file.read_text() for file in files))
+    named = set(re.findall(r"`[^`\n]+`", code))
+    assert "`start`" in named
+    assert [name for name in named if "`" in prose(name)] == []
 
 
 def test_a_part_of_the_spend_is_not_held_to_the_whole_budget(browser, fortnight):

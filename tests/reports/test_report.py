@@ -113,7 +113,10 @@ def test_unattributed_unknown_and_estimated_are_said(mixed):
     report = mixed.tieout("report", "--json").json
     assert (report["n"], report["incomplete"], report["estimated"]) == (4, 2, 1)
     assert (report["billed_usd"], report["unattributed_usd"]) == (usd("6.30"), 2)
-    assert "cost at least $5.80" in mixed.tieout("report").out
+    printed = " ".join(mixed.tieout("report").out.split())
+    assert (
+        "cost about $5.80" in printed and "may be $5.30 or more" in printed
+    )  # the $1 estimate may be billed at half
 
 
 def test_an_empty_period_and_a_zero_median_make_sense(mixed):

@@ -17,7 +17,7 @@ select
     sum(calls) over in_order // $batch_calls as batch,
     coalesce(low_usd / nullif(total_usd, 0), 1) as low,
     case when high_usd is not null then coalesce(high_usd / nullif(total_usd, 0), 1) end as high,
-    certainty = 'exact' as is_exact,
+    certainty = 'exact' as is_exact, is_complete,
     -- A task that was run again under another variant or release has no one count of steps, and nor has one with copies.
     versions = 1 and task_id not in (select task_id from repeated_usage where task_id is not null) as is_cappable,
     -- Routing is judged on tasks with several variants, and may be carried over to those with one.

@@ -17,6 +17,7 @@ select
     count(*) as n,
     count(*) filter (outcome = 'accepted') as accepted,
     count(*) filter (not is_exact) as inexact,
+    count(*) filter (not is_complete) as incomplete,
     coalesce(sum(usd), 0) as usd,
     (
         -- The day of the last run counts as far as it had got.

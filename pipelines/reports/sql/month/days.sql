@@ -12,7 +12,16 @@ with parts as (
     -- Calls that name no task and are on no bill yet. The bill may take anything off their list price.
     select provider, day, model, coalesce(estimated_usd, 0) as total_usd, 0 as low_usd, estimated_usd as high_usd
     from estimates
-    where task_id is null
+    where task_id is null and reason <> 'collapsed_grouping'
+    union all by name
+    -- A bill that is one total already has its tasks' estimates in it, so they come off what is unplaced. Their ranges cancel
+    -- where the tasks and the total fall in one group. Elsewhere, the more the tasks cost, the less is left.
+    select
+        provider, day, -doubted_usd as total_usd,
+        if(is_one_group, less_usd, -coalesce(more_usd, 0)) - doubted_usd as low_usd,
+        if(is_one_group, -more_usd, less_usd) - doubted_usd as high_usd
+    from task_doubts, (select coalesce($field, 'provider') = 'provider' as is_one_group)
+    where doubt = 'collapsed_grouping' and doubted_usd is not null
 ),
 
 -- Which task or label a billed dollar belongs to is no doubt about the whole.
