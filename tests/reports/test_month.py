@@ -87,6 +87,16 @@ def test_a_bill_that_is_one_total_is_not_added_to_its_own_calls(team):
     }
 
 
+def test_a_credit_with_no_line_item_is_not_projected(team):
+    for offset in range(7):
+        team.bill(2, day=DAY + timedelta(days=offset), model=None, component="total")
+    team.bill(-100, model=None, component="total", api_key_id="refunded")
+    team.run()
+    with open_warehouse(team.project) as warehouse:
+        month = forecast_month(warehouse, Selection(), date(2026, 12, 8))
+    assert (month["spent_usd"], month["total_usd"]) == (7 * 2 - 100, 31 * 2 - 100)
+
+
 def test_a_months_budget_warns_on_its_course_and_trips_on_its_spend(december):
     with open_warehouse(december.project) as warehouse:
         gates = Judge(warehouse, TODAY).gates(december.project.config.budgets)

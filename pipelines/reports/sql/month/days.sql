@@ -5,7 +5,9 @@ with parts as (
     select
         unplaced.*,
         allocated_usd as total_usd, allocated_usd as reconciled_usd, allocated_usd as low_usd, allocated_usd as high_usd,
-        unplaced.component = 'account_charge' or coalesce(last_day > day, false) as is_one_off
+        -- A total below zero is a credit that does not say so.
+        unplaced.component = 'account_charge' or (unplaced.component = 'total' and allocated_usd < 0)
+            or coalesce(last_day > day, false) as is_one_off
     from unplaced_between() as unplaced
     join ledger using (provider, day, line_id)
     union all by name
