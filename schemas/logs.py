@@ -111,6 +111,7 @@ class LogLines(Doubted, Identified, Counted, Routed, Logged):
 class Calls(Doubted, Merged, Counted, Routed, Logged):
     """One row per logged model call that carries its usage. Copies of a call are merged."""
 
+    log_head: str = optional("Digest of its log's first line, which tells apart logs that had one file name.")
     above_tokens: int = required("The long-context threshold that the call's prompt passed, or 0.")
     other_calls: int = optional("Where `id_reuse` is `merged`, how many of its lines may be other calls.")
     list_usd: Usd = optional(

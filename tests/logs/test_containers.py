@@ -112,7 +112,7 @@ def test_the_same_calls_give_the_same_rows_from_every_container_as_it_grows(tmp_
             select task_id, list(rest order by rest) as rows
             from (
                 select task_id, struct_pack(*columns(* exclude (
-                    task_id, run_id, request_id, source_file, source_line, log_source
+                    task_id, run_id, request_id, source_file, source_line, log_source, log_head
                 ))) as rest
                 from calls
             )
@@ -233,3 +233,20 @@ def test_a_whole_file_past_the_limit_is_refused(tmp_path, monkeypatch):
         with pytest.raises(OSError, match="may hold at most"):
             read(tmp_path / name, "from records" if name == "lines.jsonl" else None)
     assert len(read(tmp_path / "lines.jsonl")) == 3
+
+
+def test_calls_with_no_ids_count_once_in_a_log_that_is_converted_and_in_the_copy_that_is_kept(scenario):
+    def calls(task, count):
+        return [call(task, 1000)] * count
+
+    folder = scenario.log.parent
+    for task, count in {"indented": 2, "grown": 1, "converted": 1}.items():
+        scenario.write(*calls(task, count), file=f"{task}.json")
+    scenario.run()
+    for task, count in {"indented": 2, "grown": 3}.items():
+        (folder / f"{task}.json").rename(folder / f"{task}.old")
+        (folder / f"{task}.json").write_text(json.dumps(calls(task, count), indent=2))
+    (folder / "converted.parquet").write_bytes(parquet(columns_of(calls("converted", 2))))
+    scenario.run()
+    counted = scenario.rows("select task_id, sum(model_calls) from spend group by all")
+    assert dict(counted) == {"indented": 2, "grown": 3, "converted": 2}

@@ -94,7 +94,7 @@ create macro prompt_tokens(call) as call.input_tokens + call.cache_read_tokens +
 
 -- What a correction knows a call's key or scope by, and the call itself.
 create macro payer_of(call) as coalesce(call.api_key_id, call.scope_id, call.source_keys, call.source_scopes);
-create macro call_id(call) as hash(call.source_file, call.source_line, call.timestamp, call.request_id, call.model);
+create macro call_id(call) as hash(call.source_file, call.log_head, call.source_line, call.timestamp, call.request_id, call.model);
 
 -- The calls that look like copies: of the same call in the same source, to the instant and the token, or of one with the
 -- same counts within minutes in a better source (`original_source`), where too many are alike for chance.
@@ -109,8 +109,8 @@ with sized as not materialized (
 alike as (
     select
         *,
-        row_number() over (partition by size, log_source order by timestamp, source_file, source_line) as place,
-        row_number() over (partition by size, log_source, task_id, model, timestamp, request_id order by source_file, source_line) > 1 as is_repeat
+        row_number() over (partition by size, log_source order by timestamp, source_file, source_line, log_head) as place,
+        row_number() over (partition by size, log_source, task_id, model, timestamp, request_id order by source_file, source_line, log_head) > 1 as is_repeat
     from sized
     where size in (select size from sized group by size having count(*) > 1)
 ),

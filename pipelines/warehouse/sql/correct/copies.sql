@@ -10,18 +10,27 @@ suspects as not materialized (
     from calls semi join days using (provider, day) where exists (from days) and day >= (select min(day) from days) and not is_subscription
 ),
 
--- Overlapping exports: one task's call, to the instant and the token, in two files of a source. That needs no bill to show it.
+-- Overlapping exports: one task's call, to the instant and the token, in two logs of a source. That needs no bill to show it.
+-- A file's name does not tell logs apart: it passes from one to the next.
 without_ids as not materialized (
-    select *, call_id(call) as call_id, hash(log_source, timestamp, task_id, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens) as content
+    select
+        *, call_id(call) as call_id, hash(source_file, log_head) as log,
+        hash(log_source, timestamp, task_id, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens) as content
     from calls as call
     where request_id is null and day in (from context_days) and output_tokens + prompt_tokens(call) > 0 and not is_subscription
 ),
 
+in_several as (
+    select *, count(*) over (partition by content, log) as repeats
+    from without_ids
+    semi join (select content from without_ids group by all having min(log) <> max(log)) using (content)
+),
+
+-- Identical calls within a log are separate, so the log that has most of them is kept.
 exported_again as (
     select call_id, provider, day, log_source, task_id, list_usd, true as is_dropped
-    from without_ids
-    join (select content, min(source_file) as first_file from without_ids group by all having first_file <> max(source_file)) using (content)
-    where source_file <> first_file
+    from in_several
+    qualify log <> first(log) over (partition by content order by repeats desc, source_file, log_head)
 )
 
 select *, (provider, day) in (select (provider, day) from corrections where reason = 'copies') as is_dropped
