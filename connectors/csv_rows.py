@@ -3,6 +3,7 @@
 - The header is the first line with two names or more. Lines above it are titles.
 - Cells are separated by whichever of SEPARATORS the header has most of, and trimmed. Any of BLANKS is no value.
 - A row with no values is blank. A row is ragged if it has fewer cells than the header, or a value beyond them.
+- A row of several lines that would each be a whole row without its quotes is rows between two stray quotes.
 """
 
 import csv
@@ -29,6 +30,7 @@ class CsvRow(NamedTuple):
     height: int  # in lines, because a quoted cell may have several
     cells: list[str | None]  # none if the row is blank or ragged
     is_ragged: bool
+    holds_rows: bool  # two stray quotes have made one of several
 
 
 class UnevenRow(Exception):
@@ -67,7 +69,14 @@ def read_header(file: TextIO, marks: Collection[str] = ()) -> Header | None:
 def read_rows(file: TextIO, header: Header, blanks: Collection[str] = BLANKS) -> Iterator[CsvRow]:
     """Every row below the header."""
     for line, height, texts in split_rows(file, header):
-        yield CsvRow(line, height, *fitted(values_of(texts, blanks), len(header.names)))
+        cells, is_ragged = fitted(values_of(texts, blanks), len(header.names))
+        yield CsvRow(line, height, cells, is_ragged, height > 1 and holds_rows(texts, header))
+
+
+def holds_rows(texts: list[str], header: Header) -> bool:
+    lines = header.separator.join(texts).replace("\r", "\n").split("\n")
+    rows = [fitted(values_of(line.split(header.separator)), len(header.names)) for line in lines]
+    return sum(bool(cells) for cells, _ in rows) > 1 and not any(is_ragged for _, is_ragged in rows)
 
 
 def split_rows(file: TextIO, header: Header) -> Iterator[tuple[int, int, list[str]]]:
@@ -99,7 +108,9 @@ def read_columns(file: TextIO, header: Header) -> tuple[list[int], list[list[str
     lines: list[int] = []
     texts: list[str] = []
     shared = dict[str, str]().setdefault  # a text that repeats is held once
-    for line, _, row in split_rows(file, header):
+    for line, height, row in split_rows(file, header):
+        if height > 1 and holds_rows(row, header):
+            raise UnevenRow(line, header)
         if len(row) != width:
             if fitted(values_of(row), width)[1]:
                 raise UnevenRow(line, header)

@@ -51,7 +51,7 @@ def read_sheet(path: Path, lookup: Lookup) -> Sheet:
         labels: dict[str, dict[str, str]] = {}
         lines: dict[str, int] = {}
         for row in read_rows(file, header):
-            if row.is_ragged:
+            if row.is_ragged or row.holds_rows:
                 raise UnevenRow(row.line, header)
             if not (
                 cells := {name: cell for name, cell in zip(names, row.cells, strict=False) if name and cell}

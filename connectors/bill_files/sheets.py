@@ -169,7 +169,7 @@ def find_header(file: TextIO, label: str, marks: Collection[str]) -> tuple[Sheet
 def whole_rows(file: TextIO, header: Header) -> Iterator[CsvRow]:
     """A bill that lacks one of its rows is wrong, so a ragged row refuses the file."""
     for row in read_rows(file, header):
-        if row.is_ragged:
+        if row.is_ragged or row.holds_rows:
             raise UnevenRow(row.line, header)
         yield row
 

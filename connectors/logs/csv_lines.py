@@ -5,7 +5,7 @@ How far a log has been read is stored as a checksum of its lines as written, so 
 
 import io
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from tieout.connectors.csv_rows import BLANKS, UnevenRow, column_name, read_header, read_rows
@@ -18,16 +18,17 @@ RAGGED = "\0ragged"  # stands in for a row that does not fit the header; found.s
 
 def as_json_lines(stream: BinaryIO) -> tuple[bytes, list[bytes]]:
     """The lines as written, where only an empty cell is null, and each line as it is meant, where any blank is
-    and a cell can hold JSON.
+    and a cell can hold JSON, but not other rows.
     """
     content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise OSError(f"a CSV file may be at most {MAX_BYTES >> 20} MB. Split it, or use JSON Lines")
     try:
         text = content.decode("utf-8-sig")
-        written = "".join(json_lines(text, {""}, json.dumps)).encode()
-        is_plain = not any(sign in text for sign in ("{", "[", *BLANKS - {""}))
-        meant = written if is_plain else "".join(json_lines(text, BLANKS, with_nested)).encode()
+        written = "".join(json_lines(text, as_meant=False)).encode()
+        # Only a cell of several lines can hold rows.
+        is_plain = b"\\n" not in written and not any(sign in text for sign in ("{", "[", *BLANKS - {""}))
+        meant = written if is_plain else "".join(json_lines(text, as_meant=True)).encode()
         return written, meant.splitlines(keepends=True)
     except UnicodeDecodeError:
         raise OSError("it is not UTF-8 text. Save it as CSV UTF-8") from None
@@ -49,7 +50,8 @@ def nested(cell: str) -> object:
         return cell
 
 
-def json_lines(text: str, blanks: Collection[str], spell: Callable[[Row], str]) -> Iterator[str]:
+def json_lines(text: str, *, as_meant: bool) -> Iterator[str]:
+    blanks, spell = (BLANKS, with_nested) if as_meant else ({""}, json.dumps)
     file = io.StringIO(text, newline=None)
     if not (header := read_header(file)):
         if text.strip():
@@ -64,6 +66,9 @@ def json_lines(text: str, blanks: Collection[str], spell: Callable[[Row], str]) 
     places = {name: place for place, name in enumerate(names)}
     places |= {name: place for place, name in enumerate(header.names)}
     for row in read_rows(file, header, blanks):
+        if as_meant and row.holds_rows:
+            yield f"{RAGGED}\n" * row.height
+            continue
         if row.cells:
             yield spell({name: row.cells[place] for name, place in places.items()})
         yield RAGGED * row.is_ragged + "\n" * row.height

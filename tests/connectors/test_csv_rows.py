@@ -92,3 +92,16 @@ def test_a_log_becomes_the_very_lines_whose_checksum_the_first_release_stored():
         b'{"task_id": "8", "note": null, "Task ID": "8"}\n\0ragged\n\n'
         b'{"task_id": "NULL", "note": "--", "Task ID": "NULL"}\n\0ragged\n'
     )
+
+
+@pytest.mark.parametrize("use", [as_download, as_log])
+@pytest.mark.parametrize("between", ["", "c,key,3\n\n"])
+def test_two_stray_quotes_that_pair_up_do_not_make_one_cell_of_rows(tmp_path, use, between):
+    with pytest.raises((UnreadableFile, OSError), match="line 6: the line does not split"):
+        use(saved(tmp_path, f'{ABOVE_LINE_6}b,"key,2\n{between}d,key",4\n'))
+
+
+def test_rows_between_stray_quotes_are_each_rejected_and_keep_their_checksum():
+    written, meant = as_json_lines(io.BytesIO(b'a,b\n1,"x\n2,y"\n3,z\n'))
+    assert written == b'\n{"a": "1", "b": "x\\n2,y"}\n\n{"a": "3", "b": "z"}\n'
+    assert meant == [b"\n", b"\0ragged\n", b"\0ragged\n", b'{"a": "3", "b": "z"}\n']
