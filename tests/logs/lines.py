@@ -47,6 +47,7 @@ def span(
     values = {"gen_ai.input.messages": MARKER} | (values or {})
     if tokens is not None:
         values |= {"gen_ai.usage.input_tokens": tokens, "gen_ai.request.model": OPUS}
+        values.setdefault("gen_ai.usage.output_tokens", 0)
     one = {
         "traceId": trace,
         "spanId": span_id,

@@ -429,3 +429,14 @@ def test_recorded_replies_tie_and_agree_with_genai_prices(samples, scenario):
     # It takes this distillation, by how its name begins, for the far larger model.
     assert [row[2:4] for row in wrong] == [("deepseek-r1-distill-llama-70b", None)] * 2
     assert priced > 1000
+
+
+def test_a_text_models_usage_with_no_count_of_output_is_in_doubt(read):
+    doubted = native(absent={"prompt_tokens": 9}, blank={"input_tokens": 9, "output_tokens": None})
+    sound = native(
+        zero={"input_tokens": 9, "output_tokens": 0}, total={"promptTokenCount": 9, "totalTokenCount": 9}
+    )
+    sound.append({"request_id": "vector", "model": "text-embedding-3-small", "usage": {"prompt_tokens": 9}})
+    sound.append({"request_id": "flat", "model": OPUS, "input_tokens": 9})
+    calls = read("native", doubted + sound, "usage_doubt is not null")
+    assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}

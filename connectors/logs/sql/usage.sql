@@ -338,6 +338,11 @@ select
             when hides_writes then 'it has no count of cache writes, and its cache reads may be beside its input'
             when list_contains(meanings, 'unpriced') then 'it used seconds of audio, searches or tools that have no price here'
             when produced > 0 and uncached + reads + writes = 0 and own_steps is null then 'it counts output but no input'
+            -- A total shows that the output was nothing, and some models have none to count.
+            when produced = 0 and uncached + reads + writes > 0 and gap is null and own_steps is null
+                and not list_contains(present, 'output')
+                and not regexp_matches(model, '(?i)embed|rerank|moderation|voyage|minilm|\b(bge|gte|e5)\b')
+                then 'it counts input but has no count of output'
         end
     } end as used
 from fitted;
