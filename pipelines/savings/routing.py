@@ -12,6 +12,7 @@ from tieout.pipelines.savings.ladders import Contest, Ladder, Replays, Score
 from tieout.pipelines.savings.trials import (
     FEWEST_TASKS,
     Cohort,
+    count_cut_off,
     differ,
     fair_sample,
     keep_known,
@@ -87,7 +88,14 @@ def advise(
     verify_usd: Decimal = Decimal(0),
 ) -> Advice:
     """The best ladder for the selected tasks, or a verdict on a given one. Each attempt costs `verify_usd` more."""
-    return advise_on(load_cohorts(warehouse, selection, by, verify_usd), by, ladder)
+    advice = advise_on(load_cohorts(warehouse, selection, by, verify_usd), by, ladder)
+    if not (count := count_cut_off(warehouse, selection, by)):
+        return advice
+    note = (
+        f"Left out {plural(count, 'task')} that began by {selection.last} and went on after it. Tasks that escalate "
+        "end later, so the first rung may look better than it is. End the period later to include them."
+    )
+    return replace(advice, notes=[*advice.notes, note])
 
 
 def advise_on(cohorts: Sequence[Cohort], by: str = "variant", given: Ladder = ()) -> Advice:

@@ -49,6 +49,14 @@ def load_cohorts(
     return [cohort for result in results for cohort in read_cohorts(result.fetchall(), verify_usd)]
 
 
+def count_cut_off(warehouse: DuckDBPyConnection, selection: Selection, by: str) -> int:
+    if not selection.last:
+        return 0
+    values = {"last": selection.last, "release": selection.release, "where": selection.where, "field": by}
+    [(count,)] = SQL.run(warehouse, "cut_off_tasks", **values).fetchall()
+    return int(count)
+
+
 def read_cohorts(rows: list[tuple[Any, ...]], verify_usd: Decimal) -> Iterator[Cohort]:
     for (_, block, tasks), group in groupby(rows, key=lambda row: row[:3]):
         trials = {}

@@ -276,3 +276,13 @@ def test_the_page_draws_the_frontier(lab, tmp_path):
     # $100 for 60 accepted, $500 for 80, and the dear variant alone: $1,000 for 80.
     assert re.findall(r"≈ (\$[\d.]+)", routing) == ["$1.67", "$6.25", "$12.50"]
     assert routing.count("<circle") == 3
+
+
+def test_a_period_that_cuts_off_tasks_says_how_many(lab):
+    def notes(story, last):
+        return " ".join(route(lab, story, "--to", str(last))["notes"])
+
+    first_day = NEXT_DAY - timedelta(1)
+    # The nightly, the released and the resumed task ran on both days.
+    assert f"Left out 3 tasks that began by {first_day} and went on after it" in notes("one", first_day)
+    assert "went on after" not in notes("one", NEXT_DAY) + notes("few", first_day)
