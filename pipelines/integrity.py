@@ -29,6 +29,7 @@ from tieout.pipelines.store.manifest import (
     save_manifest,
     stored_paths,
 )
+from tieout.pipelines.store.table_scan import has_damaged_hashes
 from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.plan import rules_digest
 from tieout.pipelines.warehouse.receipt import proven_sums, receipt_path
@@ -99,7 +100,7 @@ def mend_logs(
         save_manifest(store, Manifest())
     manifest = load_manifest(store)
     damaged = damaged_lines(store, manifest, since_ns)
-    if not damaged:
+    if not (damaged or (may_lose and has_damaged_hashes(store, manifest))):
         return []
     damaged = damaged_lines(store, manifest, since_ns=0)  # mending copies lines out of other files
     # The ordinary read takes a log from its start when it seems to have been read with other settings.
@@ -110,7 +111,7 @@ def mend_logs(
     for log_file in manifest.files.values():
         log_file.stamp = None
     before = set(store.glob("logs/*/*.parquet"))
-    read = store_changes(project, store, scratch, manifest, dropped=damaged)
+    read = store_changes(project, store, scratch, manifest, dropped=damaged, may_lose=may_lose)
     lost = sorted(
         name
         for name, log_ids in needs.items()
@@ -131,7 +132,7 @@ def mend_logs(
     save_manifest(store, manifest)
     days = describe_days({file.day for file in damaged.values()})
     outcome = f"some of {lost_days} are lost" if lost else "were read again"
-    return [f"Stored log lines of {days} were damaged, and {outcome}."]
+    return [f"Stored log lines of {days} were damaged, and {outcome}."] * bool(damaged) + read.losses
 
 
 def has_fewer_lines(store: Path, mended: Manifest, damaged: StoredFile) -> bool:

@@ -1,6 +1,7 @@
 """Telling what happened to each log file since the last run: it grew, was renamed, or was written anew."""
 
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -144,6 +145,29 @@ class LogScan:
         table = self.manifest.tables.get(source.place)
         log_ids = (each.log_id for each in (table.days.values() if table else files))
         return any(self.manifest.logs[log_id].has_yielded for log_id in log_ids if log_id)
+
+    def named_copies(self, source: LogSource, paths: list[File]) -> list[str]:
+        """A copy adds nothing. But where a file's place says whose work it is, it may be no copy."""
+        mapped = {*source.fields.values()}
+        by_path = bool(re.search(r"(?i)\bfilename\b", source.query or ""))
+        if not (by_path or mapped & {"$file", "$folder"}):
+            return []
+        folder_of = self.project.folder_finder(source.paths)
+        places: dict[int, dict[tuple[str, ...], str]] = defaultdict(dict)
+        for path in paths:
+            name = self.project.label(path)
+            log_id = self.manifest.files.get(name, LogFile()).log_id
+            if log_id and self.manifest.logs[log_id].has_yielded:
+                file_name = Path(name).name * ("$file" in mapped)
+                place = (name * by_path, file_name, folder_of(path) * ("$folder" in mapped))
+                places[log_id].setdefault(place, name)
+        alike = [list(names.values()) for names in places.values() if len(names) > 1]
+        return [
+            f"{first} and {second} hold the same records, which count once, under one file's name (such files: "
+            f"{sum(map(len, alike)):,}). If they are different tasks' work, give the records ids or times of their "
+            "own. If one is a copy, keep it out of `paths`."
+            for first, second, *_ in alike[:1]
+        ]
 
     def overwritten(self) -> dict[int, int]:
         """Each log that another has taken the place of, and that no file holds any more, with that other."""

@@ -39,6 +39,7 @@ class LogSummary:
     has_changed: bool
     reread: set[int]  # the logs that were read again from their start
     failures: dict[str, str]  # why a source could not be read, by its name
+    losses: list[str]  # a warning for each day of a table whose deleted rows were given up
 
 
 def read_logs(project: Project, store: Path) -> LogSummary:
@@ -53,7 +54,12 @@ def read_logs(project: Project, store: Path) -> LogSummary:
 
 
 def store_changes(
-    project: Project, store: Path, scratch: Path, manifest: Manifest, dropped: Collection[str] = ()
+    project: Project,
+    store: Path,
+    scratch: Path,
+    manifest: Manifest,
+    dropped: Collection[str] = (),
+    may_lose: bool = False,
 ) -> LogSummary:
     """Bring the manifest up to date, unsaved, and leave the `dropped` stored files out of it."""
     with working_connection(scratch) as connection:
@@ -63,17 +69,18 @@ def store_changes(
         stale_days = {file.day for file in map(manifest.stored.pop, dropped) if file.is_from_spans}
         new_files: list[str] = []
         has_changed = note_sources(project.config, store, manifest) or bool(dropped)
-        warnings = []
+        warnings, losses = [], []
         follow_renames(project, manifest)
         found: list[tuple[LogSource, list[File]]] = []
         restored: set[int] = set()
         for source in project.config.logs:
             try:
                 if source.table:
-                    table = TableScan(project, source, store, scratch, manifest)
+                    table = TableScan(project, source, store, scratch, manifest, may_lose)
                     new_files += lines.add_rows(table)
                     warnings += table.commit(scan.before)
                     has_changed |= bool(table.days)
+                    losses += table.losses
                     restored |= table.restored
                     found.append((source, []))
                     continue
@@ -109,13 +116,14 @@ def store_changes(
         for source, paths in found
         if not (source.name in scan.failures or scan.has_yielded(source, paths))
     ]
+    warnings += [note for source, paths in found for note in scan.named_copies(source, paths)]
     if unmatched := scan.unmatched():
         warnings.append(
             f"No source matches {unmatched[0]} now (such files: {len(unmatched):,}), but what was read from it still "
             f"counts. To forget it, and every deleted log too, delete {store / 'logs'} and the warehouse."
         )
     return LogSummary(
-        len(scan.present), new_lines, warnings, has_changed, scan.reread | restored, scan.failures
+        len(scan.present), new_lines, warnings, has_changed, scan.reread | restored, scan.failures, losses
     )
 
 

@@ -42,6 +42,20 @@ STALE = (
     "What was stored for {rows} of {table} still counts, though they or the settings have changed. A query's lines "
     "are replaced a whole day at a time, and their day has lost rows."
 )
+LOST = (
+    "The hashes of {table}'s rows on {day} were damaged, so that day now has only the rows that the table still "
+    "holds. Rows lost: at least {rows:,}."
+)
+
+
+def has_damaged_hashes(store: Path, manifest: Manifest) -> bool:
+    return not all(
+        has_hashes(store, day) for table in manifest.tables.values() for day in table.days.values()
+    )
+
+
+def has_hashes(store: Path, state: TableDay) -> bool:
+    return is_intact(hashes_folder(store) / state.hashes_file, state.checksum)
 
 
 def follow_renames(project: Project, manifest: Manifest) -> None:
@@ -61,10 +75,18 @@ class TableScan:
     """One pass over a table. The manifest changes only at `commit`, so a read that fails leaves no trace."""
 
     def __init__(
-        self, project: Project, source: LogSource, store: Path, scratch: Path, manifest: Manifest
+        self,
+        project: Project,
+        source: LogSource,
+        store: Path,
+        scratch: Path,
+        manifest: Manifest,
+        may_lose: bool,
     ) -> None:
         self.project, self.source, self.manifest = project, source, manifest
         self.store, self.scratch = store, scratch
+        self.may_lose = may_lose
+        self.losses: list[str] = []
         self.settings = settings_of(source)
         self.known = manifest.tables.get(source.place, LogTable())
         self.failure: str | None = None
@@ -127,10 +149,12 @@ class TableScan:
         is_reread = log.read_with != self.settings
         if old and not stamp.rows:
             self.days[day] = replace(old, stamp=stamp)
-            if not self._is_intact(old):
+            if not has_hashes(self.store, old):
                 return
-        # Without its hashes a day can still be replaced, if it seems to have lost no row.
-        is_blind = bool(old and not self._is_intact(old) and stamp.rows >= old.rows)
+        # Without its hashes a day can still be replaced, if it seems to have lost no row or the loss is accepted.
+        is_blind = bool(old and not has_hashes(self.store, old) and (self.may_lose or stamp.rows >= old.rows))
+        if old and is_blind and stamp.rows < old.rows:
+            self.losses.append(LOST.format(table=self.source.place, day=day, rows=old.rows - stamp.rows))
         stored = self._load(day, old) if old and not is_blind else HASHES.to_frame()
         is_queried = bool(self.source.query or (old and old.is_queried) or is_blind)
 
@@ -201,15 +225,13 @@ class TableScan:
             rows = pl.DataFrame({"source_line": lines}).with_columns(log_id=log_id)
             rows.cast(pl.Int64).write_parquet(self._withdrawn[-1])
 
-    def _is_intact(self, state: TableDay) -> bool:
-        return is_intact(hashes_folder(self.store) / state.hashes_file, state.checksum)
-
     def _load(self, day: str, state: TableDay) -> pl.DataFrame:
         path = hashes_folder(self.store) / state.hashes_file
-        if not self._is_intact(state):
+        if not has_hashes(self.store, state):
             raise Unreachable(
                 f"Cannot tell which rows of {self.source.place} are new on {day}: {path} is missing or damaged. "
-                "Restore the data directory from a backup."
+                "Restore the data directory from a backup, or run `tieout run --accept-loss` to go on without the "
+                "rows that the table has lost on that day."
             )
         return pl.read_parquet(path, glob=False)
 

@@ -34,7 +34,7 @@ from tieout.cli.main import app
 from tieout.connectors.logs import databases
 from tieout.connectors.places import passing_folder
 from tieout.connectors.registry import connect
-from tieout.pipelines.integrity import mend_store
+from tieout.pipelines.integrity import drop_damaged, mend_store
 from tieout.pipelines.orchestration.home import open_instance
 from tieout.pipelines.refresh import due_days, pull, refresh
 from tieout.pipelines.store.versions import open_store
@@ -161,7 +161,9 @@ def test_the_same_calls_give_the_same_tables_from_every_place(tmp_path, bucket, 
 
     def tables(name):
         with warehouse_in(tmp_path / name) as warehouse:
-            figures = "columns(lambda name: name not in ('source_file', 'source_line', 'log_source'))"
+            figures = (
+                "columns(lambda name: name not in ('source_file', 'source_line', 'log_source', 'log_head'))"
+            )
             names = all_tables(tmp_path / name)
             return {
                 table: warehouse.execute(f"select {figures} from {table} order by all").fetchall()
@@ -277,6 +279,23 @@ def test_damage_is_mended_from_the_table_but_not_while_it_is_unreachable(tmp_pat
         mend_store(project, store, lambda *_: {})
     assert "were read again" in mend_store(project, store, lambda *_: {})[0]
     assert stored(tmp_path) == [("A", 1), ("A", 1)]
+
+
+@pytest.mark.parametrize("damaged", ["rows/*", "*/*"])
+def test_accepting_the_loss_frees_a_day_that_has_lost_its_hashes_and_some_rows(tmp_path, in_sqlite, damaged):
+    in_sqlite.run(f"create table calls ({COLUMNS})")
+    in_sqlite.insert("calls", [call("A", 1), call("B", 2)])
+    configure(tmp_path, CALLS)
+    read(tmp_path)
+    for path in tmp_path.glob(f"data/store/logs/{damaged}"):
+        path.write_bytes(b"decayed")
+    in_sqlite.run("delete from calls where task_id = 'A'")
+    if damaged == "rows/*":  # damaged lines stop the whole run
+        assert "--accept-loss" in str(read(tmp_path).failures)
+    assert "Rows lost: at least 1." in drop_damaged(load_project(tmp_path / "tieout.toml"))[-1]
+    in_sqlite.insert("calls", [call("C", 3)])
+    assert not read(tmp_path).failures
+    assert stored(tmp_path) == [("B", 2), ("C", 3)]
 
 
 def test_odd_names_stay_names_and_each_kind_of_time_is_the_same_instant(tmp_path, in_postgres):

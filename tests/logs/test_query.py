@@ -237,3 +237,22 @@ def test_a_query_sees_mended_lines_and_passes_broken_ones_on(tmp_path):
         (5, [b"7\n"]),
         (7, [b"\0\0\n"]),
     ]
+
+
+def test_every_run_warns_of_identical_files_whose_names_give_the_task(scenario):
+    ways = {
+        "query": 'query = "select record, filename as task_id from records"',
+        "file": 'fields = { task_id = "$file" }',
+        "folder": 'fields = { task_id = "$folder" }',
+        "rotated": 'fields = { task_id = "$folder" }',
+        "plain": "",
+    }
+    scenario.configure("".join(f'[[logs]]\npaths = ["{way}/*/*"]\n{how}\n' for way, how in ways.items()))
+    scenario.call("other", input_tokens=1)
+    for way in ways:
+        for name in ("a/a.jsonl", "a/b.jsonl" if way == "rotated" else "b/b.jsonl"):
+            save(scenario, f"{way}/{name}", as_lines([call(None, 5, note=way)]))
+    for _ in range(2):
+        assert [warning.partition(" hold the same records")[0] for warning in scenario.run().warnings] == [
+            f"{way}/a/a.jsonl and {way}/b/b.jsonl" for way in ("query", "file", "folder")
+        ]
