@@ -56,7 +56,9 @@ def test_sql_agrees_with_calc_price(scenario):
 def test_a_price_that_may_be_wrong_puts_its_task_in_doubt(scenario):
     sonnet = "claude-sonnet-4-5"  # $3 a million, and $6 for prompts of over 200,000 tokens
     for task, requests, tokens in [("one", 1, 400_000), ("four", 4, 400_000), ("short", 4, 100_000)]:
-        scenario.call(task, model=sonnet, usage={"requests": requests, "input_tokens": tokens})
+        scenario.call(
+            task, model=sonnet, usage={"requests": requests, "input_tokens": tokens, "output_tokens": 0}
+        )
     for model in ("sonar", "sonar-deep-research"):
         scenario.call(model, model=model, provider="perplexity", input_tokens=MILLION)
     for model in ("gpt-4o-audio-preview", "gpt-4o:online", "deepseek/deepseek-r1:free", "ollama/deepseek-r1"):
