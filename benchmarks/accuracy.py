@@ -70,7 +70,10 @@ def measure(fleet, **logs):
     if logs.get("detail") == "timestamps":
         inside = [low - 1e-6 <= true[task] <= high + 1e-6 for task, _, low, high in rows if task in true]
         results["in range"] = sum(inside) / len(true)
-        results["range width"] = sum(high - low for _, _, low, high in rows) / sum(true.values())
+        # A step that meets no spend leaves its task with no upper bound. Those are counted, having no width.
+        widths = [high - low for _, _, low, high in rows if high < float("inf")]
+        results["unbounded"] = 1 - len(widths) / len(rows)
+        results["range width"] = sum(widths) / sum(true.values())
         results["width to error"] = results["range width"] / max(results["tieout"], 1e-9)
         return results | {"pro rata": misplaced(pro_rata(fleet, calls, lambda _: 1), true)}
     listed = defaultdict(float)
@@ -208,17 +211,15 @@ def swebench_fleet(folder):
 
 
 def print_row(*labels, results):
-    columns = ("tieout", "list price", "pro rata", "in range", "range width")
+    columns = ("tieout", "list price", "pro rata", "in range", "unbounded", "range width")
     shares = (f"{results[name]:.2%}" if name in results else "" for name in columns)
     times = f"{results['width to error']:.1f}x" if "width to error" in results else ""
     print("|", " | ".join([*labels, *shares, times]), "|", flush=True)
 
 
 def print_shortcuts(given):
-    print(
-        "| Tasks a day | Logs | tieout | List price | Pro rata | True cost in range | Width of ranges | To error |"
-    )
-    print("|---:|---|---:|---:|---:|---:|---:|---:|")
+    print("| Tasks a day | Logs | tieout | List price | Pro rata | In range | No bound | Width | To error |")
+    print("|---:|---|---:|---:|---:|---:|---:|---:|---:|")
     for tasks in given.tasks_a_day:
         fleet = simulate_fleet(
             given.seed, FIRST_DAY, min(10, max(1, 2000 // tasks)), tasks, unlogged_share=0.2

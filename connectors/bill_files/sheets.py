@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cache
+from functools import cache, cached_property
 from itertools import repeat
 from json.encoder import encode_basestring_ascii as json_text
 from pathlib import Path
@@ -111,11 +111,15 @@ class BillFiles(Connector):
     def __init__(self, name: str, project: Project, now: datetime) -> None:
         self.provider = project.config.providers[name]
         self.name, self.project, self.now = name, project, now
-        self.files: dict[str, Path] = {}
-        if not any(
-            map(is_url, self.provider.files)
-        ):  # a bucket is not asked until the pull, and fails only that
+        # A bucket is not asked until the pull, and fails only that.
+        if not any(map(is_url, self.provider.files)):
             self.find()
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        found = self.find()
+        paths = kept_on_disk(found, self.project.data_dir / "downloads" / self.name)
+        return dict(zip(map(self.project.label, found), paths, strict=True))
 
     def find(self) -> list[File]:
         if found := find_files(self.project, self.provider.files):
@@ -131,9 +135,6 @@ class BillFiles(Connector):
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         try:
-            found = self.find()
-            paths = kept_on_disk(found, self.project.data_dir / "downloads" / self.name)
-            self.files = dict(zip(map(self.project.label, found), paths, strict=True))
             yield from self.bills(days)
         except (UnreadableFile, Unreachable) as error:  # any day might be in that file
             yield from (NoBill(day, str(error), is_failure=True) for day in days)

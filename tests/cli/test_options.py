@@ -1,7 +1,9 @@
 """Every option of every command, by itself, in the demo. The cases come from the commands' own declarations."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
@@ -38,6 +40,7 @@ VALUES = {
     "export focus path": "out.csv",
     "export tables folder": "tables",
     "init --logs": "../logs",
+    "init --table": "calls",
 }
 
 
@@ -94,6 +97,13 @@ def test_each_option_works_by_itself(demo, typed, tmp_path, monkeypatch, capsys)
     monkeypatch.chdir(demo / tmp_path.name)
     if "--config" not in typed:
         monkeypatch.setenv("TIEOUT_CONFIG", str(demo / "tieout.toml"))
+    if "--table" in typed:
+        with closing(sqlite3.connect("calls.db")) as database:
+            database.execute(
+                "create table calls as select '2026-12-01T09:30:00Z' as timestamp, 'T' as task_id, "
+                "'claude-opus-5-5' as model, 7 as input_tokens"
+            )
+        monkeypatch.setenv("DATABASE_URL", "sqlite:///calls.db")
     status = tieout(*typed)
     refusal = capsys.readouterr().err
     assert "Usage:" not in refusal, "VALUES needs a value for this"

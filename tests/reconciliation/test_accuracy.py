@@ -15,6 +15,7 @@ def test_timestamps_alone_beat_a_split_by_count_four_times_over():
     assert results["tieout"] <= results["pro rata"] / 4
     assert results["in range"] >= 0.9
     assert results["width to error"] <= 6
+    assert results["unbounded"] <= 0.005
 
 
 def test_ranges_hold_on_a_key_that_others_use_three_times_as_much():

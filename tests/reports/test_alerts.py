@@ -37,7 +37,7 @@ def test_gates_are_dagster_checks(team):
         dg.AssetCheckSeverity.ERROR,
         5,
     )
-    assert "dear ($5.00, " in dear.metadata["reason"].value
+    assert "dear ($5.00)" in dear.metadata["reason"].value
     assert (cheap.check_name, cheap.passed) == ("a_b_max_task_usd", True)
     assert (unbilled.passed, unbilled.severity) == (False, dg.AssetCheckSeverity.WARN)
 
