@@ -9,8 +9,6 @@ import pytest
 from processes import started
 from scenario import all_tables
 
-from tieout.pipelines.warehouse.drafts import is_on_own_disk
-
 ANALYST = """
 import sys, duckdb
 connection = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "reads")
@@ -44,10 +42,10 @@ def add_late_fee(project):
     return project.data / "warehouse.duckdb"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a spare")
 def test_the_file_of_two_nights_ago_is_used_again_unless_somebody_has_it_or_it_is_damaged(project, tmp_path):
-    warehouse = add_late_fee(project)
-    if not is_on_own_disk(warehouse):
-        pytest.skip("no spare is kept on this file system")
+    add_late_fee(project)
+    warehouse = project.data / "warehouse.duckdb"
     spare = project.data / "store" / "logs" / "previous.duckdb"
     inode = spare.stat().st_ino
     assert add_late_fee(project).stat().st_ino == inode

@@ -19,15 +19,24 @@ QUERIES = dict(
     re.findall(r"^### ([^\n]+).*?```sql\n(.*?)```", (DOCS / "queries.md").read_text(), re.S | re.M)
 )
 ANSWERS = {
-    "What does an accepted task cost, by role?": [("coder", 2, 1, 22, 20, 20), ("triage", 1, 1, 4, 4, 4)],
+    "What does an accepted task cost, by role?": [
+        ("coder", 2, 1, 22, 20, 20, 0),
+        ("triage", 1, 1, 4, 4, 4, 0),
+    ],
     "What is our margin on each customer?": [
         ("007", 20, 22, -2, True),
         ("7", 10, 4, 6, False),
         ("8", 5, None, None, None),
     ],
-    "Which tasks cost most?": [("T-2", "failed", 10, 20, 18), ("T-3", "accepted", 1, 4, 0)],
-    "How do the metrics look under my own grouping?": [("first try", 2, 3, 3), ("retried", 1, 20, None)],
-    "How much goes on work that is not accepted, week by week?": [(date(2026, 11, 30), 20, 0, 26)],
+    "Which tasks cost most?": [
+        ("T-2", "failed", 10, 20, 18, "exact"),
+        ("T-3", "accepted", 1, 4, 0, "approximate"),
+    ],
+    "How do the metrics look under my own grouping?": [
+        ("first try", 2, 3, 3, 0),
+        ("retried", 1, 20, None, 0),
+    ],
+    "How much goes on work that is not accepted, week by week?": [(date(2026, 11, 30), 20, 0, 26, 1)],
     "Which tasks wasted money?": [("retry_storm", "T-2", "coder", 18)],
     "Which tasks' costs are not billed money yet, and why?": [("T-3", "missing_bill", 4)],
     "Which tasks' costs are not exact, and how far off may they be?": [
