@@ -44,10 +44,16 @@ unitless as (
 select
     charge_id,
     'inferred_units' as doubt,
-    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, if(is_exceeded or implied_rate is not null, 1, 0.7)) as least_factor,
+    -- An implied rate is good only to the 0.2% that implied_rates.sql allows.
+    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, case when implied_rate is not null then 0.998 when is_exceeded then 1 else 0.7 end) as least_factor,
     clamp(greatest(all_billed_usd / all_covered_usd, 1 / implied_rate), 1, 4) as most_factor
 from unitless
 where covered_usd > 0 and (not is_covered and not is_tool(component) or is_exceeded or may_be_chance or implied_rate is not null)
+union all
+-- A discount that the day's tokens show may be on its tools too, whose lines have no units to say.
+select charge_id, 'inferred_units', least_implied, 1
+from (select *, min(implied_rate) over (partition by provider, day) as least_implied from unitless)
+where is_tool(component) and covered_usd > 0 and not is_exceeded and least_implied < 1
 union all
 -- Dearer than its units explain, so some were fast, regional or long: which, only a covered line at one rate settles.
 select charge_id, 'mixed_rates', clamp(1 / markup, 0.25, 1), clamp(greatest(markup, if(rates > 1, 1 / markup, 1)), 1, 4)
