@@ -110,7 +110,9 @@ class Account:
     def is_in_order(self, day: date) -> bool:
         """Whether there is nothing to explain, as the logs stand."""
         counted = self.counted.get(day)
-        return not counted or counted.is_met(self.daily[day], TOLERANCE, self.slack_usd(day))
+        may_hide_copies = len(self.sources[day]) > 1
+        slack_usd = 0 if may_hide_copies else self.slack_usd(day)
+        return not counted or counted.is_met(self.daily[day], TOLERANCE, slack_usd)
 
     def is_exceeded(self, day: date) -> bool:
         return day in self.counted and self.counted[day].is_exceeded(self.daily[day])
@@ -155,6 +157,14 @@ class Account:
         )
         return stray_usd <= HOURLY_TOLERANCE * worth(kept)
 
+    def needs_only_copies_dropped(self, day: date) -> bool:
+        """The slack for calls near midnight can be wide enough to let copies pass, so this goes without it."""
+        counted = self.counted.get(day)
+        every, originals = (self.kept(day, Explanation(drops=drops)) for drops in ((), (COPIES,)))
+        return bool(
+            counted and counted.is_met(originals, CUT_TOLERANCE) and not counted.is_met(every, TOLERANCE)
+        )
+
     def streams(self, day: date) -> list[Stream]:
         """Those with calls on the day, the dearest first."""
         sizes = {stream: worth(self.window(stream, first_hour(day))) for stream in self.hourly}
@@ -178,6 +188,8 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
     Bills for equal batches fit whether or not each is a day late, so a move that still fits is kept.
     """
     account.forget_before(day - 2 * DAY)
+    if not before and account.needs_only_copies_dropped(day):
+        return Explanation(drops=(COPIES,))
     streams = account.streams(day)
     is_exceeded = account.is_exceeded(day)
     drops = list(possible_drops(account, day, streams, is_exceeded))

@@ -269,7 +269,7 @@ def test_a_bill_with_no_units_that_is_in_exact_proportion_to_the_logs_has_a_disc
         scenario.bill(billed, component=component)
     scenario.call("a", input_tokens=MILLION, cache_read_tokens=MILLION, output_tokens=MILLION)
     assert figures(scenario) == {"a": (usd("20.57"), usd("20.57"), "inferred_units")}
-    assert bounds(scenario, "a") == pytest.approx((usd("20.57"), usd("24.20")))
+    assert bounds(scenario, "a") == pytest.approx((usd("20.57") * usd("0.998"), usd("24.20")))
     assert "15.0% less" in scenario.evidence("rate_difference")
 
 
@@ -290,6 +290,14 @@ def test_a_steady_excess_is_not_taken_for_a_bill_that_stops_early(scenario):
         )
     )
     assert {tuple(doubts) for _, _, *doubts in figures(scenario).values()} == {("exceeds_bill",)}
+
+
+def test_a_dear_call_near_midnight_does_not_hide_copies(scenario):
+    scenario.configure(OTHER_SOURCE)
+    bill(scenario, 7)
+    scenario.write(line("copied", 2), line("late", 5, "23:55"))
+    elsewhere(scenario, "other.jsonl", line("copied", 2, "09:31"))
+    assert figures(scenario) == {"copied": (8, 8), "late": (20, 20)}
 
 
 def test_of_two_copies_the_one_that_names_a_task_is_kept(scenario):

@@ -9,7 +9,8 @@ with suspects as (
 grouped as (
     select
         suspects.provider, suspects.day, task_id, doubt, model_key, is_subscription,
-        sum(list_usd)::double as listed_usd,
+        -- A call that counts no input can only have cost more.
+        sum(list_usd) filter (prompt_tokens(suspects) > 0)::double as listed_usd,
         sum(list_usd * other_calls)::double as others_usd
     from suspects
     join model_keys as known

@@ -52,8 +52,16 @@ where covered_usd > 0 and (not is_covered and not is_tool(component) or is_excee
 union all
 -- A discount that the day's tokens show may be on its tools too, whose lines have no units to say.
 select charge_id, 'inferred_units', least_implied, 1
-from (select *, min(implied_rate) over (partition by provider, day) as least_implied from unitless)
-where is_tool(component) and covered_usd > 0 and not is_exceeded and least_implied < 1
+from (
+    select
+        *,
+        min(implied_rate) over own_day as least_implied,
+        -- Then the implied rate is one stale price, and no discount.
+        bool_or(is_token(component) and is_covered and implied_rate is null and billed_usd > 100 * rounding) over own_day as has_full_price
+    from unitless
+    window own_day as (partition by provider, day)
+)
+where is_tool(component) and covered_usd > 0 and not is_exceeded and least_implied < 1 and not has_full_price
 union all
 -- Dearer than its units explain, so some were fast, regional or long: which, only a covered line at one rate settles.
 select charge_id, 'mixed_rates', clamp(1 / markup, 0.25, 1), clamp(greatest(markup, if(rates > 1, 1 / markup, 1)), 1, 4)
