@@ -32,7 +32,7 @@ from tieout.pipelines.store.manifest import (
 from tieout.pipelines.store.table_scan import has_damaged_hashes
 from tieout.pipelines.store.versions import open_store
 from tieout.pipelines.warehouse.plan import rules_digest
-from tieout.pipelines.warehouse.receipt import proven_sums, receipt_path
+from tieout.pipelines.warehouse.receipt import is_as_published
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days
@@ -78,9 +78,7 @@ def last_check(project: Project, store: Path) -> Iterator[int]:
     draft.write_bytes(rules)
     try:
         is_patch = (
-            proven_sums(receipt_path(store), project.warehouse)
-            and marker.exists()
-            and marker.read_bytes() == rules
+            is_as_published(store, project.warehouse) and marker.exists() and marker.read_bytes() == rules
         )
         since_ns = marker.stat().st_mtime_ns if is_patch else 0
         marker.unlink(missing_ok=True)  # damage that a full check found must be found again

@@ -1,6 +1,7 @@
 """The warehouse file: patched as a copy, audited, and swapped in whole."""
 
 import json
+import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -9,11 +10,11 @@ from pathlib import Path
 import duckdb
 
 from tieout.pipelines.database import working_connection
+from tieout.pipelines.store.checksums import checksum
 from tieout.pipelines.store.layout import locked, scratch_folder, sync
 from tieout.pipelines.warehouse.ddl import create_tables
-from tieout.pipelines.warehouse.drafts import copy_warehouse, swap_in
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
-from tieout.pipelines.warehouse.receipt import proven_sums, receipt_path
+from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
 from tieout.pipelines.warehouse.stage import run_stages
 from tieout.pipelines.warehouse.stages import STAGES
 from tieout.schemas.project import Project
@@ -27,13 +28,12 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
     with scratch_folder(store, "logs") as scratch, locked(store, "bills"):
         inputs = load_inputs(project, store)
         new = fingerprint(inputs)
-        sums = proven_sums(receipt_path(store), project.warehouse)
-        old = built_from(project.warehouse) if sums else {}
+        old = built_from(project.warehouse) if is_as_published(store, project.warehouse) else {}
         if old == new:
             return False
         draft = scratch / "draft.duckdb"
         if old and old["whole"]["rules"] == new["whole"]["rules"]:
-            copy_warehouse(store, project.warehouse, sums, draft)
+            shutil.copyfile(project.warehouse, draft)
         else:
             old = {}
         plan = make_plan(old, new)
@@ -51,6 +51,17 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             syncing.result()
         swap_in(store, draft, project.warehouse)
         return True
+
+
+def swap_in(store: Path, draft: Path, warehouse: Path) -> None:
+    draft.chmod(0o440)  # an analyst who could write would leave a write-ahead log that outlives the swap
+    with ThreadPoolExecutor(1) as pool:
+        summing = pool.submit(checksum, draft)
+        sync(draft)
+        expected = summing.result()
+    warehouse.with_name(f"{warehouse.name}.wal").unlink(missing_ok=True)
+    draft.replace(warehouse)
+    write_receipt(store, warehouse, expected)
 
 
 def built_from(warehouse: Path) -> Fingerprints:

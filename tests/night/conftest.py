@@ -66,9 +66,3 @@ def tieout(recent, monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
-
-
-@pytest.fixture(autouse=True)
-def keeps_a_spare(monkeypatch):
-    """The tests' folder may be in memory, where a run would otherwise copy the warehouse each time."""
-    monkeypatch.setattr("tieout.pipelines.warehouse.drafts.is_on_own_disk", lambda _: sys.platform == "linux")

@@ -30,43 +30,11 @@ def test_an_open_connection_fails_no_run_and_keeps_the_old_night_whole(project, 
             return analyst.stdout.readline().strip()
 
         assert ask("select 1" if habit == "reads" else "create table mine as select 1") == "[(1,)]"
-        add_late_fee(project)
+        with project.log.open("a") as log:
+            log.write('{"task_id": "late", "tool": "search", "tool_fees_usd": 1}\n')
+        assert project.run([]).is_new
         assert ask(LATE_TASKS) == "[(0,)]"
         assert project.rows(LATE_TASKS) == [(1,)]
-
-
-def add_late_fee(project):
-    with project.log.open("a") as log:
-        log.write('{"task_id": "late", "tool": "search", "tool_fees_usd": 1}\n')
-    assert project.run([]).is_new
-    return project.data / "warehouse.duckdb"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a spare")
-def test_the_file_of_two_nights_ago_is_used_again_unless_somebody_has_it_or_it_is_damaged(project, tmp_path):
-    add_late_fee(project)
-    warehouse = project.data / "warehouse.duckdb"
-    spare = project.data / "store" / "logs" / "previous.duckdb"
-    inode = spare.stat().st_ino
-    assert add_late_fee(project).stat().st_ino == inode
-
-    content = warehouse.read_bytes()
-    with spare.open("rb") as backup:
-        held = spare.read_bytes()
-        (tmp_path / "snapshot").hardlink_to(warehouse)
-        add_late_fee(project)
-        assert backup.read() == held
-    add_late_fee(project)
-    assert (tmp_path / "snapshot").read_bytes() == content
-
-    spare.chmod(0o640)
-    spare.write_bytes(bytes(spare.stat().st_size))
-    add_late_fee(project)
-    assert project.rows("select total_usd from task_costs where task_id = 'late'") == [(5,)]
-    patched = all_tables(project.folder)
-    warehouse.unlink()
-    project.run([])
-    assert all_tables(project.folder) == patched
 
 
 def test_a_copy_stands_alone_in_a_format_that_duckdb_1_4_reads(project, tmp_path):
