@@ -1,6 +1,6 @@
 """Running the project's SQL files. Values are always bound, never spliced into the text."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 read_once = cache(Path.read_text)
+parse_once = lru_cache(1024)(duckdb.extract_statements)
 
 
 class SqlFolder:
@@ -32,7 +33,7 @@ def quoted(name: str) -> str:
 
 def execute(connection: DuckDBPyConnection, script: str, /, **values: Any) -> DuckDBPyConnection:
     """Run each statement with the `$values` that it names. The last one's rows are ready to fetch."""
-    for statement in connection.extract_statements(script):
+    for statement in parse_once(script):
         try:
             connection.execute(statement, {name: values[name] for name in statement.named_parameters})
         except duckdb.Error as error:

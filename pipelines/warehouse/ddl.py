@@ -1,13 +1,28 @@
-"""The warehouse's tables and comments, from their declarations."""
+"""The warehouse before it has any rows: its tables, views, macros and comments."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from duckdb import ConstantExpression, DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
-from tieout.schemas.metrics import Macro
+from tieout.pipelines.database import working_connection
+from tieout.schemas.metrics import MACROS, VIEWS, Macro
 from tieout.schemas.table import Table, sql_types
 from tieout.schemas.warehouse import TABLES
+
+
+@cache
+def blank_warehouse() -> bytes:
+    with TemporaryDirectory() as folder:
+        file = Path(folder) / "draft.duckdb"
+        with working_connection(file.parent, file) as connection:
+            create_tables(connection)
+            define_metrics(connection)
+            connection.execute("checkpoint")
+        return file.read_bytes()
 
 
 def create_tables(connection: DuckDBPyConnection) -> None:
@@ -22,6 +37,15 @@ def create_tables(connection: DuckDBPyConnection) -> None:
     SqlFolder(__file__).run(connection, "stored_macros")
     define_call_waste(connection)
     connection.execute(";".join([*comments("table", TABLES, {}), "commit"]))
+
+
+def define_metrics(connection: DuckDBPyConnection) -> None:
+    """The views and macros that reports read."""
+    sql = SqlFolder(__file__)
+    connection.execute(f"begin; create view task_spend as {sql.text('tasks/task_spend')}")
+    for name in ("metrics", "findings", "trials"):
+        sql.run(connection, f"metrics/{name}")
+    connection.execute(";".join([*comments("view", VIEWS, MACROS), "commit"]))
 
 
 def define_call_waste(connection: DuckDBPyConnection) -> None:

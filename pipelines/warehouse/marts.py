@@ -6,10 +6,9 @@ from unicodedata import normalize
 
 import polars as pl
 
-from tieout.pipelines.warehouse.ddl import comments, define_call_waste
+from tieout.pipelines.warehouse.ddl import define_call_waste
 from tieout.pipelines.warehouse.routing import disputed_sellers
 from tieout.pipelines.warehouse.stage import Work
-from tieout.schemas.metrics import MACROS, VIEWS
 
 BATCH_TASKS = 245_000
 
@@ -32,12 +31,6 @@ def find_gaps(work: Work) -> None:
     work.make("coverage_gaps")
 
 
-def define_spend(work: Work) -> None:
-    work.connection.execute(
-        f"use draft; create view if not exists task_spend as {work.sql.text('task_spend')}"
-    )
-
-
 def add_up_tasks(work: Work) -> None:
     sheet_rows = (
         {"sheet": number, "key": key, "text": json.dumps(labels)}
@@ -45,6 +38,7 @@ def add_up_tasks(work: Work) -> None:
         for key, labels in sheet.labels.items()
     )
     work.load("sheet_rows", {"sheet": pl.Int64, "key": pl.String, "text": pl.String}, sheet_rows)
+    work.view("task_spend")
     work.make("stale_tasks", batch_tasks=BATCH_TASKS)
     for table in work.stage.writes:
         work.forget(table, "task_id in (select task_id from stale_tasks)")
@@ -98,14 +92,3 @@ def find_id_faults(work: Work) -> None:
         )
         work.load("plain_ids", {"task_id": pl.String, "plain": pl.String}, plain)
         work.add("id_faults", "unmatched_outcome")
-
-
-def define_metrics(work: Work) -> None:
-    connection = work.connection
-    if connection.execute("from duckdb_views() where view_name = 'task_metrics'").fetchall():
-        return
-    connection.execute("use draft; begin")
-    work.sql.run(connection, "metrics")
-    work.sql.run(connection, "findings")
-    work.sql.run(connection, "trials")
-    connection.execute(";".join([*comments("view", VIEWS, MACROS), "commit"]))

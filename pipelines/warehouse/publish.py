@@ -12,7 +12,7 @@ import duckdb
 from tieout.pipelines.database import working_connection
 from tieout.pipelines.store.checksums import checksum
 from tieout.pipelines.store.layout import locked, scratch_folder, sync
-from tieout.pipelines.warehouse.ddl import create_tables
+from tieout.pipelines.warehouse.ddl import blank_warehouse
 from tieout.pipelines.warehouse.plan import Fingerprints, fingerprint, load_inputs, make_plan
 from tieout.pipelines.warehouse.receipt import is_as_published, write_receipt
 from tieout.pipelines.warehouse.stage import run_stages
@@ -36,12 +36,11 @@ def publish(project: Project, store: Path, progress: Callable[[str], None]) -> b
             shutil.copyfile(project.warehouse, draft)
         else:
             old = {}
+            draft.write_bytes(blank_warehouse())
         plan = make_plan(old, new)
         with working_connection(scratch, draft) as connection, ThreadPoolExecutor(1) as pool:
             # A long history reaches the disk while the new days are worked out.
             syncing = pool.submit(sync, draft)
-            if not old:
-                create_tables(connection)
             progress("Reconciling")
             run_stages(STAGES, connection, inputs, plan, is_patch=bool(old))
             progress("Publishing")

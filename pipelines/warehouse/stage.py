@@ -18,6 +18,9 @@ from tieout.schemas.warehouse import TABLES
 
 # What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
+UNBOUND = (
+    "with (defer_binding)"  # a view is bound wherever it is read, so binding it as it is made is a waste
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Work:
     def view(self, *names: str) -> None:
         """For rows that are many, and cheaper to work out where they are read than to hold."""
         for name in names:
-            execute(self.connection, f"create or replace view {name} as {self.sql.text(name)}")
+            execute(self.connection, f"create or replace view {name} {UNBOUND} as {self.sql.text(name)}")
 
     def add(self, table: str, file: str | None = None, **values: Any) -> int:
         """Add a file's rows to a table, and count them. The file must give every column, even one that can be null."""
@@ -127,7 +130,7 @@ def run_stages(
 ) -> None:
     """`connection` is to the draft of the warehouse, which has rows from earlier runs if this is a patch."""
     places = {table: f"work.{stage.name}_stage" for table, stage in writers(stages).items()}
-    places |= dict.fromkeys([*TABLES, "task_spend"], "draft.main") | {"forgotten_tasks": "work.given"}
+    places |= dict.fromkeys(TABLES, "draft.main") | {"forgotten_tasks": "work.given"}
     connection.execute("attach ':memory:' as work; use work")
     SqlFolder(__file__).run(connection, "macros")
     connection.execute("create schema given; create table given.forgotten_tasks (task_id varchar)")
@@ -138,7 +141,7 @@ def run_stages(
         connection.execute(f"create schema work.{schema}; use work.{schema}")
         for table in (*stage.reads, *published):
             if table in places:
-                connection.execute(f"create view {table} as from {places[table]}.{table}")
+                execute(connection, f"create view {table} {UNBOUND} as from {places[table]}.{table}")
         if "setup" in work.sql.names():
             work.sql.run(connection, "setup")
         for table in published if is_patch and stage.replaces else ():

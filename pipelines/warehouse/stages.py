@@ -203,17 +203,10 @@ STAGES = (
         replaces="target_days",
     ),
     Stage(
-        "amounts",
-        "List each task's billed dollars, estimates and fees together.",
-        reads=["allocations", "estimates", "tool_calls"],
-        writes=["task_spend"],
-        run=marts.define_spend,
-    ),
-    Stage(
         "tasks",
         "Add up each task that the changed days touch.",
         reads=words("""
-            stored_logs forgotten_tasks target_days outcome_days task_spend task_doubts allocations
+            stored_logs forgotten_tasks target_days outcome_days task_doubts allocations estimates
             timestamp_ranges repeated_usage calls call_groups activity tool_calls outcomes prices
         """),
         writes=["task_costs", "task_releases", "long_runs", "spend"],
@@ -225,16 +218,6 @@ STAGES = (
         reads=["task_costs", "task_releases", "outcomes", "call_groups", "activity"],
         writes=["id_faults"],
         run=marts.find_id_faults,
-    ),
-    Stage(
-        "metrics",
-        "Define the views and macros that reports read.",
-        reads=words("""
-            task_costs task_releases spend long_runs task_spend task_doubts allocations daily_reconciliation
-            coverage_gaps id_faults outcomes prices
-        """),
-        writes=["task_metrics", "findings", "standing_spend", "trials"],
-        run=marts.define_metrics,
     ),
     Stage(
         "audits",
