@@ -27,14 +27,16 @@ class Task(NamedTuple):
     log: Path
 
 
-@dataclass
+@dataclass(eq=False)
 class Origin:
     """Where a task was named, or handed over as a job."""
 
     worker: Hashable = None
     has_ended: bool = False
+    is_alone: bool = False  # no other task has been open in the process since it began
 
 
+OPEN_TASKS: list[Origin] = []  # oldest first
 PINNED: dict[object, "Block"] = {}  # by frame, or by asyncio task where that has no frame of its own
 
 
@@ -54,6 +56,7 @@ class Block:
     task: Task | None
     origin: Origin = field(default_factory=Origin)
     is_borrowed: bool = False  # by a thread, which may go on to serve other tasks
+    must_be_alone: bool = False  # the thread holds a queue whose senders cannot be seen
     within: "Block | None" = field(default_factory=pinned)
 
 
@@ -68,7 +71,23 @@ def in_force() -> Block | None:
 def open_task() -> Task | None:
     if not ((block := in_force()) and block.task):
         return None
-    return Task({}, {}, block.task.log) if block.is_borrowed and block.origin.has_ended else block.task
+    is_lost = (block.is_borrowed and block.origin.has_ended) or (
+        block.must_be_alone and not block.origin.is_alone
+    )
+    return Task({}, {}, block.task.log) if is_lost else block.task
+
+
+@contextmanager
+def begun() -> Iterator[Origin]:
+    origin = Origin(worker(), is_alone=True)
+    OPEN_TASKS.append(origin)
+    if (oldest := OPEN_TASKS[0]) is not origin:
+        oldest.is_alone = origin.is_alone = False
+    try:
+        yield origin
+    finally:
+        origin.has_ended = True
+        OPEN_TASKS.remove(origin)
 
 
 @contextmanager

@@ -8,13 +8,15 @@ import multiprocessing.queues
 import os
 import queue
 import re
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from enum import Enum
 from functools import cache, lru_cache, partial
 from multiprocessing.pool import Pool
@@ -27,6 +29,7 @@ from tieout.tagging.blocks import (
     Block,
     Origin,
     Task,
+    begun,
     entered,
     generator_around,
     in_force,
@@ -125,21 +128,15 @@ def task(
     fields |= {name: str(value) for name, value in given if value is not None}
     if attempt is None and outer.fields.get("task_id") not in (None, fields.get("task_id")):
         fields.pop("attempt", None)
-    opened, origin = Task(fields, own, STARTING_FOLDER / log if log else outer.log), Origin(worker())
-    around = in_force()
-    block = Block(opened, origin)
-    if task_id is None and fields.get("task_id") == outer.fields.get("task_id"):
-        # It has the task on the same terms as the block around it. The environment's task never ends.
-        block = (
-            Block(opened, around.origin, around.is_borrowed) if around else Block(opened, Origin(worker()))
-        )
+    opened = Task(fields, own, STARTING_FOLDER / log if log else outer.log)
+    is_named = task_id is not None or fields.get("task_id") != outer.fields.get("task_id")
     if generator := generator_around(sys._getframe()):
         follow_coroutines()
-    try:
-        with entered(block, generator):
+    # Unless it names the task, it has it on the terms of the block around it. The environment's task never ends.
+    with begun() if is_named else nullcontext(Origin(worker())) as origin:
+        terms = (not is_named and in_force()) or Block(opened, origin)
+        with entered(replace(terms, task=opened, within=pinned()), generator):
             yield
-    finally:
-        origin.has_ended = True
 
 
 def environment() -> dict[str, str]:
@@ -191,6 +188,8 @@ def follow_threads_and_processes() -> None:
         (multiprocessing.queues.SimpleQueue, "get", take_anyones_item),
         (subprocess.Popen, "__init__", start_process),
     ]
+    if sys.platform != "win32":  # where each new event loop accepts a connection from itself
+        hooks.append((socket.socket, "accept", take_anyones_item))
     for owner, name, hook in hooks:
         wrap(owner, name, hook)
 
@@ -207,14 +206,20 @@ def start_coroutine(start: Callable[..., Any], loop: Any, /, coro: Any, **kwargs
     started = start(loop, coro, **kwargs)
     if pinned() and (block := in_force()):
         key = getattr(coro, "cr_frame", None) or started
-        PINNED[key] = Block(block.task, block.origin, block.is_borrowed, None)
+        PINNED[key] = replace(block, within=None)
         started.add_done_callback(lambda _: PINNED.pop(key, None))
     return started
 
 
 def start_thread(start: Callable[..., None], thread: Any, /) -> None:
     if (block := in_force()) and block.task:
-        run, borrowed, is_pinned = thread.run, Block(block.task, block.origin, True, None), bool(pinned())
+        run, is_pinned, kinds = thread.run, bool(pinned()), set(map(type, held_by(thread)))
+        # These are written in C, so what comes through them cannot be watched.
+        has_socket, has_queue = (
+            any(issubclass(kind, feed) for kind in kinds) for feed in (socket.socket, queue.SimpleQueue)
+        )
+        lent = Task({}, {}, block.task.log) if has_socket else block.task
+        borrowed = Block(lent, block.origin, True, block.must_be_alone or has_queue, None)
 
         def run_borrowed() -> None:
             with entered(borrowed, sys._getframe() if is_pinned else None):
@@ -222,6 +227,21 @@ def start_thread(start: Callable[..., None], thread: Any, /) -> None:
 
         thread.run = run_borrowed
     start(thread)
+
+
+def held_by(thread: Any) -> list[object]:
+    """A thread's arguments, the variables that its target names, and its own and its target's attributes."""
+    own = vars(thread)
+    target = own.get("_target") or thread.run
+    held = [*own.values()]
+    with suppress(Exception):  # not every callable can be looked into
+        held += [*own["_args"][:], *own["_kwargs"].values()]
+        if isinstance(target, partial):
+            held, target = [*held, *target.args, *target.keywords.values()], target.func
+        closure, named, *_ = inspect.getclosurevars(target)
+        held += [*closure.values(), *named.values()]
+        held += vars(getattr(target, "__self__", closure.get("self"))).values()
+    return held
 
 
 def start_pool(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:

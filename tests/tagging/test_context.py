@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -163,6 +164,47 @@ def test_a_thread_loses_its_task_when_that_ends_unless_it_is_carried(log, has_ro
         go.set()
         carried.join()
     assert read(log, "tool", "task_id") == [("A", "A"), ("B", None), ("carried", "A")]
+
+
+@pytest.mark.parametrize("held_by", ["argument", "closure", "attribute"])
+@pytest.mark.parametrize("first", ["A", "B"])
+def test_a_thread_on_a_simple_queue_has_no_task_while_another_is_open(log, held_by, first):
+    class Worker:
+        def serve(self):
+            log_tool(self.jobs.get())
+
+    jobs = (worker := Worker()).jobs = queue.SimpleQueue()
+    thread = {
+        "argument": threading.Thread(target=lambda source: log_tool(source.get()), args=[jobs]),
+        "closure": threading.Thread(target=lambda: log_tool(jobs.get())),
+        "attribute": threading.Thread(target=worker.serve),
+    }[held_by]
+    with task(first), task("A"):
+        thread.start()
+        with task("B") if first == "A" else ExitStack():
+            jobs.put("job")
+            thread.join()
+    assert read(log, "tool", "task_id") == [("job", None)]
+
+
+def test_a_worker_that_serves_a_socket_has_no_task(log):
+    async def serve():
+        handled = asyncio.Event()
+        async with await asyncio.start_server(
+            lambda _, writer: (log_tool("coroutine"), writer.close(), handled.set()), "127.0.0.1"
+        ) as server:
+            with socket.create_connection(server.sockets[0].getsockname()):
+                await handled.wait()
+
+    ours, theirs = socket.socketpair()
+    with ours, theirs, task("A"):
+        ours.send(b"thread")
+        for work in (lambda: log_tool(theirs.recv(9).decode()), lambda: asyncio.run(serve())):
+            thread = threading.Thread(target=work)
+            thread.start()
+            thread.join()
+        log_tool("opener")
+    assert read(log, "tool", "task_id") == [("thread", None), ("coroutine", None), ("opener", "A")]
 
 
 def test_a_generator_keeps_its_task_and_lends_it_to_no_reader(log):
