@@ -74,7 +74,10 @@ def read_rows(file: TextIO, header: Header, blanks: Collection[str] = BLANKS) ->
 
 
 def holds_rows(texts: list[str], header: Header) -> bool:
-    lines = header.separator.join(texts).replace("\r", "\n").split("\n")
+    texts = [text.replace("\r", "\n") for text in texts]
+    # A cell of one line was quoted on purpose, and its separators are text.
+    unquoted = (text if "\n" in text else text.replace(header.separator, " ") for text in texts)
+    lines = header.separator.join(unquoted).split("\n")
     rows = [fitted(values_of(line.split(header.separator)), len(header.names)) for line in lines]
     return sum(bool(cells) for cells, _ in rows) > 1 and not any(is_ragged for _, is_ragged in rows)
 

@@ -33,6 +33,9 @@ class ConsoleFiles(BillFiles):
     def bills(self, days: Sequence[date]) -> list[Bill | NoBill]:
         sheets = (read_sheet(path, label, self.console.time_columns) for label, path in self.files.items())
         downloads = [self.console.read(sheet) for sheet in sheets]
+        self.last_row_days = {
+            each.label: start.date() for each in downloads for start, _ in each.entries.lines.bounds[-1:]
+        }
         named = named_days(
             ((self.files[each.label], each.days) for each in downloads if each.is_cost), self.now
         )

@@ -39,7 +39,9 @@ def connect(name: str, project: Project, now: datetime) -> Connector:
 class Activity(BillFiles):
     def bills(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         with database() as connection:
-            listed = {label: days_from(first, last) for label, first, last in self.read(connection)}
+            spans = self.read(connection)
+            listed = {label: days_from(first, last) for label, first, last, _ in spans}
+            self.last_row_days = {label: day for label, _, _, day in spans}
             covered = {day for own in listed.values() for day in own}
             named = named_days(
                 ((path, listed.get(label, ())) for label, path in self.files.items()), self.now
@@ -64,8 +66,8 @@ class Activity(BillFiles):
             self.read(connection)
             return connection.table("distinct_requests").to_arrow_table()
 
-    def read(self, connection: DuckDBPyConnection) -> list[tuple[str, date, date]]:
-        """Load every file, and give the label and the first and last day of each."""
+    def read(self, connection: DuckDBPyConnection) -> list[tuple[str, date, date, date]]:
+        """Load every file, and give the label of each, its first and last day, and that of its last row."""
         for label, path in self.files.items():
             load(connection, path, label, LAYOUT, "openrouter_load", file=label)
         return SQL.run(connection, "openrouter_once").fetchall()

@@ -5,10 +5,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import cache, cached_property
 from itertools import repeat
 from json.encoder import encode_basestring_ascii as json_text
+from os import SEEK_END
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -23,6 +24,7 @@ from tieout.connectors.csv_rows import (
     read_header,
     read_rows,
 )
+from tieout.connectors.days import end_of
 from tieout.connectors.outages import Unreachable
 from tieout.connectors.places import find_files, kept_on_disk
 from tieout.schemas.config.section import is_url
@@ -30,6 +32,7 @@ from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import File, Project
 
 MAX_BYTES = 64 * 2**20
+GZIP, PARQUET = b"\x1f\x8b", b"PAR1"  # how such files begin
 
 Cells = dict[str, str | None]
 Value = TypeVar("Value")
@@ -111,6 +114,7 @@ class BillFiles(Connector):
     def __init__(self, name: str, project: Project, now: datetime) -> None:
         self.provider = project.config.providers[name]
         self.name, self.project, self.now = name, project, now
+        self.last_row_days: dict[str, date] = {}  # by label, for files whose rows are in order of time
         # A bucket is not asked until the pull, and fails only that.
         if not any(map(is_url, self.provider.files)):
             self.find()
@@ -135,9 +139,34 @@ class BillFiles(Connector):
 
     def pull(self, days: Sequence[date]) -> Iterator[Bill | NoBill]:
         try:
-            yield from self.bills(days)
+            yield from (self.doubted(each) if isinstance(each, Bill) else each for each in self.bills(days))
         except (UnreadableFile, Unreachable) as error:  # any day might be in that file
             yield from (NoBill(day, str(error), is_failure=True) for day in days)
+
+    def doubted(self, bill: Bill) -> Bill:
+        """A day is not final if it comes from a file that shows signs of stopping within it."""
+        paths = {reply.request: self.files[reply.request] for reply in bill.replies}
+        saved = {label: datetime.fromtimestamp(path.stat().st_mtime, UTC) for label, path in paths.items()}
+        early = [label for label in paths if saved[label].date() == bill.day]
+        signs = [f"{label} was saved before {bill.day} was over" for label in early] + [
+            f"{label} stops with no line end"
+            for label, path in paths.items()
+            if self.last_row_days.get(label, bill.day) == bill.day and lacks_line_end(path)
+        ]
+        if not signs:
+            return bill
+        if len(early) == len(paths):
+            bill = replace(bill, covers_until=min(max(saved.values()), bill.covers_until or end_of(bill.day)))
+        notes = [f"{sign}, so it may lack some charges. Replace it with a new download." for sign in signs]
+        return replace(bill, is_final=False, notes=[*bill.notes, *notes])
+
+
+def lacks_line_end(path: Path) -> bool:
+    """Providers end a CSV file with one. Gzip and Parquet cannot be read at all once they are cut."""
+    with path.open("rb") as file:
+        is_packed = file.read(4).startswith((GZIP, PARQUET))
+        file.seek(-1, SEEK_END)
+        return not is_packed and file.read() not in b"\r\n"
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Bill files too large to hold in Python: CSV, gzipped CSV or Parquet, as a DuckDB view named `sheet`.
 
-DuckDB scans a file as providers write it. One that it refuses goes through `csv_rows`, which decides what any CSV
-means. Numbers and times that a spreadsheet has rewritten are read by `spellings`, once for each distinct text.
+DuckDB scans a file as providers write it. One that it refuses, or that has a cell of several lines, goes through
+`csv_rows`, which decides what any CSV means. Numbers and times that a spreadsheet has rewritten are read by
+`spellings`, once for each distinct text.
 """
 
 import csv
@@ -22,7 +23,16 @@ from typing import Any, TextIO
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from tieout.connectors.bill_files.sheets import Cells, Sheet, UnreadableFile, find_header, opening, whole_rows
+from tieout.connectors.bill_files.sheets import (
+    GZIP,
+    PARQUET,
+    Cells,
+    Sheet,
+    UnreadableFile,
+    find_header,
+    opening,
+    whole_rows,
+)
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
 from tieout.connectors.csv_rows import BLANKS, Header, bare_name, column_name
 from tieout.connectors.sql import SqlFolder
@@ -82,15 +92,17 @@ def load(
 
     with opening(label), path.open("rb") as raw:
         magic = raw.peek(4)[:4]
-        is_gzip = magic.startswith(b"\x1f\x8b")
+        is_gzip = magic.startswith(GZIP)
         try:
-            if magic == b"PAR1":
+            if magic == PARQUET:
                 return scan(*open_parquet(connection, path, label))
             with io.TextIOWrapper(gzip.GzipFile(fileobj=raw) if is_gzip else raw, "utf-8-sig") as text:
                 sheet, header = find_header(text, label, layout.required[:1])
                 # DuckDB counts rows and not lines, so a fault is reported only from the copy.
                 with suppress(duckdb.Error, UnreadableFile):
-                    return scan(sheet, open_csv(connection, path, header, header.line, is_gzip))
+                    return scan(
+                        sheet, one_line_rows(open_csv(connection, path, header, header.line, is_gzip))
+                    )
                 with even_copy(text, header) as copy:
                     return scan(sheet, open_csv(connection, copy, header))
         except (duckdb.Error, EOFError, zlib.error, gzip.BadGzipFile):
@@ -135,6 +147,14 @@ def open_csv(
         escapechar='"',
         compression="gzip" if is_gzip else "none",
         hive_partitioning=False,
+    )
+
+
+def one_line_rows(file: DuckDBPyRelation) -> DuckDBPyRelation:
+    """A cell of several lines stops the scan, since it may be rows between two stray quotes."""
+    text = f"concat({', '.join(file.columns)})"
+    return file.filter(
+        f"if(contains({text}, chr(10)) or contains({text}, chr(13)), error('tall cell'), true)"
     )
 
 

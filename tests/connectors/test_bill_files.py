@@ -79,6 +79,38 @@ def test_only_days_after_the_last_row_are_presumed_idle(connect, tmp_path):
     assert [bill.is_presumed for bill in bills] == [False, False, True, False]
 
 
+REQUESTS = "created_at,cost_total\n2026-12-15 09:00:00,1\n2026-12-13 09:00:00,2.25\n"
+CHARGES = "ChargePeriodStart,BillingPeriodEnd,ServiceName,BillingCurrency,BilledCost\n" + "".join(
+    f"2026-12-{day},2026-12-16,Bedrock,USD,2.25\n" for day in (13, 15)
+)
+
+
+@pytest.mark.parametrize(
+    ("api", "text", "doubted"),
+    [("analytics", CLEAN, [15]), ("openrouter", REQUESTS, [13]), ("focus", CHARGES, [13, 15])],
+)
+def test_a_file_cut_in_its_last_cell_is_not_final(pull, api, text, doubted):
+    assert all(bill.is_final for bill in pull(text, api=api))
+    cut = [bill for bill in pull(text[:-2], api=api) if not bill.is_final]
+    assert [bill.day.day for bill in cut] == doubted
+    assert "a.csv stops with no line end" in cut[0].notes[-1]
+
+
+def test_a_file_saved_during_a_day_stops_there_until_a_later_one_comes(connect, tmp_path):
+    noon = datetime(2026, 12, 15, 12, tzinfo=UTC)
+    (tmp_path / "a.csv").write_text(CLEAN)
+    os.utime(tmp_path / "a.csv", (0, noon.timestamp()))
+    bills = connect("analytics", files="*.csv").pull(december(13, 15))
+    assert [(bill.is_final, bill.covers_until) for bill in bills] == [
+        (True, None),
+        (True, None),
+        (False, noon),
+    ]
+    (tmp_path / "b.csv").write_text(CLEAN + row(15, 1))
+    [bill] = connect("analytics", files="*.csv").pull(december(15))
+    assert bill.is_final and not bill.covers_until and not bill.notes
+
+
 def test_a_file_covers_its_first_to_its_last_day(pull):
     results = pull(CLEAN, days=(12, 16))
     assert totals(results) == [None, Decimal("1234.50"), 0, Decimal("2.25"), None]

@@ -94,11 +94,17 @@ def test_a_log_becomes_the_very_lines_whose_checksum_the_first_release_stored():
     )
 
 
-@pytest.mark.parametrize("use", [as_download, as_log])
+@each_use
 @pytest.mark.parametrize("between", ["", "c,key,3\n\n"])
 def test_two_stray_quotes_that_pair_up_do_not_make_one_cell_of_rows(tmp_path, use, between):
     with pytest.raises((UnreadableFile, OSError), match="line 6: the line does not split"):
         use(saved(tmp_path, f'{ABOVE_LINE_6}b,"key,2\n{between}d,key",4\n'))
+
+
+@each_use
+def test_a_quoted_separator_does_not_hide_two_stray_quotes(tmp_path, use):
+    with pytest.raises((UnreadableFile, OSError), match="line 2: the line does not split"):
+        use(saved(tmp_path, HEADER + '"a,b","key,2\nd,key",4\n'))
 
 
 def test_rows_between_stray_quotes_are_each_rejected_and_keep_their_checksum():

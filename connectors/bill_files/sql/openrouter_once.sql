@@ -1,5 +1,5 @@
 -- Makes `distinct_requests`: one row per request, however many downloads have it. Without an id, equal rows in one
--- file are separate requests. Returns each file's first and last day.
+-- file are separate requests. Returns each file's first and last day, and the day of its last row.
 create table distinct_requests as
 with numbered as (
     select
@@ -40,4 +40,4 @@ select
 from (from identified union all from unidentified)
 order by day;
 
-select file, min(created_at::date), max(created_at::date) from requests group by file;
+select file, min(created_at::date), max(created_at::date), arg_max(created_at::date, rowid) from requests group by file;
