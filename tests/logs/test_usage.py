@@ -194,6 +194,27 @@ def test_usage_that_is_known_to_leave_out_a_cost_is_in_doubt(read):
     assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}
 
 
+def test_a_total_that_may_leave_out_the_cache_does_not_put_it_inside_the_input(read):
+    plain = {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}
+    lines = native(
+        small=plain | {"cache_read_input_tokens": 30},
+        writes=plain | {"cacheWriteInputTokens": 30},
+        large=plain | {"cache_read_input_tokens": 300},
+        counted=plain | {"cache_read_input_tokens": 30, "total_tokens": 135},
+        part=plain | {"input_tokens_details": {"cached_tokens": 30}},
+    )
+    columns = "input_tokens, usage_doubt is not null"
+    assert read("native", lines, columns) == {
+        "small": (100, True),
+        "writes": (100, True),
+        "large": (100, False),
+        "counted": (100, False),
+        "part": (70, False),
+    }
+    strands = {"gen_ai.usage.cache_read_input_tokens": 30, "gen_ai.usage.total_tokens": 100}
+    assert read("otel", [span("a", "", strands, tokens=100)], columns) == {"t1:a": (70, True)}
+
+
 def test_two_names_for_one_count_must_agree(read):
     plain = {"input_tokens": 50, "output_tokens": 5}
     doubted = native(

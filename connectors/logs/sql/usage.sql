@@ -246,8 +246,7 @@ presumed as (
     from sized
 ),
 
--- A stated total settles it: the nearest way that comes to the total is taken. Some totals leave out a cache that is
--- beside the input.
+-- A stated total settles it: the nearest way that comes to the total is taken.
 tied as (
     select
         *,
@@ -257,6 +256,20 @@ tied as (
             if all_beside(parts, xor(usual, change) | (forced & 1)) = gap
         ][1] end as tying
     from presumed
+),
+
+-- But some totals leave out a cache that is beside the input, as Strands's do for Claude. So a total with no room for a
+-- cache that is only listed on its own settles nothing about it, and the names decide.
+weighed as (
+    select
+        *,
+        case when gap is not null and tying & 4 = 0 and parts.cache > 0 then not list_contains(present, 'cached') and if(
+            list_contains(present, 'prompt'),
+            model ilike '%claude%' and list_contains(present, 'read') and not list_contains(present, 'write'),
+            not list_contains(present, 'written')
+        ) end as may_omit_cache,
+        coalesce(tying | if(may_omit_cache, usual & 4, 0), usual) as way
+    from tied
 ),
 
 settled as (
@@ -276,7 +289,7 @@ settled as (
             }
             for kind in ['audio', 'image', 'video']
         ] end as media
-    from (select *, coalesce(tying, usual) as way from tied)
+    from weighed
 ),
 
 fitted as (
@@ -292,7 +305,7 @@ select
     * exclude (
         own_steps, hides_writes, has_chat_details, present, meanings, names, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
-        output_parts, gap, writes_counted, forced, usual, tying, way, uncached, produced, media, media_fit
+        output_parts, gap, writes_counted, forced, usual, tying, may_omit_cache, way, uncached, produced, media, media_fit
     ),
     case when present is not null then {
         names_counts: list_contains(present, 'input') or list_contains(present, 'prompt') or list_contains(present, 'output'),
@@ -332,6 +345,7 @@ select
                 or given(counts, 'prompt') - given(counts, 'input') not in (0, reads, reads + writes)
             ) then 'it gives one count under two names, and they differ'
             when tying is null then 'its counts do not come to its stated total'
+            when may_omit_cache then 'either its input includes its cached tokens, or its total leaves them out'
             when omits_writes and writes between 1 and uncached and gap is distinct from writes
                 then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'
             when not media_fit then 'its audio, image or video tokens do not fit in its counts'
