@@ -4,6 +4,7 @@ A stage works in a schema of its own, outside the warehouse, where each table th
 refuses to read an undeclared table, or to change another stage's.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from tieout.schemas.warehouse import TABLES
 
 # What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
+NEEDS = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
 UNBOUND = (
     "with (defer_binding)"  # a view is bound wherever it is read, so binding it as it is made is a waste
 )
@@ -63,7 +65,10 @@ class Work:
                 self.keep(name, name, **values)
 
     def keep(self, table: str, file: str, **values: Any) -> None:
-        execute(self.connection, f"create or replace table {table} as {self.sql.text(file)}", **values)
+        select = self.sql.text(file)
+        if self.is_empty(file, **values):
+            select = f"from (\n{select}) limit 0"
+        execute(self.connection, f"create or replace table {table} as {select}", **values)
 
     def view(self, *names: str) -> None:
         """For rows that are many, and cheaper to work out where they are read than to hold."""
@@ -72,9 +77,12 @@ class Work:
 
     def add(self, table: str, file: str | None = None, **values: Any) -> int:
         """Add a file's rows to a table, and count them. The file must give every column, even one that can be null."""
+        target = self.own(table)
+        if self.is_empty(file or table, **values):
+            return 0
         columns = dtypes(TABLES[table]) if table in TABLES else self.connection.table(table).columns
         names = ", ".join(f'"{column}"' for column in columns)
-        insert = f"insert into {self.own(table)} select {names} from (\n{self.sql.text(file or table)})"
+        insert = f"insert into {target} select {names} from (\n{self.sql.text(file or table)})"
         [(count,)] = execute(self.connection, insert, **values).fetchall()
         return int(count)
 
@@ -85,13 +93,20 @@ class Work:
         self.connection.unregister("given_rows")
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        return self.sql.run(self.connection, file, **values).fetchall()
+        return (
+            [] if self.is_empty(file, **values) else self.sql.run(self.connection, file, **values).fetchall()
+        )
+
+    def is_empty(self, file: str, **values: Any) -> bool:
+        """By what the file says of itself. Planning a long select takes far longer than running it on a few rows."""
+        needs = NEEDS.search(self.sql.text(file))
+        return bool(needs and not any(self.has_rows(rows, **values) for rows in needs[1].split(";")))
 
     def rows(self, table: str) -> list[tuple[Any, ...]]:
         return self.connection.table(table).fetchall()
 
-    def has_rows(self, table: str) -> bool:
-        return bool(self.connection.table(table).limit(1).fetchall())
+    def has_rows(self, rows: str, /, **values: Any) -> bool:
+        return bool(execute(self.connection, f"select 1 from {rows} limit 1", **values).fetchall())
 
     def forget(self, table: str, condition: str = "true") -> None:
         self.connection.execute(f"delete from {self.own(table)} where {condition}")

@@ -112,6 +112,8 @@ def load_logs(work: Work) -> None:
 
 def load_outcomes(work: Work) -> None:
     manifest, days = work.inputs.manifest, work.plan.outcome_days
+    if not days:
+        return
     names = [name for category in ("outcome", "rejected") for name in manifest.stored_names(category, days)]
     view_lines(work.connection, work.inputs.store, manifest, names)
     results = ({"result": result, "outcome": name} for result, name in work.inputs.config.outcomes.items())

@@ -1,5 +1,6 @@
 -- A row per bill line, key, attempt, kind of call and method or cause. Pieces are added up before they take on their
 -- line's names.
+-- Empty without rows in: charges
 with own as (
     select *, min(charge_id) over (partition by provider, day, line_id, workspace, api_key_id) as first_id
     from named_charges

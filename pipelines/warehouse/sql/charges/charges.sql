@@ -1,5 +1,6 @@
 -- A row per charge: a bill line, or one key's share of it where only the usage report tells keys apart. `pico` is its
 -- amount in picodollars, `units` the provider's own count where there is one, and `list_value` its worth at list price.
+-- Empty without rows in: ledger
 with by_key as (
     select
         provider, day, line_id, scope_id, api_key_id,

@@ -1,6 +1,7 @@
 -- A row per model, day and component that a bill with no units charges at other than the expected rate. Where three
 -- kinds of token on a key, or two at the expected rate, are in one exact proportion to the logs, the logs are that key's
 -- calls: others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
+-- Empty without rows in: ledger where quantity is null and day in (from context_days)
 with billed as (
     select
         provider, day, model_key, api_key_id, grouping(api_key_id) as is_whole, component,

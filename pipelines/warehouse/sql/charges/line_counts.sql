@@ -1,5 +1,6 @@
 -- A row per bill line and count that it charges for. Lines can be finer than the usage report, and then they share a
 -- count by the units that their amounts imply.
+-- Empty without rows in: counts
 with matches as (
     select
         line.provider, line.day, line.line_id,

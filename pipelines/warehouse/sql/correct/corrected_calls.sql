@@ -1,4 +1,5 @@
 -- A row per call that a correction changes, as it was logged, with the changes.
+-- Empty without rows in: corrections; copies
 with days as (
     select provider, day, list(fix) as fixes
     from (

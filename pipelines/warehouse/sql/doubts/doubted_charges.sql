@@ -1,5 +1,6 @@
 -- A row per charge and reason that its split among calls may be wrong, with the least and the most that they may have
 -- cost, as multiples of what they were given.
+-- Empty without rows in: claim_amounts
 with used as (
     select
         charge.*,

@@ -1,4 +1,5 @@
 -- A row per tagged charge and reason that its task may have been left too much or too little of it.
+-- Empty without rows in: matched_charges where tagged_task is not null
 with keyless as (
     select charge_id, sum(claim_amounts.pico) as keyless_pico
     from claim_amounts

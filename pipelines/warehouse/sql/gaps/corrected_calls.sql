@@ -1,4 +1,5 @@
 -- A row per correction that a setting would end. A batch that is billed a day later needs none.
+-- Empty without rows in: corrected_calls
 with sized as (
     select
         fix.*,

@@ -1,4 +1,5 @@
 -- A row per model and day with usage that the logs or the provider counted, and that the bill does not charge for.
+-- Empty without rows in: judged_claims where unplaced > 0; counts anti join line_counts using (count_id)
 with logged as (
     select
         provider, day, model_key, model, component,

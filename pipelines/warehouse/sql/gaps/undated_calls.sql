@@ -1,4 +1,5 @@
 -- A row per model with calls that have no timestamp.
+-- Empty without rows in: target_days where day = filed_day(null)
 with valued as (
     select provider, model, sum(estimated_usd) as impact_usd
     from estimates

@@ -1,5 +1,6 @@
 -- A row per model and day with calls that lost their usage, or steps that no spend could be joined to. A log of times
 -- alone is no finding, unless its clock is hours off.
+-- Empty without rows in: step_results; open_activity
 with found as (
     select provider, day, model, task_id, source_file, is_placed, hours_off, steps
     from step_results

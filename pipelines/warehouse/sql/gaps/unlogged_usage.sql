@@ -1,4 +1,5 @@
 -- A row per model and day of which the provider counted more than the logs hold. A key that no call claims has its own.
+-- Empty without rows in: leftovers
 with keyed as (
     select *, if(is_claimed, null, api_key_id) as stray_key
     from leftovers

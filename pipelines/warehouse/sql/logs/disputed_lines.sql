@@ -1,5 +1,6 @@
 -- A row per line whose request id may stand for several calls, with the number of its call among them. `id_reuse` is
 -- 'apart' where the lines are not all copies, and 'merged' where they were taken for copies and might not be.
+-- Empty without rows in: repeated_lines
 with sharing as not materialized (
     select
         *,

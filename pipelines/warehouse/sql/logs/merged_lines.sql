@@ -1,5 +1,6 @@
 -- A row per repeated line, from all its copies. The copy with the largest usage gives the counts, unless a format knows
 -- better. The earliest copy that has a field gives the field, but a task named outright beats one that a format assumed.
+-- Empty without rows in: repeated_lines
 with copies as (
     select
         *,

@@ -1,5 +1,6 @@
 -- A row per claim and charge that it may be on, with the round in which it tries: the better the evidence, the earlier.
 -- `shift` is the days from the calls to the bill. Calls that the first pass wholly placed are left out of the second.
+-- Empty without rows in: charge_lookups where is_first_pass = $is_first_pass
 with open_families as (
     select family_id
     from claims

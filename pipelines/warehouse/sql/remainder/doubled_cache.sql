@@ -1,5 +1,6 @@
 -- A row per model and day whose logged input exceeds the billed input by about the cached tokens: the log's input includes
 -- them. It may count them again as cached, or leave the bill's cache lines with no claim.
+-- Empty without rows in: matched_claims where off_bill is null and unplaced > 0
 with excess as (
     select
         provider, day, model_key,

@@ -1,4 +1,5 @@
 -- A row per charge with dollars that no method placed, and their cause.
+-- Empty without rows in: untagged_charges where pico_left <> 0
 with days as (
     select provider, day, bool_or(is_counted) as has_usage_report from matched_charges group by all
 ),

@@ -1,5 +1,6 @@
 -- A row per whole day's bill, key, hour, model and kind of token, with what the provider counted. Where no usage report
 -- counts it, that is the bill's own units, or its dollars over the list price. `usd` is null where those do not tell kinds apart.
+-- Empty without rows in: bill_days where billed_usd is not null
 with whole_days as (
     from bill_days
     anti join (from ledger where last_day is not null) as period

@@ -1,5 +1,6 @@
 -- A row per tagged charge and attempt. Its task gets all that other tasks' calls have not.
 -- The task's calls that day, or else its steps, say only which attempts it was for.
+-- Empty without rows in: open_charges where tagged_task is not null
 with counted as (
     select provider, day, task_id, attempt, caller_id, greatest(1, sum(attempt_units.units * coalesce(to_pico(rate), 1))) as weight
     from attempt_units

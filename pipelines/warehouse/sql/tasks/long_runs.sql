@@ -1,5 +1,6 @@
 -- A row per task with a long run, which is one attempt's calls to one model: what re-sent history cost, and what caching
 -- could have saved.
+-- Empty without rows in: costs where model_calls >= 10
 with long_tasks as (
     select task_id, input_usd + cache_read_usd + cache_write_usd as paid_usd
     from task_costs

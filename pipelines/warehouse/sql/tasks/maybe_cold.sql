@@ -1,5 +1,6 @@
 -- A row per long task of the batch whose totals leave room for costly cache misses. Only these are replayed call by call
 -- in a run. With no miss, an attempt pays in full for no more tokens than its longest prompt holds.
+-- Empty without rows in: costs where model_calls >= 10
 with long_tasks as (
     select task_id, cache_read_tokens, total_usd, input_usd + cache_write_usd as fresh_usd
     from task_costs
