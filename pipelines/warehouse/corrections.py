@@ -1,8 +1,8 @@
 """The stage that finds `corrections`, day by day, and the one that works out which days they reach."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import date
-from itertools import permutations
+from itertools import accumulate, permutations
 
 import polars as pl
 
@@ -28,6 +28,7 @@ from tieout.schemas.reconciliation import Corrections
 from tieout.schemas.table import dtypes
 
 DayOf = tuple[str, date]  # a provider's
+LINES_AHEAD = 30_000
 
 
 def screen_logs(work: Work) -> None:
@@ -126,10 +127,27 @@ def load_hours(work: Work, provider: str, account: Account, day: date) -> None:
     account.loaded_days.add(day)
     if not account.sources[day]:
         return
-    may_have_copies = len(account.sources[day]) > 1 or account.is_exceeded(day)
-    rows = work.fetch("logged_hours", provider=provider, day=day, may_have_copies=may_have_copies)
-    for *stream, hour, model, kind, usd in rows:
+    if day not in account.fetched_hours:
+        fetch_hours(work, provider, account, day)
+    for *stream, hour, model, kind, usd in account.fetched_hours.pop(day):
         account.hourly[Stream(*stream)][first_hour(day) + hour][model, kind] = usd
+
+
+def fetch_hours(work: Work, provider: str, account: Account, first: date) -> None:
+    """Small days are fetched ahead of need, since a query for each would take longer."""
+    lines: Counter[date] = Counter()
+    for file in work.inputs.manifest.stored.values():
+        lines[file.day] += file.rows
+    later = sorted(day for day, sources in account.sources.items() if sources and day > first)
+    totals = accumulate(lines[day] for day in later)
+    days = [first, *(day for day, total in zip(later, totals, strict=True) if total <= LINES_AHEAD)]
+    suspects = [day for day in days if len(account.sources[day]) > 1 or account.is_exceeded(day)]
+    account.fetched_hours = {day: [] for day in days}
+    rows = work.fetch(
+        "logged_hours", provider=provider, first_day=first, last_day=days[-1], suspect_days=suspects
+    )
+    for day, *row in rows:
+        account.fetched_hours.setdefault(day, []).append(row)
 
 
 def list_reach(work: Work) -> None:

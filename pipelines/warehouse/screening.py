@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from itertools import accumulate, combinations, product, starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tieout.connectors.days import DAY
 from tieout.pipelines.warehouse.tallies import CountedDay, Tally, added, beyond, tallies, worth
@@ -90,6 +90,7 @@ class Account:
     near_midnight_usd: dict[date, float] = field(default_factory=lambda: defaultdict(float))
     # Hours are loaded only around the days that need explaining.
     loaded_days: set[date] = field(default_factory=set)
+    fetched_hours: dict[date, list[Any]] = field(default_factory=dict)  # rows that wait to be loaded
     hourly: dict[Stream, dict[int, Tally]] = field(default_factory=lambda: defaultdict(tallies))
     windows: dict[tuple[Stream, int], Tally] = field(default_factory=dict)
 

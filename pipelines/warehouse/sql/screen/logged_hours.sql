@@ -1,13 +1,13 @@
--- A row per stream, hour, model and kind of token that one day's calls have. Input that is large enough to include the
+-- A row per day, stream, hour, model and kind of token that some days' calls have. Input that is large enough to include the
 -- cached tokens is cut into portions, so that those can be taken away.
 with logged as not materialized (
     select call.*
     from calls as call
     left join bill_days using (provider, day)
-    where provider = $provider and day = $day and is_billable(call, covers_until)
+    where provider = $provider and day between $first_day and $last_day and is_billable(call, covers_until)
 ),
 
-suspects as not materialized (from logged where $may_have_copies),
+suspects as not materialized (from logged where len($suspect_days::date[]) > 0 and list_contains($suspect_days::date[], day)),
 
 grouped as (
     select
@@ -24,7 +24,7 @@ grouped as (
 counts as (
     select
         provider, day, log_source, is_batch, hour, model,
-        if(count(distinct payer) over () <= 50, payer, null) as payer,
+        if(count(distinct payer) over (partition by day) <= 50, payer, null) as payer,
         unnest([if(is_copy, 'copy', 'call'), 'reads_inside', 'writes_inside']) as portion,
         unnest([fresh - reads_inside - writes_inside, reads_inside, writes_inside]) as fresh,
         unnest([cached, 0, 0]) as cached,
@@ -32,4 +32,4 @@ counts as (
     from grouped
 )
 
-select log_source, payer, is_batch, portion, hour, model_key, kind, steady_sum(usd) from as_tallies('counts') group by all order by all
+select day, log_source, payer, is_batch, portion, hour, model_key, kind, steady_sum(usd) from as_tallies('counts') group by all order by all
