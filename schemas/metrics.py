@@ -113,13 +113,18 @@ class Trials(Table):
     runs: int = required(
         "How many runs or releases started it from its first attempt. The row has only the last that was judged."
     )
+    may_be_rerun: bool = required(
+        "Whether its first attempt went on after a verdict, with no new run or release, and was judged again."
+    )
     first_at: Instant = optional("First activity, UTC.")
     last_at: Instant = optional("Last activity, UTC.")
     certainty: str = required(
-        "unknown if one of its calls has no cost, exact if its task is, or else approximate."
+        "unknown if one of its calls has no cost, exact if its task is and it is surely one run, or else approximate."
     )
     total_usd: Usd = required("What the work cost.")
-    low_usd: Usd = required("The low end of its share of the task's range.")
+    low_usd: Usd = required(
+        "The low end of its share of the task's range, for only the last run if it may be a rerun."
+    )
     high_usd: Usd = optional("The high end. Null where there is no bound.")
 
 

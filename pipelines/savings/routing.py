@@ -306,6 +306,11 @@ def describe_left_out(
         notes.append(
             f"For {plural(count, 'trial')} that ran in several runs or releases, only the last that was judged counts."
         )
+    if count := sum(trial.maybe_reruns for cohort in sample for trial in cohort.trials.values()):
+        notes.append(
+            f"{plural(count, 'trial')} went on after a verdict, which may be a retry or a rerun. The figures count "
+            "all that work, and the ranges go down to the last run. Log a new attempt or run_id to settle it."
+        )
     if any(trial.low_usd != trial.high_usd for cohort in sample for trial in cohort.trials.values()):
         notes.append(
             "Some costs are not exact. The advice takes them as shown, and the ranges hold their doubt."

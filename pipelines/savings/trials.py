@@ -26,6 +26,7 @@ class Trial(NamedTuple):
     is_known: bool  # it has an outcome and a cost
     is_first: bool
     reruns: int
+    maybe_reruns: int
     usd: Decimal
     low_usd: Decimal
     high_usd: Decimal  # infinite where there is no bound

@@ -70,6 +70,7 @@ def lab(new_team):
         ("both", ("monday", "tuesday"), (True, False)),
         ("unfinished", ("monday", "tuesday"), (True, None)),
         ("unnamed", (None, None), (True, False)),
+        ("was-rejected", (None, None), (False, True)),
     ):
         for day, usd, run_id, passed in zip(
             (NEXT_DAY - timedelta(1), NEXT_DAY), (1, 2), run_ids, results, strict=True
@@ -79,6 +80,17 @@ def lab(new_team):
             if passed is not None:
                 line = {"task_id": f"twice-{task}", "event": "outcome", "result": result(passed)}
                 team.write(line | {"variant": "cheap", "timestamp": timestamp})
+    for day, usd in ((NEXT_DAY - timedelta(1), 1), (NEXT_DAY, 2)):
+        for story, variant, hour in (
+            ("again", "cheap", "09"),
+            ("again", "dear", "10"),
+            ("alone", "cheap", "09"),
+        ):
+            team.task(
+                f"{story}-1", usd, None, variant=variant, day=day, clock=f"{hour}:00", labels={"story": story}
+            )
+            line = {"task_id": f"{story}-1", "event": "outcome", "result": result(usd == 2)}
+            team.write(line | {"timestamp": at(f"{hour}:30", day).isoformat()})
     team.run()
     return team
 
@@ -113,9 +125,21 @@ def test_a_reruns_cost_and_outcome_are_of_one_run(lab):
         ("both", "rejected", 2),
         ("unfinished", "accepted", 1),
         ("unnamed", "open", 3),
+        ("was-rejected", "accepted", 3),
     ]
     monday = "trials_by('variant', labelled := [['run_id', 'monday']])"
     assert lab.rows(trials.format(monday)) == [("both", "accepted", 1), ("unfinished", "accepted", 1)]
+
+
+def test_a_retry_that_may_be_a_rerun_costs_from_its_last_run_to_both(lab):
+    doubted = "select task_id, outcome, low_usd, total_usd from trials where may_be_rerun"
+    assert sorted(lab.rows(doubted)) == [
+        *[("again-1", "open", 2, 3)] * 2,
+        ("alone-1", "accepted", 2, 3),
+        ("twice-unnamed", "open", 2, 3),
+        ("twice-was-rejected", "accepted", 2, 3),
+    ]
+    assert "1 trial went on after a verdict" in " ".join(route(lab, "alone", "--ladder", "cheap")["notes"])
 
 
 def test_on_a_suite_the_lever_saves_against_the_baseline_and_not_against_every_run(lab):

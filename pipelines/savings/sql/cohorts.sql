@@ -28,6 +28,7 @@ select
     name, is_accepted, is_known,
     name is not distinct from opener as is_first,
     count(*) filter (runs > 1) as reruns,
+    count(*) filter (may_be_rerun) as maybe_reruns,
     sum(total_usd) as usd,
     sum(low_usd) as low_usd,
     case when count(high_usd) = count(*) then sum(high_usd) end as high_usd,

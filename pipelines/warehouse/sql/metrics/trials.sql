@@ -13,7 +13,7 @@ with pieces as (
 -- A null name is for the outcome lines that give none.
 lines as not materialized (
     select
-        task_id, release, run_id, timestamp, read_order, outcome,
+        task_id, attempt, release, run_id, timestamp, read_order, outcome,
         case field
             when 'variant' then variant when 'role' then role when 'release' then release when 'run_id' then run_id
             else json_extract_string(labels, '/' || field)
@@ -88,6 +88,7 @@ added as (
         min(first_at) as first_at,
         max(last_at) as last_at,
         min(attempt) as first_attempt,
+        arg_max(last_at, (-attempt, last_at)) as first_attempt_ends_at,
         arg_max(
             {outcome: attempt_outcome, attempt: attempt, release: release, variant: case when field <> 'variant' then variant end},
             (attempt_outcome <> 'open', coalesce(attempt, 0), coalesce(last_at, '-infinity'), attempt_outcome)
@@ -106,16 +107,44 @@ added as (
     group by task_id, name
 ),
 
--- Work that was accepted, then done and judged again with nothing to tell the runs apart, has the cost of both.
+-- Verdicts that name no value show a repeat only where the task has more of them than attempts.
+overjudged as (
+    select task_id, trials
+    from (from verdicts where name is null)
+    join (select task_id, sum(attempts * runs) as tries, count(*) as trials from added group by task_id) using (task_id)
+    where lines > tries
+),
+
+-- A first attempt that went on after a verdict, and was judged again, was either retried or started over.
 repeats as (
-    select task_id, name
+    select
+        added.task_id, added.name, last_at as ends_at,
+        attempts = 1 and first(outcome order by timestamp nulls last, read_order) = 'accepted' as was_accepted,
+        -- Accepted work is not retried. And among several values, a second verdict that names none could be any one's.
+        was_accepted or any_value(trials) > 1 and count(line.name) = 0 as is_unjudged,
+        max(timestamp) filter (timestamp < first_attempt_ends_at) as judged_at
     from added
-    join lines using (task_id, name)
-    semi join (from verdicts where lines > 1) using (task_id, name)
-    where coalesce(timestamp >= first_at, runs = 1)
-    group by task_id, name, first_at, last_at, attempts
-    having attempts = 1 and count(*) > 1 and first(outcome order by timestamp nulls last, read_order) = 'accepted'
-        and coalesce(min(timestamp) < last_at, first_at::date < last_at::date)
+    semi join (select task_id from verdicts where lines > 1) using (task_id)
+    left join overjudged using (task_id)
+    join lines as line on line.task_id = added.task_id
+    where coalesce(line.name = added.name, overjudged.task_id is not null and timestamp is not null)
+        and coalesce(timestamp >= first_at, runs = 1)
+    group by added.task_id, added.name, first_at, last_at, attempts
+    having count(*) > count(distinct attempt) and case
+        when count(timestamp) > 0 then judged_at is not null
+        when was_accepted then first_at::date < last_at::date
+        else count(*) > attempts and first_at < last_at
+    end
+),
+
+-- If it was started over, it cost no less than the work that began after that verdict.
+last_runs as (
+    select
+        task_id, name, is_unjudged,
+        coalesce(sum(low_usd) filter (is_wanted and first_at > judged_at and last_at <= ends_at), 0) as least_usd
+    from repeats
+    join pieces using (task_id, name)
+    group by task_id, name, is_unjudged
 ),
 
 -- Values that share an attempt share its outcome, which says nothing of any one of them.
@@ -129,14 +158,16 @@ crowds as (
 select
     added.task_id, added.name,
     case
-        when repeats.task_id is not null then 'open'
+        when is_unjudged then 'open'
         when run_outcome is not null then run_outcome
         when field = 'variant' and (named.lines > 0 or unnamed.lines >= sharers) then judged['outcome']
         else coalesce(named.named_outcome, case when sharers is null then judged['outcome'] end, 'open')
     end as outcome,
-    first_attempt, attempts, runs, first_at, last_at, certainty, total_usd, low_usd, high_usd
+    first_attempt, attempts, runs, least_usd is not null as may_be_rerun, first_at, last_at,
+    case when may_be_rerun and certainty = 'exact' then 'approximate' else certainty end as certainty,
+    total_usd, coalesce(least_usd, low_usd) as low_usd, high_usd
 from added
-left join repeats on repeats.task_id = added.task_id and repeats.name = added.name
+left join last_runs on last_runs.task_id = added.task_id and last_runs.name = added.name
 left join verdicts as named on named.task_id = added.task_id and named.name = added.name
 left join (from verdicts where name is null) as unnamed on unnamed.task_id = added.task_id
 left join crowds
