@@ -94,7 +94,10 @@ class TimestampRanges(ProviderDay):
 
 
 class Estimates(Table):
-    """One row per attempt, kind of call, day and component whose cost is not billed money, and reason why."""
+    """One row per attempt, kind of call, day and component whose cost is not billed money, and reason why.
+
+    Calls with no task are also told apart by key and owner.
+    """
 
     provider: str = optional("The provider that the calls went to.")
     day: date = optional("UTC day of the calls. Null if undated.")
@@ -103,6 +106,10 @@ class Estimates(Table):
     task_id: str = optional("The task. Null where the calls name none.")
     attempt: int = required("The attempt.")
     caller_id: int = optional("Which of the attempt's calls, as in `spend`.")
+    api_key_id: str = optional("For calls with no task, the one key that their lines or their source name.")
+    owner_labels: str = optional(
+        "For calls with no task, the labels of their key's or scope's owner, as a JSON object."
+    )
     reason: str = required("Why: one of the codes in `task_doubts`, or logged_fee.")
     estimated_usd: Usd = optional(
         "List price, or the logged fee. Calls that a day's bill leaves out are at its billed rate. Null where unknown."

@@ -46,7 +46,7 @@ GRAINS = {
     "allocations": "provider day line_id workspace api_key_id task_id attempt caller_id method cause",
     "timestamp_ranges": "provider day task_id",
     "corrections": "provider day reason log_source payer since_minute",
-    "estimates": "provider day model component task_id attempt caller_id reason",
+    "estimates": "provider day model component task_id attempt caller_id api_key_id owner_labels reason",
     "restatements": "provider day seen_at previous_usd current_usd",
     "ledger": "provider day line_id",
     "provider_usage": f"{METERED} {TERMS} context_window starts_at ends_at",

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from typing import Self
@@ -78,9 +78,14 @@ def forecast_month(
         values = defaultdict(list)
         for row in spend(by):
             values[row["name"]].append(row)
-        groups = [
-            {"name": value, **landing(rows, providers, days[0], today)} for value, rows in values.items()
-        ]
+        groups = []
+        for value, rows in values.items():
+            # One provider does not wait for another's days.
+            own = [
+                replace(each, open_days=[]) if by == "provider" and each.name != value else each
+                for each in providers
+            ]
+            groups.append({"name": value, **landing(rows, own, days[0], today)})
         result[f"by_{by}"] = sorted(groups, key=lambda group: group["total_usd"], reverse=True)
     return result
 

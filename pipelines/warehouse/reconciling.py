@@ -14,9 +14,10 @@ MOST_OFFERS = 4  # in a round: what a full charge turns down is offered again to
 FITTING_ROUNDS = 8  # more fit the noise
 
 
-def cut_charges(work: Work) -> None:
+def name_payers(work: Work, table: str, file: str) -> None:
+    """Make a table of the payers that a file lists, each with the task of its tag and the labels of its owner."""
     config = work.inputs.config
-    payers = list(starmap(Payer, work.fetch("payers"))) if config.tags or config.owners else []
+    payers = list(starmap(Payer, work.fetch(file))) if config.tags or config.owners else []
     tags, owners = Directory(config.tags), Directory(config.owners)
     rows = (
         payer._asdict()
@@ -28,7 +29,11 @@ def cut_charges(work: Work) -> None:
         }
         for payer in payers
     )
-    work.load("tagged_payers", dict.fromkeys([*Payer._fields, "task_id", "owner_labels"], pl.String), rows)
+    work.load(table, dict.fromkeys([*Payer._fields, "task_id", "owner_labels"], pl.String), rows)
+
+
+def cut_charges(work: Work) -> None:
+    name_payers(work, "tagged_payers", "payers")
     work.make("counts", "line_counts", "implied_rates", "charges", "unlisted_names")
 
 
@@ -82,3 +87,9 @@ def gather_allocations(work: Work) -> None:
     work.make("allocations")
     if work.has_rows("merged_requests"):
         work.add("allocations", "merged_allocations")
+
+
+def estimate(work: Work) -> None:
+    work.make("billed_rates", "judged_claims")
+    name_payers(work, "logged_payers", "logged_payers")
+    work.make("estimates")

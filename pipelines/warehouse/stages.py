@@ -161,7 +161,7 @@ STAGES = (
             claim_amounts doubled_cache
         """),
         writes=["estimates", "judged_claims", "billed_rates"],
-        run=["billed_rates", "judged_claims", "estimates"],
+        run=reconciling.estimate,
         replaces="target_days",
     ),
     Stage(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
-from scenario import DAY, MILLION, OPUS, at
+from scenario import DAY, MILLION, NEXT_DAY, OPUS, at
 
 from tieout.pipelines.orchestration.alerts import tripped_gates
 from tieout.pipelines.orchestration.budgets import check_budgets
@@ -85,6 +85,44 @@ def test_a_bill_that_is_one_total_is_not_added_to_its_own_calls(team):
         "coder": (7, 10, 10),
         None: (20, 20, 23),
     }
+
+
+def test_an_owners_calls_count_in_its_month_before_they_are_billed(team):
+    """The config names one key. Only the first day's bill says that another is in an owned workspace."""
+    lab = '[[owners]]\nprovider = "anthropic"\nscope_id = "lab"\nlabels = { team = "research" }\n'
+    team.configure(lab + CONFIG, source='provider = "anthropic"')
+    team.bill(1, model="flat", api_key_id="bench", scope_id="lab", quantity=MILLION)
+    for key, cost in (("notebook", 4), ("bench", 16), ("fleet", 64), (None, 128)):
+        team.call(None, model="flat", input_tokens=cost * MILLION, api_key_id=key, day=NEXT_DAY)
+    team.run()
+    with open_warehouse(team.project) as warehouse:
+        month = forecast_month(warehouse, Selection(where=(("team", "research"),)), TODAY)
+        whole = forecast_month(warehouse, Selection(), TODAY, "team")
+    assert (month["billed_usd"], month["spent_usd"]) == (1, 21)
+    assert {each["name"]: each["spent_usd"] for each in whole["by_team"]} == {"research": 21, None: 192}
+
+
+def test_a_providers_month_has_the_range_of_its_own_bill(team):
+    """Anthropic's bills are shared by time between two tasks. Later comes a provider with too few days for a range."""
+    team.configure(source='provider = "anthropic"')
+    for day in (DAY + timedelta(days=offset) for offset in range(7)):
+        team.bill(2, day=day, component="output")
+        for task, clock in (("A", "01:00"), ("A", "02:00"), ("B", "20:00")):
+            team.call(f"{task}-{day}", day=day, clock=clock, model=None, action="llm_call")
+    team.run()
+
+    def landed(chosen, by=None):
+        with open_warehouse(team.project) as warehouse:
+            month = forecast_month(warehouse, chosen, date(2026, 12, 8), by)
+        own = month["by_provider"][0] if by else month
+        return [own[name] for name in ("spent_low_usd", "spent_high_usd", "low_usd", "high_usd")]
+
+    whole = landed(Selection())
+    assert whole[:2] == [14, 14] and whole[2] < 62 < whole[3]
+    assert landed(Selection(), "provider") == landed(Selection(where=(("provider", "anthropic"),))) == whole
+    team.call("C", provider="openai", model="gpt-5", input_tokens=1000, day=date(2026, 12, 7))
+    team.run()
+    assert landed(Selection())[3] is None and landed(Selection(), "provider") == whole
 
 
 def test_a_credit_with_no_line_item_is_not_projected(team):

@@ -2,4 +2,5 @@
 select unnest(map_keys(labels)) as name from spend
 union select unnest(map_keys(labels)) from task_costs
 union select unnest(map_keys(labels)) from unplaced_between()
+union select unnest(json_keys(owner_labels)) from estimates
 order by name;
