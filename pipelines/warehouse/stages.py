@@ -170,6 +170,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
+            tool_calls
         """),
         writes=["task_doubts"],
         run=[

@@ -11,13 +11,17 @@ suspects as not materialized (
 ),
 
 -- Overlapping exports: one task's call, to the instant and the token, in two logs of a source. That needs no bill to show it.
+-- With no time, or in another source, it may be a second call; and of calls that no bill holds, nothing else will say.
 -- A file's name does not tell logs apart: it passes from one to the next.
 without_ids as not materialized (
     select
         *, call_id(call) as call_id, hash(source_file, log_head) as log,
-        hash(log_source, timestamp, task_id, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens) as content
+        hash(
+            if(timestamp is null or is_subscription, null, log_source), is_subscription,
+            timestamp, task_id, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens
+        ) as content
     from calls as call
-    where request_id is null and day in (from context_days) and output_tokens + prompt_tokens(call) > 0 and not is_subscription
+    where request_id is null and filed_day(day) in (from context_days) and output_tokens + prompt_tokens(call) > 0
 ),
 
 in_several as (
@@ -28,9 +32,13 @@ in_several as (
 
 -- Identical calls within a log are separate, so the log that has most of them is kept.
 exported_again as (
-    select call_id, provider, day, log_source, task_id, list_usd, true as is_dropped
+    select
+        call_id, provider, day, log_source, task_id, list_usd,
+        timestamp is not null and log_source = first(log_source) over best_first as is_dropped,
+        if(is_dropped, null, first(log_source) over best_first) as original_source
     from in_several
-    qualify log <> first(log) over (partition by content order by repeats desc, source_file, log_head)
+    window best_first as (partition by content order by repeats desc, source_file, log_head)
+    qualify log <> first(log) over best_first
 )
 
 select *, (provider, day) in (select (provider, day) from corrections where reason = 'copies') as is_dropped

@@ -16,10 +16,11 @@ matched as (
         if agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
             and minute_of(call.timestamp) between fix.since_minute and fix.until_minute - 1
             and (fix.reason <> 'late_batch' or call.service_tier = 'batch')
+            and (fix.reason = 'copies' or not call.is_subscription)
     ] as own
     from unnamed_calls as call
-    join days using (provider, day)
-    where exists (from days) and day >= (select min(day) from days) and not is_subscription
+    join days on days.provider is not distinct from call.provider and days.day = call.day
+    where exists (from days) and call.day >= (select min(day) from days)
 ),
 
 judged as (

@@ -30,7 +30,18 @@ with doubts as (
     union all by name
     select provider, day, task_id, 'possible_copies' as doubt, list_usd as doubted_usd, list_usd as less_usd, 0 as more_usd
     from copies
-    where not is_dropped and original_source is not null and list_usd is not null and day in (from target_days)
+    where not is_dropped and original_source is not null and list_usd is not null and filed_day(day) in (from target_days)
+    union all by name
+    -- Tools have no ids. Two logs in which an attempt starts on a tool at the same instant may be one log and its copy.
+    select day, task_id, 'possible_copies' as doubt, sum(fees_usd) - max(fees_usd) as doubted_usd, doubted_usd as less_usd, 0 as more_usd
+    from (
+        select day, task_id, attempt, tool, source_file, min(first_at) as first_at, sum(tool_fees_usd) as fees_usd
+        from tool_calls
+        where tool_fees_usd > 0 and filed_day(day) in (from target_days)
+        group by all
+    )
+    group by day, task_id, attempt, tool, first_at
+    having count(*) > 1
     union all by name
     -- Copies that name different tasks: either may be the one that was billed.
     select
