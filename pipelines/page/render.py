@@ -23,6 +23,7 @@ from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import routing, summary
 from tieout.schemas import wording
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.doubts import DOUBTS
 
 SQL = SqlFolder(__file__)
 WEEK = timedelta(days=7)
@@ -45,8 +46,11 @@ CODE = re.compile(
 class Replay:
     """How much of the end of a period to replay for savings and routing, which read every call."""
 
-    days: int
+    days: int | None
     calls: int
+
+
+ON_REQUEST = Replay(days=None, calls=500_000)
 
 
 def render_page(
@@ -62,12 +66,16 @@ def render_page(
     steps = grouped(own_records(warehouse, "steps", selection, most=MOST_BARS), "task_id")
     own_records(warehouse, "tasks", selection)
     histogram = own_records(warehouse, "histogram", selection)
+    [(calls,)] = warehouse.table("page_tasks").sum("model_calls").fetchall()
+    if not replay and (calls or 0) > ON_REQUEST.calls:
+        replay = ON_REQUEST
 
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     templates.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
     templates.globals |= {"landing": month, "saving": summary, "routing": routing}
     templates.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
     templates.filters |= {"text": wording.printable, "count": "{:,}".format, "prose": prose}
+    templates.filters["in_words"] = lambda codes: "; ".join(DOUBTS[code] for code in codes)
     return templates.get_template("report.html").render(
         report=figures,
         selection=selection,
@@ -155,9 +163,8 @@ def replayed(
 ) -> Record:
     """Savings and routing, on the same tasks. There are none where even the last day is over the limit."""
     if limit and end:
-        recent = replace(
-            selection, first=max(selection.first or date.min, end - timedelta(days=limit.days - 1))
-        )
+        since = end - timedelta(days=limit.days - 1) if limit.days else date.min
+        recent = replace(selection, first=max(selection.first or date.min, since))
         [fits] = own_records(warehouse, "replayable", recent, end=end, most_calls=limit.calls)
         end = fits["first_day"] and end
         selection = replace(selection, first=fits["first_day"], last=end)

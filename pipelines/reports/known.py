@@ -46,6 +46,11 @@ def describe_runs(runs: list[Record]) -> str:
     return f"{plural(count_days(runs), 'day')} ({when})"
 
 
+def last_problem(runs: list[Record]) -> str:
+    """A problem is told of one day, so among several it says which."""
+    return f"On {runs[-1]['last_day']}: " * (count_days(runs) > 1) + str(runs[-1]["problem"])
+
+
 def bill_caveats(runs: list[Record]) -> dict[str, str]:
     alike: dict[str, dict[str, list[Record]]] = {state: defaultdict(list) for state in BILL_STATES}
     for run in runs:
@@ -53,7 +58,7 @@ def bill_caveats(runs: list[Record]) -> dict[str, str]:
             alike[run["state"]][run["provider"]].append(run)
     return {
         state: " ".join(
-            BILL_STATES[state].format(provider=name, days=describe_runs(own), problem=own[-1]["problem"])
+            BILL_STATES[state].format(provider=name, days=describe_runs(own), problem=last_problem(own))
             for name, own in providers.items()
         )
         for state, providers in alike.items()

@@ -267,12 +267,50 @@ def test_an_empty_period_makes_a_page(browser, fortnight):
     [
         (Replay(days=3, calls=100), "From 2026-12-12 to 2026-12-14: 3 tasks cost $9.00"),
         (Replay(days=28, calls=5), "From 2026-12-10 to 2026-12-14: 5 tasks cost $15.00"),
+        (Replay(days=None, calls=5), "From 2026-12-10 to 2026-12-14: 5 tasks cost $15.00"),
         (Replay(days=28, calls=0), "Savings and routing were not replayed"),
     ],
 )
 def test_a_night_replays_only_so_much_and_says_so(fortnight, limit, expected):
     with open_warehouse(fortnight.project) as warehouse:
         assert expected in re.sub("<[^>]*>", "", render_page(warehouse, Selection(), [], replay=limit))
+
+
+def test_a_page_on_request_is_bounded_only_where_its_period_has_too_many_calls(fortnight, monkeypatch):
+    def savings():
+        fortnight.tieout("report", "--html", path := fortnight.folder / "asked.html")
+        return re.sub("<[^>]*>", "", path.read_text().split('id="savings"')[1].split("</section>")[0])
+
+    assert "15 tasks cost" in savings() and "From 2026" not in savings()
+    monkeypatch.setattr("tieout.pipelines.page.render.ON_REQUEST", Replay(days=None, calls=2))
+    assert "From 2026-12-13 to 2026-12-14: 2 tasks cost $6.00" in savings()
+
+
+def test_the_page_says_doubts_and_gaps_in_words_that_fit(browser, team):
+    team.configure(source='provider = "anthropic"')
+    team.bill(30, model="flat", component="total")
+    team.task("T", 10)
+    team.run()
+    store = open_store(team.project.data_dir)
+    for offset in (1, 2):
+        save_pull(
+            store,
+            "anthropic",
+            NoBill(day(offset), "No cost file covers this day.", is_failure=False),
+            "",
+            NOW,
+        )
+    team.task("U", 20, day=day(1))
+    team.run()
+    with opened(browser, team) as page:
+        text = page.inner_text("main")
+        assert "In doubt: there is no bill for that provider and day." in text
+        assert not re.search(r"missing_bill|collapsed_grouping|no model", text)
+        assert "one total for flat" in text
+        assert "over 2 days. On 2026-12-02: No cost file covers this day" in text
+        assert "(2026-12-02 to 2026-12-03). On 2026-12-03: " in text
+        assert titles(page, "#adds-up .strip")[-1].startswith("2026-12-02 to 2026-12-03")
+        assert "2026-12-01 to 2026-12-03" in page.inner_text(".eyebrow")
 
 
 def test_only_a_page_is_overwritten(fortnight):

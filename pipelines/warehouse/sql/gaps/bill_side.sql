@@ -22,7 +22,7 @@ select
     unattributed_usd,
     null as impact_usd,
     case cause
-        when 'collapsed_grouping' then 'The bill came as one total, with no model or line item'
+        when 'collapsed_grouping' then 'The bill came as one total' || coalesce(' for ' || model || ', with no', ', with no model or') || ' line item'
         when 'no_usage_detail' then 'No usage report counts what was billed as ' || items
         when 'account_charge' then 'The account, and no call, was charged or credited for ' || items
         when 'rounding' then 'The bill rounds each line, and the logs are within a cent of ' || items
