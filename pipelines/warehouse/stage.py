@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import SqlFolder, execute
+from tieout.connectors.sql import SqlFolder, execute, quoted
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.schemas.table import Row, dtypes
 from tieout.schemas.warehouse import TABLES
@@ -20,6 +20,7 @@ from tieout.schemas.warehouse import TABLES
 # What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
 NEEDS = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
+KNOWN_COLUMNS: dict[str, str] = {}  # of the selects that have been empty
 UNBOUND = (
     "with (defer_binding)"  # a view is bound wherever it is read, so binding it as it is made is a waste
 )
@@ -66,9 +67,16 @@ class Work:
 
     def keep(self, table: str, file: str, **values: Any) -> None:
         select = self.sql.text(file)
-        if self.is_empty(file, **values):
-            select = f"from (\n{select}) limit 0"
-        execute(self.connection, f"create or replace table {table} as {select}", **values)
+        if not self.is_empty(file, **values):
+            execute(self.connection, f"create or replace table {table} as {select}", **values)
+        elif select in KNOWN_COLUMNS:
+            execute(self.connection, f"create or replace table {table} ({KNOWN_COLUMNS[select]})")
+        else:
+            execute(
+                self.connection, f"create or replace table {table} as from (\n{select}) limit 0", **values
+            )
+            columns = self.connection.execute(f"describe {table}").fetchall()
+            KNOWN_COLUMNS[select] = ", ".join(f"{quoted(name)} {kind}" for name, kind, *_ in columns)
 
     def view(self, *names: str) -> None:
         """For rows that are many, and cheaper to work out where they are read than to hold."""

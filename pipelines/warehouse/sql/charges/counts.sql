@@ -1,4 +1,5 @@
 -- A row per thing that a provider counted on a day, with its units and list price.
+-- Empty without rows in: provider_usage
 with daily as (
     select * exclude (starts_at, ends_at, quantity, requests), sum(quantity)::double as units
     from provider_usage

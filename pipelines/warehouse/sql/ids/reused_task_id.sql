@@ -1,4 +1,5 @@
 -- A row per task that looks like several jobs under one id. docs/reports.md gives the signs in words.
+-- Empty without rows in: task_costs where duration_seconds >= 3600
 with lasting as (
     select task_id, role, attempts, first_day, last_at, total_usd
     from task_costs

@@ -1,5 +1,6 @@
 -- A row per charge for a request that no call named, where nothing else tells it from others. A bill can have very many,
 -- so the later stages see them as one charge, `merged_id`.
+-- Empty without rows in: charges where request_id is not null
 select *, min(charge_id) over alike as merged_id
 from (
     from charges

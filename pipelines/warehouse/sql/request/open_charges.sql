@@ -1,4 +1,5 @@
 -- A row per charge that is still to be placed.
+-- Empty without rows in: charges
 with merged as (
     select merged_id as charge_id, sum(pico) as pico, steady_sum(columns(['units', 'priced_units', 'rounding', 'list_value']))
     from merged_requests

@@ -1,4 +1,5 @@
 -- A row per logged call or step whose id is on a bill line.
+-- Empty without rows in: ledger where request_id is not null
 with billed_requests as (
     select request_id, min(provider) as seller, min(day) as bill_day, bool_or(is_tool(component)) as has_tool_line
     from ledger

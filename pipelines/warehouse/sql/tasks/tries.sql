@@ -1,4 +1,5 @@
 -- A row per attempt, variant and release of each task of the batch that has several, with the outcome of that work.
+-- Empty without rows in: costs where outcome <> 'open'
 with work as (
     select
         task_id, attempt,
