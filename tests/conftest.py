@@ -1,8 +1,10 @@
 import gc
+import logging
 import os
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import settings
 from scenario import Scenario
@@ -20,6 +22,8 @@ THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_cost
 
 def pytest_configure():
     """A run syncs each file that it writes, which is free in memory. `--basetemp` chooses another place."""
+    gc.set_threshold(200_000)  # these two are as the command has them
+    pl.Config.set_engine_affinity("in-memory")
     if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 * 2**30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
 
@@ -37,6 +41,12 @@ def duckdb_threads(request):
         if request.path.stem not in THREADED:
             patch.setenv("SLURM_CPUS_ON_NODE", "1")
         yield
+
+
+@pytest.fixture(autouse=True)
+def root_logger():
+    """Dagster leaves it as a dagster.yaml sets it, and every library's debug lines would slow the tests that follow."""
+    logging.getLogger().setLevel(logging.WARNING)
 
 
 @pytest.fixture(scope="session")

@@ -165,11 +165,13 @@ def test_copies_of_a_request_merge_across_files_and_days(scenario):
     ]
 
 
-@pytest.mark.parametrize("request_id", [1, None, "", "unknown"])
-def test_counters_and_placeholders_are_not_shared_between_files(scenario, request_id):
-    scenario.write(LINE | {"request_id": request_id})
-    scenario.write(LINE | {"request_id": request_id, "input_tokens": 8}, file="other.jsonl")
-    assert scenario.tokens_by_task() == {"T": 15}
+def test_counters_and_placeholders_are_not_shared_between_files(scenario):
+    ids = {"counter": 1, "null": None, "blank": "", "placeholder": "unknown"}
+    for task, request_id in ids.items():
+        line = LINE | {"task_id": task, "request_id": request_id}
+        scenario.write(line, file=f"{task}.jsonl")
+        scenario.write(line | {"input_tokens": 8}, file=f"other {task}.jsonl")
+    assert scenario.tokens_by_task() == dict.fromkeys(ids, 15)
 
 
 def test_identical_lines_in_one_file_are_separate_calls_but_a_copy_of_the_file_is_not(scenario):

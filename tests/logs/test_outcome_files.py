@@ -30,15 +30,11 @@ def test_outcomes_under_other_names(scenario):
     assert scenario.run().warnings == []
 
 
-def test_a_sheet_that_is_not_utf8_says_so(scenario):
-    scenario.log.with_name("outcomes.csv").write_text("task_id,result\nA,accepted\n", encoding="utf-16")
+def test_a_sheet_that_is_not_utf8_or_has_two_columns_for_one_field_says_so(scenario):
+    scenario.log.with_name("wide.csv").write_text("task_id,result\nA,accepted\n", encoding="utf-16")
+    scenario.log.with_name("twice.csv").write_text("task_id,result,Result\nA,accepted,failed\n")
     scenario.run()
     assert "Save it as CSV UTF-8" in scenario.evidence("rejected_lines")
-
-
-def test_a_sheet_with_two_columns_for_one_field_says_so(scenario):
-    scenario.log.with_name("outcomes.csv").write_text("task_id,result,Result\nA,accepted,failed\n")
-    scenario.run()
     assert "two of its columns are named result" in scenario.evidence("rejected_lines")
 
 

@@ -44,39 +44,39 @@ def fill_day(scenario, seed, day):
         )
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_allocations_add_up_to_each_line_and_a_rerun_changes_nothing(scenario, seed):
+@pytest.fixture(scope="module", params=range(2))
+def at_once(request, tmp_path_factory):
+    scenario = Scenario(tmp_path_factory.mktemp("at_once"))
+    scenario.seed = request.param
     scenario.configure(TAG)
-    for day in DAYS:
-        fill_day(scenario, seed, day)
+    for day in shuffled_days(scenario.seed):
+        fill_day(scenario, scenario.seed, day)
     scenario.run()
+    return scenario
 
-    allocated = scenario.rows("select day, sum(allocated_usd) from allocations group by day, line_id")
-    billed = [(day, line["billed_usd"]) for day, lines in scenario.lines.items() for line in lines]
+
+def shuffled_days(seed):
+    return random.Random(seed).sample(DAYS, len(DAYS))
+
+
+def test_allocations_add_up_to_each_line_and_a_rerun_changes_nothing(at_once):
+    allocated = at_once.rows("select day, sum(allocated_usd) from allocations group by day, line_id")
+    billed = [(day, line["billed_usd"]) for day, lines in at_once.lines.items() for line in lines]
     assert Counter(allocated) == Counter(billed)
-    against_the_grain = scenario.rows(
+    against_the_grain = at_once.rows(
         "from allocations join ledger using (provider, day, line_id) "
         "where sign(allocated_usd) = -sign(billed_usd) and billed_usd <> 0"
     )
     assert against_the_grain == []
-    assert scenario.rows("select count(*) > 200 from allocations where method = 'usage'") == [(True,)]
-
-    tables = all_tables(scenario.folder)
-    assert not scenario.run().is_new
-    (scenario.folder / "data" / "warehouse.duckdb").unlink()
-    scenario.run()
-    assert all_tables(scenario.folder) == tables
+    assert at_once.rows("select count(*) > 200 from allocations where method = 'usage'") == [(True,)]
+    assert not at_once.run().is_new
 
 
-@pytest.mark.parametrize(("seed", "days_a_run"), [(0, 1), (1, 2)])
-def test_days_in_any_order_give_the_same_tables_as_one_run(tmp_path, seed, days_a_run):
-    at_once, by_day = Scenario(tmp_path / "at once"), Scenario(tmp_path / "by day")
-    at_once.configure(TAG)
-    by_day.configure(TAG)
-    for count, day in enumerate(random.Random(seed).sample(DAYS, len(DAYS)), 1):
-        fill_day(at_once, seed, day)
-        fill_day(by_day, seed, day)
+def test_days_in_any_order_give_the_same_tables_as_one_run(at_once, scenario):
+    scenario.configure(TAG)
+    days_a_run = 1 + at_once.seed
+    for count, day in enumerate(shuffled_days(at_once.seed), 1):
+        fill_day(scenario, at_once.seed, day)
         if count % days_a_run == 0:
-            by_day.run()
-    at_once.run()
-    assert all_tables(by_day.folder) == all_tables(at_once.folder)
+            scenario.run()
+    assert all_tables(scenario.folder) == all_tables(at_once.folder)

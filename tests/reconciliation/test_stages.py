@@ -86,19 +86,17 @@ def test_a_table_has_one_writer(run_with):
     )
 
 
-@pytest.mark.parametrize("table", ["ledger", "matches", "candidates", "lines"])
-def test_a_stage_cannot_read_a_table_that_it_does_not_declare(run_with, table):
-    run_with(changed("tag", run=running(f"from {table}")), duckdb.CatalogException, f"{table} does not exist")
+def test_a_stage_can_do_only_what_it_declares(run_with):
+    def trespass(work):
+        # A published table, two of other stages, a view of the store, and a table that its stage did not keep.
+        for table in ("ledger", "matches", "candidates", "lines", "match_stage.candidates"):
+            with pytest.raises(duckdb.CatalogException, match=f"{table.split('.')[-1]} does not exist"):
+                work.connection.execute(f"from {table}")
+        with pytest.raises(duckdb.BinderException, match="base table"):
+            work.connection.execute("delete from claims")
+        work.forget("activity")
 
-
-def test_a_stages_other_tables_are_dropped(run_with):
-    stages = changed("tag", run=running("from match_stage.candidates"))
-    run_with(stages, duckdb.CatalogException, "candidates does not exist")
-
-
-def test_a_stage_cannot_change_anothers_table(run_with):
-    run_with(changed("tag", run=running("delete from claims")), duckdb.BinderException, "base table")
-    run_with(changed("tag", run=lambda work: work.forget("activity")), StageError, "writes activity")
+    run_with(changed("tag", run=trespass), StageError, "writes activity")
 
 
 def test_a_select_that_leaves_a_column_out_is_an_error(run_with):
@@ -133,27 +131,35 @@ def test_every_audit_has_a_fault_and_every_table_a_grain():
     assert TABLES.keys() - GRAINS.keys() == {"calls", "call_groups", "activity", "publication"}
 
 
-@pytest.mark.parametrize("audit", FAULTS)
-def test_a_failed_audit_keeps_the_last_good_warehouse(run_with, audit):
-    run_with(with_fault(FAULTS[audit]), TieoutError, f"the audit {audit},")
+def test_each_fault_fails_its_audit_and_a_misspelt_method_cause_or_status_is_refused(run_with):
+    twice = [
+        ("lines_counted_once", f"insert into draft.{table} from draft.{table}")
+        for table in ("call_groups", "activity")
+    ]
 
+    def try_each(work):
+        for audit, fault in [*FAULTS.items(), *twice]:
+            work.connection.execute(f"begin; {fault}")
+            with pytest.raises(TieoutError, match=f"the audit {audit},"):
+                audits.require_clean_audits(work)
+            work.connection.rollback()
+        audits.require_clean_audits(work)
+        for column in (
+            "allocations set method",
+            "coverage_gaps set cause",
+            "daily_reconciliation set status",
+        ):
+            with pytest.raises(duckdb.ConversionException, match="misspelt"):
+                work.connection.execute(f"update draft.{column} = 'misspelt'")
+        raise TieoutError("Every fault was found.")
 
-@pytest.mark.parametrize("table", ["call_groups", "activity"])
-def test_a_line_that_is_counted_twice_is_not_published(run_with, table):
-    run_with(with_fault(f"insert into draft.{table} from draft.{table}"), TieoutError, "lines_counted_once")
+    run_with(changed("audits", run=try_each), TieoutError, "Every fault was found")
 
 
 def test_a_table_that_breaks_its_grain_is_not_published(run_with):
     """Every table is named, so each of the audits failed."""
     copies = (f"insert into draft.{table} from draft.{table}" for table in GRAINS)
     run_with(with_fault(*copies), TieoutError, ".*".join(f"audit grain of {table}," for table in GRAINS))
-
-
-@pytest.mark.parametrize(
-    "column", ["allocations set method", "coverage_gaps set cause", "daily_reconciliation set status"]
-)
-def test_a_misspelt_method_cause_or_status_is_refused(run_with, column):
-    run_with(with_fault(f"update draft.{column} = 'misspelt'"), duckdb.ConversionException, "misspelt")
 
 
 def test_no_stages_sql_names_a_schema():
