@@ -31,7 +31,7 @@ def choose_config(config: ConfigPath = None) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # or a run spends a fifth of its imports collecting objects that all live on
+    gc.set_threshold(1_000_000)  # or a run spends a fifth of its imports collecting objects that all live on
     try:
         app()
     except TieoutError as error:

@@ -22,7 +22,7 @@ THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_cost
 
 def pytest_configure():
     """A run syncs each file that it writes, which is free in memory. `--basetemp` chooses another place."""
-    gc.set_threshold(200_000)  # these two are as the command has them
+    gc.set_threshold(1_000_000)  # these two are as the command has them
     pl.Config.set_engine_affinity("in-memory")
     if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 * 2**30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -53,6 +54,17 @@ class Replay:
 ON_REQUEST = Replay(days=None, calls=500_000)
 
 
+@cache
+def templates() -> Environment:
+    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    environment.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
+    environment.globals |= {"landing": month, "saving": summary, "routing": routing}
+    environment.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
+    environment.filters |= {"text": wording.printable, "count": "{:,}".format, "prose": prose}
+    environment.filters["in_words"] = lambda codes: "; ".join(DOUBTS[code] for code in codes)
+    return environment
+
+
 def render_page(
     warehouse: DuckDBPyConnection,
     selection: Selection,
@@ -70,27 +82,25 @@ def render_page(
     if not replay and (calls or 0) > ON_REQUEST.calls:
         replay = ON_REQUEST
 
-    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    templates.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
-    templates.globals |= {"landing": month, "saving": summary, "routing": routing}
-    templates.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
-    templates.filters |= {"text": wording.printable, "count": "{:,}".format, "prose": prose}
-    templates.filters["in_words"] = lambda codes: "; ".join(DOUBTS[code] for code in codes)
-    return templates.get_template("report.html").render(
-        report=figures,
-        selection=selection,
-        extent=extent,
-        bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
-        months=months(warehouse, selection, budgets, extent),
-        histogram=histogram,
-        by=by,
-        groups=rounded_groups(cuts(warehouse, selection, by)["period"], figures) if by else [],
-        labels=labels(warehouse, selection, figures),
-        steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
-        gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
-        replay=replay,
-        **replayed(warehouse, selection, extent["last_task_day"], replay),
-        **roles(warehouse, selection, extent, figures),
+    return (
+        templates()
+        .get_template("report.html")
+        .render(
+            report=figures,
+            selection=selection,
+            extent=extent,
+            bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
+            months=months(warehouse, selection, budgets, extent),
+            histogram=histogram,
+            by=by,
+            groups=rounded_groups(cuts(warehouse, selection, by)["period"], figures) if by else [],
+            labels=labels(warehouse, selection, figures),
+            steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
+            gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
+            replay=replay,
+            **replayed(warehouse, selection, extent["last_task_day"], replay),
+            **roles(warehouse, selection, extent, figures),
+        )
     )
 
 
