@@ -82,25 +82,22 @@ def render_page(
     if not replay and (calls or 0) > ON_REQUEST.calls:
         replay = ON_REQUEST
 
-    return (
-        templates()
-        .get_template("report.html")
-        .render(
-            report=figures,
-            selection=selection,
-            extent=extent,
-            bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
-            months=months(warehouse, selection, budgets, extent),
-            histogram=histogram,
-            by=by,
-            groups=rounded_groups(cuts(warehouse, selection, by)["period"], figures) if by else [],
-            labels=labels(warehouse, selection, figures),
-            steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
-            gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
-            replay=replay,
-            **replayed(warehouse, selection, extent["last_task_day"], replay),
-            **roles(warehouse, selection, extent, figures),
-        )
+    page = templates().get_template("report.html")
+    return page.render(
+        report=figures,
+        selection=selection,
+        extent=extent,
+        bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
+        months=months(warehouse, selection, budgets, extent),
+        histogram=histogram,
+        by=by,
+        groups=rounded_groups(cuts(warehouse, selection, by)["period"], figures) if by else [],
+        labels=labels(warehouse, selection, figures),
+        steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
+        gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
+        replay=replay,
+        **replayed(warehouse, selection, extent["last_task_day"], replay),
+        **roles(warehouse, selection, extent, figures),
     )
 
 
