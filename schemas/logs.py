@@ -42,8 +42,8 @@ class Routed(Table):
     is_subscription: bool = required("The call was made under a subscription, so it is on no bill.")
 
 
-class Counted(Table):
-    """What calls used."""
+class Served(Table):
+    """Where calls were logged, and on what terms they were served."""
 
     log_source: str = required("The `[[logs]]` entry that gave the calls: its first path and its format.")
     service_tier: str = optional(
@@ -51,6 +51,11 @@ class Counted(Table):
     )
     speed: str = optional("standard or fast, if logged.")
     inference_geo: str = optional("global or a region, if logged.")
+
+
+class Counted(Table):
+    """What calls used."""
+
     input_tokens: int = optional("Uncached input tokens.")
     cache_read_tokens: int = optional("Input tokens read from the prompt cache.")
     cache_write_tokens: int = optional("Input tokens written to the prompt cache.")
@@ -69,7 +74,7 @@ class Identified(Table):
     request_id: str = optional("The call's id, if logged.")
 
 
-class Merged(Identified):
+class Merged(Table):
     id_reuse: str = optional(
         "`apart` where other calls have the same id, and `merged` where lines with its id may not all be its copies."
     )
@@ -81,7 +86,7 @@ class Doubted(Table):
     summed_prompts: int = optional("How many prompts the counts add up, where they are more than one's.")
 
 
-class LogLines(Doubted, Identified, Counted, Routed, Logged):
+class LogLines(Doubted, Identified, Counted, Served, Routed, Logged):
     """One row per line that was read, copies included. This is what the store keeps."""
 
     kind: str = required(
@@ -108,21 +113,39 @@ class LogLines(Doubted, Identified, Counted, Routed, Logged):
     reason: str = optional("Why the line was rejected.")
 
 
-class Calls(Doubted, Merged, Counted, Routed, Logged):
-    """One row per logged model call that carries its usage. Copies of a call are merged."""
+class Alike(Doubted, Merged):
+    """What else the calls of one group have in common."""
 
-    log_head: str = optional("Digest of its log's first line, which tells apart logs that had one file name.")
-    above_tokens: int = required("The long-context threshold that the call's prompt passed, or 0.")
-    other_calls: int = optional("Where `id_reuse` is `merged`, how many of its lines may be other calls.")
+    log_head: str = optional("Digest of the log's first line, which tells apart logs that had one file name.")
+    above_tokens: int = required("The long-context threshold that the prompt passed, or 0.")
+    other_calls: int = optional(
+        "Where `id_reuse` is `merged`, how many of a call's lines may be other calls."
+    )
+
+
+class Priced(Table):
     list_usd: Usd = optional(
         "The call at list price: an estimate, not a charge. Null where there is no price."
     )
 
 
-class CallGroups(Counted, Routed, Tasked):
+class Calls(Priced, Alike, Identified, Counted, Served, Routed, Logged):
+    """One row per logged model call that carries its usage. Copies of a call are merged."""
+
+
+class CallCounts(Priced, Identified, Counted):
+    """One row per call, with only what is its own. Query `calls`, which joins this to `call_groups`."""
+
+    group_id: int = required("The call's row of `call_groups`.")
+    day: date = required("UTC day, or 0001-01-01 where the line has no timestamp.")
+    timestamp: Instant = optional("When it happened, UTC.")
+    source_line: int = required("Line number in its log file.")
+
+
+class CallGroups(Alike, Counted, Served, Routed, Tasked):
     """One row per attempt, day and way of being billed: `calls`, added up for reconciliation."""
 
-    above_tokens: int = required("The long-context threshold that the prompts passed, or 0.")
+    group_id: int = required("Tells the group from the others of its day.")
     may_bill_earlier: bool = required(
         "The calls may be on the day before's bill: just after midnight, or batch."
     )
@@ -151,7 +174,7 @@ class RepeatedUsage(Tasked):
     output_tokens: int = required("Their output.")
 
 
-class Activity(Merged, Routed, Logged):
+class Activity(Merged, Identified, Routed, Logged):
     """One row per logged step that has no token counts. These are joined to the bill by time."""
 
     is_model_call: bool = required("The line names a model, or an action that reads like a model call.")

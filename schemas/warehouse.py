@@ -21,6 +21,7 @@ TABLES: dict[str, type[Table]] = {
     "provider_usage": bills.Usage,
     "prices": reconciliation.Prices,
     "calls": logs.Calls,
+    "call_counts": logs.CallCounts,
     "call_groups": logs.CallGroups,
     "repeated_usage": logs.RepeatedUsage,
     "activity": logs.Activity,
@@ -30,9 +31,11 @@ TABLES: dict[str, type[Table]] = {
     "publication": reconciliation.Publication,
 }
 
+JOINED = {"calls"}  # stored as views of the others
+
 METERED = "provider day scope_id scope_name api_key_id api_key_name model component"
 TERMS = "service_tier speed inference_geo"
-# The columns that tell a table's rows apart. `calls`, `call_groups` and `activity` have none, because two calls can be
+# The columns that tell a table's rows apart. Calls and `activity` have none, because two calls can be
 # alike in all that is logged: their rows are counted against the lines that were loaded instead.
 GRAINS = {
     "task_costs": "task_id",
@@ -51,6 +54,7 @@ GRAINS = {
     "ledger": "provider day line_id",
     "provider_usage": f"{METERED} {TERMS} context_window starts_at ends_at",
     "prices": f"provider day model {TERMS} above_tokens",
+    "call_groups": "day group_id",
     "repeated_usage": "day task_id attempt role run_id variant release labels source_file provider model",
     "tool_calls": "day task_id attempt role run_id variant release labels source_file tool",
     "outcomes": "day source_file source_line timestamp task_id result",

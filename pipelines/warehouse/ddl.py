@@ -11,7 +11,7 @@ from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
 from tieout.schemas.metrics import MACROS, VIEWS, Macro
 from tieout.schemas.table import Table, sql_types
-from tieout.schemas.warehouse import TABLES
+from tieout.schemas.warehouse import JOINED, TABLES
 
 
 @cache
@@ -27,16 +27,21 @@ def blank_warehouse() -> bytes:
 
 def create_tables(connection: DuckDBPyConnection) -> None:
     connection.begin()
-    for name, table in TABLES.items():
+    stored = {name: table for name, table in TABLES.items() if name not in JOINED}
+    joined = {name: TABLES[name] for name in JOINED}
+    for name, table in stored.items():
         declared = table.to_schema().columns
         columns = (
             f'"{column}" {kind}{"" if declared[column].nullable else " not null"}'
             for column, kind in sql_types(table).items()
         )
         connection.execute(f"create table {name} ({', '.join(columns)})")
+    for name, table in joined.items():
+        select = f"select {', '.join(sql_types(table))} from (\n{SqlFolder(__file__).text(name)})"
+        connection.execute(f"create view {name} as {select}")
     SqlFolder(__file__).run(connection, "stored_macros")
     define_call_waste(connection)
-    connection.execute(";".join([*comments("table", TABLES, {}), "commit"]))
+    connection.execute(";".join([*comments("table", stored, {}), *comments("view", joined, {}), "commit"]))
 
 
 def define_metrics(connection: DuckDBPyConnection) -> None:

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.sql import SqlFolder, execute, quoted
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.schemas.table import Row, dtypes
-from tieout.schemas.warehouse import TABLES
+from tieout.schemas.warehouse import JOINED, TABLES
 
 # What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
@@ -160,7 +160,7 @@ def run_stages(
     for stage in stages:
         work = Work(stage, connection, inputs, plan)
         schema = f"{stage.name}_stage"
-        published = [table for table in stage.writes if table in TABLES]
+        published = [table for table in stage.writes if table in TABLES and table not in JOINED]
         connection.execute(f"create schema work.{schema}; use work.{schema}")
         for table in (*stage.reads, *published):
             if table in places:

@@ -29,7 +29,7 @@ STAGES = (
         "logs",
         "Load each logged call, step and tool call once, at list price.",
         reads=["stored_logs", "changed_days", "bill_days", "billed_purchases", "billed_names"],
-        writes=["calls", "call_groups", "activity", "tool_calls", "logged_prices", "loaded_lines"],
+        writes=words("calls call_counts call_groups activity tool_calls logged_prices loaded_lines"),
         run=staging.load_logs,
         replaces="changed_days",
     ),

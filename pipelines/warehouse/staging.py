@@ -13,7 +13,6 @@ from tieout.connectors.models import bare_name, family_name
 from tieout.connectors.prices import Purchase, price_rows
 from tieout.pipelines.database import view_parquet
 from tieout.pipelines.store.lines import view_lines
-from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.store.sources import known_sources, totalling_sources
 from tieout.pipelines.warehouse.routing import route, sole_sellers, source_accounts
 from tieout.pipelines.warehouse.stage import Work
@@ -97,15 +96,16 @@ def load_logs(work: Work) -> None:
         new_prices = list(priced(work, (row[:-2] for row in purchases)))
         prices += new_prices
         work.load("new_prices", price_columns(), new_prices)
-        work.make("call_prices", "calls", "other_lines", "activity", "tool_calls")
+        work.make("call_prices", "other_lines", "activity", "tool_calls")
+        work.view("priced_calls")
+        work.make("call_groups", "call_counts")
         if totalling := totalling_sources(config, manifest):
             work.make("doubled_sessions", totalling=totalling)
             work.amend(
-                "calls",
+                "call_groups",
                 "usage_doubt = 'it adds up a session whose calls another source has too'",
                 "filed_day(day) in (from batch_days) and (log_source, run_id) in (from doubled_sessions)",
             )
-        work.make("call_groups", first_day=days[0], has_undated=UNDATED in days)
     work.load("logged_prices", price_columns(), prices)
     work.load("loaded_lines", {"day": pl.Date, "calls": pl.Int64, "steps": pl.Int64}, counts)
 

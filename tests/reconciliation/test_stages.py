@@ -128,7 +128,7 @@ def with_fault(*statements):
 
 def test_every_audit_has_a_fault_and_every_table_a_grain():
     assert set(FAULTS) == set(audits.SQL.names())
-    assert TABLES.keys() - GRAINS.keys() == {"calls", "call_groups", "activity", "publication"}
+    assert TABLES.keys() - GRAINS.keys() == {"calls", "call_counts", "activity", "publication"}
 
 
 def test_each_fault_fails_its_audit_and_a_misspelt_method_cause_or_status_is_refused(run_with):

@@ -20,3 +20,6 @@ create macro media_sum(joined) as list_transform([from_json('[' || joined || ']'
 -- Few prices change by the hour. An undated line is priced as at noon.
 create macro holds_at(price, moment) as
     if(price.since_minute is null, true, coalesce(minute_of(moment), 720) between price.since_minute and price.until_minute - 1);
+
+-- Should two groups of one day ever get the same id, the audit of their grain fails.
+create macro group_of(shared) as (hash(shared) >> 1)::bigint;
