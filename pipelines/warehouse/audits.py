@@ -20,7 +20,7 @@ def offenders(connection: DuckDBPyConnection, name: str) -> list[tuple[Any, ...]
 def repeats(connection: DuckDBPyConnection, table: str) -> list[tuple[Any, ...]]:
     """Rows that break a table's grain, among those that this run could have written."""
     columns = ", ".join(f'"{column}"' for column in GRAINS[table].split())
-    is_new = "filed_day(day) in (from target_days union from outcome_days)" if '"day"' in columns else "true"
+    is_new = "is_among(day, 'target_days') or is_among(day, 'outcome_days')" if '"day"' in columns else "true"
     rows = f"select {columns} from {table} where {is_new}"
     # Comparing hashes is several times quicker, and nearly always enough.
     if not connection.execute(

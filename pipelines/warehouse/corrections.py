@@ -158,5 +158,5 @@ def list_reach(work: Work) -> None:
     reached = spread(work.plan.changed_days, days) | spread(corrected, 3) | work.plan.rejected_days
     targets = with_periods(reached, work.inputs.periods)
     context = with_periods(spread(targets, days), work.inputs.periods)
-    for name, own in (("target_days", targets), ("context_days", context)):
-        work.load(name, {"day": pl.Date}, ({"day": day} for day in own))
+    work.load_days("target_days", targets)
+    work.load_days("context_days", context)

@@ -7,18 +7,20 @@ refuses to read an undeclared table, or to change another stage's.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import polars as pl
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder, execute, quoted
+from tieout.pipelines.store.manifest import UNDATED
 from tieout.pipelines.warehouse.plan import Inputs, Plan
 from tieout.schemas.table import Row, dtypes
 from tieout.schemas.warehouse import JOINED, TABLES
 
-# What is there before the first stage. `forgotten_tasks` grows as stages forget rows, and the others are the store.
-GIVEN = ("stored_bills", "stored_logs", "forgotten_tasks")
+# What is there before the first stage. `task_changes` grows as stages replace rows, and the others are the store.
+GIVEN = ("stored_bills", "stored_logs", "task_changes")
 NEEDS = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
 KNOWN_COLUMNS: dict[str, str] = {}  # of the selects that have been empty
 UNBOUND = (
@@ -100,6 +102,13 @@ class Work:
         self.connection.execute(f"create or replace table {table} as from given_rows")
         self.connection.unregister("given_rows")
 
+    def load_days(self, table: str, days: set[date]) -> None:
+        """A table of days, for `is_among`."""
+        self.load(table, {"day": pl.Date}, ({"day": day} for day in days))
+        self.connection.execute(
+            f"set variable first_of_{table} = ?", [min(days - {UNDATED}, default=date.max)]
+        )
+
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
         return (
             [] if self.is_empty(file, **values) else self.sql.run(self.connection, file, **values).fetchall()
@@ -122,13 +131,16 @@ class Work:
     def amend(self, table: str, change: str, condition: str) -> None:
         self.connection.execute(f"update {self.own(table)} set {change} where {condition}")
 
-    def forget_days(self, table: str, days: str) -> None:
-        # Asking for the undated rows apart lets DuckDB skip the rest of history.
-        for condition in (f"day in (from {days})", f"day is null and filed_day(null) in (from {days})"):
-            if "task_id" in dtypes(TABLES[table]):
-                tasks = f"select distinct task_id from {table} where {condition}"
-                self.connection.execute(f"insert into work.given.forgotten_tasks {tasks}")
-            self.forget(table, condition)
+    def tally_tasks(self, tables: Sequence[str], sign: int) -> None:
+        """Rows that are taken out with -1 and put back with 1 cancel, so their tasks need no adding up again."""
+        tallies = [
+            f"select task_id, day, {sign} * sum(hash(each)) from {table} as each "
+            f"where is_among(day, '{self.stage.replaces}') group by all"
+            for table in tables
+            if "task_id" in dtypes(TABLES[table])
+        ]
+        if tallies:
+            execute(self.connection, f"insert into work.given.task_changes {' union all '.join(tallies)}")
 
     def own(self, table: str) -> str:
         if table in TABLES and table not in self.stage.writes:
@@ -153,10 +165,11 @@ def run_stages(
 ) -> None:
     """`connection` is to the draft of the warehouse, which has rows from earlier runs if this is a patch."""
     places = {table: f"work.{stage.name}_stage" for table, stage in writers(stages).items()}
-    places |= dict.fromkeys(TABLES, "draft.main") | {"forgotten_tasks": "work.given"}
+    places |= dict.fromkeys(TABLES, "draft.main") | {"task_changes": "work.given"}
     connection.execute("attach ':memory:' as work; use work")
     SqlFolder(__file__).run(connection, "macros")
-    connection.execute("create schema given; create table given.forgotten_tasks (task_id varchar)")
+    connection.execute("create schema given")
+    connection.execute("create table given.task_changes (task_id varchar, day date, change hugeint)")
     for stage in stages:
         work = Work(stage, connection, inputs, plan)
         schema = f"{stage.name}_stage"
@@ -167,10 +180,15 @@ def run_stages(
                 execute(connection, f"create view {table} {UNBOUND} as from {places[table]}.{table}")
         if "setup" in work.sql.names():
             work.sql.run(connection, "setup")
-        for table in published if is_patch and stage.replaces else ():
-            work.forget_days(table, str(stage.replaces))
+        replaced = published if stage.replaces else []
+        if is_patch:
+            work.tally_tasks(replaced, -1)
+            for table in replaced:
+                work.forget(table, f"is_among(day, '{stage.replaces}')")
 
         stage.run(work) if callable(stage.run) else work.make(*stage.run)
+
+        work.tally_tasks(replaced, 1)
 
         own = connection.execute("select table_name from duckdb_tables() where schema_name = ?", [schema])
         for table in {name for (name,) in own.fetchall()} - set(stage.writes):

@@ -207,7 +207,7 @@ STAGES = (
         "tasks",
         "Add up each task that the changed days touch.",
         reads=words("""
-            stored_logs forgotten_tasks target_days outcome_days task_doubts allocations estimates
+            stored_logs task_changes changed_days task_doubts allocations estimates
             timestamp_ranges repeated_usage calls call_groups activity tool_calls outcomes prices
         """),
         writes=["task_costs", "task_releases", "long_runs", "spend"],

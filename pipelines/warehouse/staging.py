@@ -50,7 +50,7 @@ def price_columns() -> dict[str, Any]:
 
 def load_plan(work: Work) -> None:
     for name, days in asdict(work.plan).items():
-        work.load(name, {"day": pl.Date}, ({"day": day} for day in days))
+        work.load_days(name, days)
 
 
 def load_bills(work: Work) -> None:
@@ -88,7 +88,7 @@ def load_logs(work: Work) -> None:
     for days in manifest.batches("work", work.plan.changed_days):
         names = manifest.stored_names("work", manifest.with_linked(days))
         view_lines(work.connection, work.inputs.store, manifest, names)
-        work.load("batch_days", {"filed_day": pl.Date}, ({"filed_day": day} for day in days))
+        work.load_days("batch_days", set(days))
         work.make("repeated_lines", "disputed_lines", "merged_lines")
         work.view("distinct_lines")
         purchases = work.fetch("logged_purchases")
@@ -104,7 +104,7 @@ def load_logs(work: Work) -> None:
             work.amend(
                 "call_groups",
                 "usage_doubt = 'it adds up a session whose calls another source has too'",
-                "filed_day(day) in (from batch_days) and (log_source, run_id) in (from doubled_sessions)",
+                "is_among(day, 'batch_days') and (log_source, run_id) in (from doubled_sessions)",
             )
     work.load("logged_prices", price_columns(), prices)
     work.load("loaded_lines", {"day": pl.Date, "calls": pl.Int64, "steps": pl.Int64}, counts)

@@ -7,6 +7,10 @@ create macro to_usd(pico) as (pico::decimal(26, 0) * 0.000000000001::decimal(12,
 create macro share(amount, weight, running_weight, total_weight) as
     amount::hugeint * running_weight // total_weight - amount::hugeint * (running_weight - weight) // total_weight;
 
+-- Whether a day, or the lack of one, is in a table of days. Naming the first outright lets DuckDB skip earlier history.
+create macro is_among(day, days) as
+    (day >= getvariable('first_of_' || days) or day is null) and filed_day(day) in (from query_table(days));
+
 -- A sum of doubles depends on the order of the rows. This one does not, so that runs repeat.
 create macro steady_sum(value) as sum((value * 1e18)::hugeint)::double / 1e18;
 

@@ -15,7 +15,7 @@ grouped as (
     from suspects
     join model_keys as known
         on (known.provider, known.day, known.model) is not distinct from (suspects.provider, suspects.day, suspects.model)
-    where filed_day(suspects.day) in (from target_days)
+    where is_among(suspects.day, 'target_days')
     group by all
 ),
 

@@ -16,11 +16,11 @@ with doubts as (
     union all by name
     select provider, day, task_id, reason as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
     from estimates
-    where estimated_usd is null and filed_day(day) in (from target_days)
+    where estimated_usd is null and is_among(day, 'target_days')
     union all by name
     select provider, day, task_id, reason as doubt, estimated_usd as doubted_usd, (1 - least_rate(provider)) * estimated_usd as less_usd, 0 as more_usd
     from estimates
-    where reason = 'undated_calls' and filed_day(day) in (from target_days)
+    where reason = 'undated_calls' and is_among(day, 'target_days')
     union all by name
     select
         provider, day, task_id, 'fitted_by_time' as doubt,
@@ -63,7 +63,7 @@ with doubts as (
     union all by name
     select provider, day, task_id, 'unknown_fee' as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
     from calls
-    where has_bad_fee and tool_fees_usd is null and filed_day(day) in (from target_days)
+    where has_bad_fee and tool_fees_usd is null and is_among(day, 'target_days')
 )
 
 select

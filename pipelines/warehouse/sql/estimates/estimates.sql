@@ -34,5 +34,5 @@ select distinct provider, day, model, task_id, attempt, caller_id, 'tokens' as c
 from (
     from step_results where not is_placed
     union all by name
-    select *, caller_of(open_activity, model) as caller_id from open_activity where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
+    select *, caller_of(open_activity, model) as caller_id from open_activity where is_model_call and (day is null or is_subscription) and is_among(day, 'target_days')
 )

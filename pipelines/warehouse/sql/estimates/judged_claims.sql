@@ -34,7 +34,7 @@ measured as (
     left join roundings using (provider, day)
     left join billed_rates as own using (provider, day, model_key)
     left join (select provider, day, ratio from billed_rates where model_key is null) as usual using (provider, day)
-    where filed_day(day) in (from target_days)
+    where is_among(day, 'target_days')
 )
 
 select

@@ -13,5 +13,5 @@ select
     ) as evidence,
     'Correct the lines listed in rejected_lines, or the source''s `fields`, and run again.' as action
 from rejected_lines
-where filed_day(day) in (from target_days)
+where is_among(day, 'target_days')
 group by day, file

@@ -25,5 +25,5 @@ select
     ) as evidence,
     'Log the provider''s response id as request_id, or point `fields.request_id` at it.' as action
 from reused
-where filed_day(day) in (from target_days)
+where is_among(day, 'target_days')
 group by provider, day, id_reuse

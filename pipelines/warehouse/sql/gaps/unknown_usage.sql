@@ -9,7 +9,7 @@ with found as (
     union all by name
     select provider, day, model, task_id, source_file, false as is_placed, count(*) as steps
     from open_activity
-    where is_model_call and (day is null or is_subscription) and filed_day(day) in (from target_days)
+    where is_model_call and (day is null or is_subscription) and is_among(day, 'target_days')
     group by all
 ),
 

@@ -14,7 +14,7 @@ with logged as (
         union all by name
         select *, 1 as calls, timestamp as first_at, timestamp as last_at from activity where is_model_call
     )
-    where task_id is null and filed_day(day) in (from target_days)
+    where task_id is null and is_among(day, 'target_days')
     group by provider, day
 ),
 
@@ -28,7 +28,7 @@ billed as (
 unbilled as (
     select provider, day, sum(estimated_usd) as impact_usd
     from estimates
-    where task_id is null and filed_day(day) in (from target_days)
+    where task_id is null and is_among(day, 'target_days')
     group by all
 )
 
