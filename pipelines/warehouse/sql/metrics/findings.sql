@@ -26,7 +26,7 @@ weeks as (
         name as role,
         (last_task_day - last_at::date) // 7 as weeks_ago,
         last_task_day - (7 * weeks_ago)::int as day,
-        count(distinct last_at::date) as days,
+        bit_count(bit_or(1 << dayofweek(last_at)))::bigint as days,
         count(*) as tasks,
         count(*) filter (outcome = 'accepted') as accepted,
         sum(total_usd) as usd,

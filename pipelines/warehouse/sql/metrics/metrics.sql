@@ -28,7 +28,8 @@ with tasks as not materialized (
         from (select *, false from task_costs anti join task_releases using (task_id) union all select *, true from task_releases)
         where of_release is null and (per_release or field = 'release') or release = of_release
     )
-    where not is_standing and is_between(last_at::date, first_day, last_day)
+    -- With no cast of the column, DuckDB can skip the rest of history.
+    where not is_standing and (first_day is null or last_at >= first_day::date) and (last_day is null or last_at < last_day::date + 1)
 ),
 
 -- The tasks' rows of `spend`. None is read where whole tasks will do.
@@ -152,7 +153,7 @@ with totals as (
         max(low_usd) as max_low,
         case when count(high_usd) = n then max(high_usd) end as max_high,
         case when count(high_usd) = n then coalesce(sum(high_usd), 0) end as all_high_usd,
-        coalesce(list_sort(list_distinct(flatten(list(distinct doubts) filter (len(doubts) > 0)))), []) as doubts,
+        coalesce(list_sort(list_distinct(flatten(map_keys(histogram(doubts) filter (len(doubts) > 0))))), []) as doubts,
         stddev_samp(total_usd::double) as stdev,
         negated_percentiles(duration_seconds) as durations,
         max(duration_seconds) as max_seconds,

@@ -19,7 +19,8 @@ lines as not materialized (
             else json_extract_string(labels, '/' || field)
         end as name
     from outcomes
-    where hash(task_id) % parts = part and outcome is not null and (of_release is null or coalesce(release, of_release) = of_release)
+    semi join pieces using (task_id)
+    where outcome is not null and (of_release is null or coalesce(release, of_release) = of_release)
 ),
 
 verdicts as (

@@ -9,7 +9,7 @@ with work as (
         arg_max(run_id, (coalesce(last_at, '-infinity'), run_id)) as run_id,
         min(first_at) as first_at,
         max(last_at) as last_at,
-        count(distinct attempt) as attempts,
+        list_unique(list(attempt)) as attempts,
         max(attempt) as last_attempt,
         sum(columns(['model_calls', 'tool_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']))
     from query_table($work)

@@ -14,8 +14,8 @@ with work as (
 tries as (
     select *, row_number() over (task order by began_at, attempt, variant, release) as place, max(attempt) over task as last_attempt
     from work
+    semi join (select task_id from work group by task_id having count(*) > 1) using (task_id)
     window task as (partition by task_id)
-    qualify count(*) over task > 1
 ),
 
 -- A line with no attempt reads as attempt 1, so that number counts only where the task's outcomes have others.
