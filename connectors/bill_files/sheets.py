@@ -144,21 +144,22 @@ class BillFiles(Connector):
             yield from (NoBill(day, str(error), is_failure=True) for day in days)
 
     def doubted(self, bill: Bill) -> Bill:
-        """A day is not final if it comes from a file that shows signs of stopping within it."""
+        """Note the signs that a day's file stops within it. People type files with no line end, too."""
         paths = {reply.request: self.files[reply.request] for reply in bill.replies}
         saved = {label: datetime.fromtimestamp(path.stat().st_mtime, UTC) for label, path in paths.items()}
         early = [label for label in paths if saved[label].date() == bill.day]
-        signs = [f"{label} was saved before {bill.day} was over" for label in early] + [
-            f"{label} stops with no line end"
+        notes = [
+            f"{label} was saved before {bill.day} was over, so it may lack some charges. Add a later download."
+            for label in early
+        ] + [
+            f"{label} stops with no line end. If it is a download, it was cut short: download it again. "
+            "If it is whole, add the line end."
             for label, path in paths.items()
             if self.last_row_days.get(label, bill.day) == bill.day and lacks_line_end(path)
         ]
-        if not signs:
-            return bill
-        if len(early) == len(paths):
+        if early and len(early) == len(paths):
             bill = replace(bill, covers_until=min(max(saved.values()), bill.covers_until or end_of(bill.day)))
-        notes = [f"{sign}, so it may lack some charges. Replace it with a new download." for sign in signs]
-        return replace(bill, is_final=False, notes=[*bill.notes, *notes])
+        return replace(bill, is_final=bill.is_final and not early, notes=[*bill.notes, *notes])
 
 
 def lacks_line_end(path: Path) -> bool:

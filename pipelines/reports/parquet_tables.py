@@ -14,10 +14,7 @@ from tieout.schemas.warehouse import TABLES
 
 MARK = "tieout_table"  # a key in a file's metadata, which names its table
 LAST = "publication"  # its file is there only while all the others are
-NAMES = [
-    *(name for name in TABLES | VIEWS if name not in (LAST, "call_counts")),
-    LAST,
-]  # `calls` has all of that
+NAMES = [*(name for name in TABLES | VIEWS if name != LAST), LAST]
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -37,7 +37,7 @@ def create_tables(connection: DuckDBPyConnection) -> None:
         )
         connection.execute(f"create table {name} ({', '.join(columns)})")
     for name, table in joined.items():
-        select = f"select {', '.join(sql_types(table))} from (\n{SqlFolder(__file__).text(name)})"
+        select = f"select {', '.join(sql_types(table))} from (\n{SqlFolder(__file__, 'sql/logs').text(name)})"
         connection.execute(f"create view {name} as {select}")
     SqlFolder(__file__).run(connection, "stored_macros")
     define_call_waste(connection)

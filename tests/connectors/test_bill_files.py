@@ -89,9 +89,9 @@ CHARGES = "ChargePeriodStart,BillingPeriodEnd,ServiceName,BillingCurrency,Billed
     ("api", "text", "doubted"),
     [("analytics", CLEAN, [15]), ("openrouter", REQUESTS, [13]), ("focus", CHARGES, [13, 15])],
 )
-def test_a_file_cut_in_its_last_cell_is_not_final(pull, api, text, doubted):
-    assert all(bill.is_final for bill in pull(text, api=api))
-    cut = [bill for bill in pull(text[:-2], api=api) if not bill.is_final]
+def test_a_file_cut_in_its_last_cell_is_noted(pull, api, text, doubted):
+    assert not any("line end" in str(bill.notes) for bill in pull(text, api=api))
+    cut = [bill for bill in pull(text[:-2], api=api) if "line end" in str(bill.notes)]
     assert [bill.day.day for bill in cut] == doubted
     assert "a.csv stops with no line end" in cut[0].notes[-1]
 
