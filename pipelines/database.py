@@ -34,6 +34,11 @@ def working_connection(scratch: Path, database: Path | None = None) -> Iterator[
         yield connection
 
 
+def own_session(connection: DuckDBPyConnection) -> DuckDBPyConnection:
+    """A connection with temporary objects of its own. It is far quicker to open than another database."""
+    return SqlFolder(__file__).run(connection.cursor(), "macros")
+
+
 def view_parquet(
     connection: DuckDBPyConnection, name: str, files: Sequence[Path], table: type[Table]
 ) -> None:

@@ -20,7 +20,9 @@ from tieout.connectors.logs.arrow_rows import PARQUET_MARK, parquet_batches, row
 from tieout.connectors.logs.csv_lines import as_json_lines
 from tieout.connectors.logs.documents import OPENING, Ending, document_lines
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 512 << 10  # small enough to stay in the processor's cache while it is split and hashed
+BATCH_BLOCKS = 8
+HEAD_BYTES = 4 << 20  # of a first line. Stored digests depend on it
 MAX_LINE_BYTES = 128 << 20
 MAX_WHOLE_BYTES = 512 << 20  # of a file that has to be in memory all at once
 OPENING_BYTES = 4096
@@ -132,7 +134,7 @@ class LogReader:
     def head(self) -> str | None:
         """A digest of the first line, which stays the same as the log grows or is renamed. None if it is empty."""
         with self._open() as stream:
-            while line := stream.readline(BLOCK_BYTES):
+            while line := stream.readline(HEAD_BYTES):
                 if text := line.removeprefix(codecs.BOM_UTF8).strip():
                     return xxhash.xxh3_64_hexdigest(text)
         return None
@@ -212,7 +214,7 @@ def line_stream(blocks: Iterable[Block]) -> pa.RecordBatchReader:
         for block in blocks:
             waiting.append(block)
             size += block.lines.nbytes
-            if size >= BLOCK_BYTES:
+            if size >= BLOCK_BYTES * BATCH_BLOCKS:
                 yield as_batch(waiting)
                 waiting, size = [], 0
         if waiting:
@@ -226,7 +228,9 @@ def as_batch(blocks: list[Block]) -> pa.RecordBatch:
     def column(name: str, kind: pa.DataType) -> pa.Array:
         return pa.array([getattr(block, name) for block in blocks], kind)
 
-    text = pa.concat_arrays(block.lines for block in blocks) if len(blocks) > 1 else blocks[0].lines
+    text = pa.concat_arrays(
+        block.lines.cast(pa.string_view()) for block in blocks
+    )  # views, so no text is copied
     starts = pa.array(accumulate((len(block.lines) for block in blocks), initial=0), pa.int32())
     owner = pc.list_parent_indices(pa.ListArray.from_arrays(starts, text))
     line_offset = pc.subtract(column("first_line", pa.int64()), starts[:-1])

@@ -1,7 +1,8 @@
 """Lines of any format, through DuckDB, into the one shape that the store keeps."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import groupby
 
 import polars as pl
@@ -19,7 +20,7 @@ from duckdb.sqltypes import VARCHAR
 
 from tieout.connectors.logs.dialects import meanings
 from tieout.connectors.logs.files import Block, line_stream
-from tieout.connectors.logs.formats import FORMATS, texts
+from tieout.connectors.logs.formats import FORMATS, NATIVE, texts
 from tieout.connectors.logs.labels import define_labels
 from tieout.connectors.logs.paths import TEXT, Path, Shape, call, member, readings, steps, structure_for
 from tieout.connectors.sql import SqlFolder
@@ -28,7 +29,7 @@ from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
 SQL = SqlFolder(__file__)
 # What lines.sql takes from every format. Those that a format lacks are null.
 COMMON_FIELDS = (*LOG_FIELDS, "trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem")
-USAGE_KEY = r'usage"|\\u00[67]'  # or a letter that is escaped
+ESCAPE = r"\\u00(31|5[fF]|[67])"  # behind which any field's key could hide
 NO_TEXT = ConstantExpression(None).cast(VARCHAR)
 # Paths that give the place of a line's file, in every format.
 PLACES = {
@@ -50,22 +51,37 @@ RESOURCES: Shape = [
 ]
 
 
-def runs_of_lines(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.RecordBatchReader, bool]]:
-    """The lines before any that may have a usage object, and the rest. Reading usage is a third of parsing."""
+def narrowed(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.RecordBatchReader, Set[str]]]:
+    """Runs of lines, each with the fields that none of them has. An empty field costs as much to read as a full one.
+
+    Every line is searched for the keys that no earlier one had, and a run ends at the batch in which one turns up.
+    """
     lines = line_stream(blocks)
-    may_have_usage = source.format != "native" or "usage" in source.fields | source.set
+    paths = NATIVE.paths if source.format == "native" else {}
+    # The end of a key is found fastest. Where it ends something else, a field is only read for nothing.
+    signs = {
+        name: "|".join([*(f'{key[-9:]}"' for key in keys.split()), ESCAPE])
+        for name, keys in paths.items()
+        if name not in source.fields
+    }
 
-    def has_begun(batch: pa.RecordBatch) -> bool:
-        nonlocal may_have_usage
-        may_have_usage = may_have_usage or pl.Series(batch["text"]).str.contains(USAGE_KEY).any()
-        return may_have_usage
+    def absent_after(batch: pa.RecordBatch) -> set[str]:
+        text = pl.Series(batch["text"])
+        while signs and (place := text.str.contains("|".join(signs.values())).index_of(True)) is not None:
+            line = batch["text"][place].as_buffer().to_pybytes()
+            for name in [name for name, sign in signs.items() if re.search(sign.encode(), line)]:
+                del signs[name]
+        return set(signs)
 
-    for with_usage, batches in groupby(lines, has_begun):
-        yield pa.RecordBatchReader.from_batches(lines.schema, batches), with_usage
+    for lacking, batches in groupby(lines, absent_after):
+        yield pa.RecordBatchReader.from_batches(lines.schema, batches), lacking
 
 
 def parse_lines(
-    connection: DuckDBPyConnection, source: LogSource, lines: pa.RecordBatchReader, with_usage: bool = True
+    connection: DuckDBPyConnection,
+    source: LogSource,
+    lines: pa.RecordBatchReader,
+    lacking: Set[str] = frozenset(),
 ) -> None:
     """Define `new_lines`, a view in the shape of `LogLines` that can be read once. Spans are left as they are."""
     is_wrapped = FORMATS[source.format].is_wrapped
@@ -84,7 +100,10 @@ def parse_lines(
     if is_wrapped:
         SQL.run(connection, f"{source.format}-lines")
     define_labels(connection, [source])
-    columns = (attribute_columns if source.format == "otel" else member_columns)(connection, source)
+    if source.format == "otel":
+        columns = attribute_columns(connection, source)
+    else:
+        columns = member_columns(connection, source, lacking)
     records = connection.view("records")
     absent = [name for name in COMMON_FIELDS if name not in columns and name not in records.columns]
     columns |= dict.fromkeys(absent, NO_TEXT)
@@ -92,18 +111,16 @@ def parse_lines(
         columns[name] = CoalesceOperator(call("nullif", columns[name], ""), ConstantExpression(value))
     fields = records.select(StarExpression(), *(value.alias(name) for name, value in columns.items()))
     # In steps, because a macro works its argument out again wherever it names it.
-    fields = fields.select("* replace (labels_in(labels) as labels)")
+    if "labels" not in absent:
+        fields = fields.select("* replace (labels_in(labels) as labels)")
     if source.labels:
         fields = fields.select("* replace (labels_in(mapped) as mapped, labels_in(inherited) as inherited)")
         fields = fields.select("* replace (span_labels(labels_over(mapped, labels), inherited) as labels)")
-    connection.register("fields", fields.select("* exclude (mapped, inherited)"))
-    names = meanings()
-    SQL.run(
-        connection,
-        "usage" if with_usage else "no_usage",
-        names=" ".join(names),
-        meanings=" ".join(names.values()),
-    )
+    connection.register("fields", fields)
+    if "usage" in lacking:
+        SQL.run(connection, "no_usage")
+    else:
+        SQL.run(connection, "usage", names=" ".join(meanings()), meanings=" ".join(meanings().values()))
     SQL.run(connection, source.format)
     SQL.run(connection, "lines")
 
@@ -128,11 +145,15 @@ def open_lines(connection: DuckDBPyConnection, source: LogSource, blocks: Iterab
     connection.execute("create or replace temp view new_lines as from with_constants(opened)")
 
 
-def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[str, Expression]:
+def member_columns(
+    connection: DuckDBPyConnection, source: LogSource, lacking: Set[str]
+) -> dict[str, Expression]:
     """Define `records`, a row per line, and give each field's value in it."""
     format = FORMATS[source.format]
     paths: dict[str, list[Path]] = {
-        name: [steps(path) for path in choices.split()] for name, choices in format.paths.items()
+        name: [steps(path) for path in choices.split()]
+        for name, choices in format.paths.items()
+        if name not in lacking
     }
 
     def choices_for(path: str) -> list[Path]:
@@ -145,7 +166,7 @@ def member_columns(connection: DuckDBPyConnection, source: LogSource) -> dict[st
         for path in paths[name]
     ]
     wanted += [(path, TEXT) for given in mapped_paths(source) for path in choices_for(given)]
-    structure = structure_for(wanted)
+    structure = structure_for(wanted) or texts("timestamp")  # it may not be empty
     find(connection, structure)
     connection.execute("create or replace temp view records as from found")
 

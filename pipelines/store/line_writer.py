@@ -5,7 +5,7 @@ DuckDB's partitioned `copy` does the same in several times the time and memory.
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import islice, pairwise
 from pathlib import Path
@@ -24,14 +24,17 @@ PLACE = ["filed_day", "category"]
 # Too varied for an encoding or a range to help.
 UNIQUE = {"key_hash", "request_id", "span_id", "parent_span_id"}
 
+# Arrow's own pool hands its pages back between files and has to clear them again, which is a tenth of a read.
+pa.set_memory_pool(pa.system_memory_pool())
+
 
 def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, StoredFile]]:
     """Only a file's worth of rows is in memory at a time."""
     batches = iter(rows.to_arrow_reader(FILE_ROWS // BATCHES))
     small: dict[tuple[date, str], list[tuple[Path, StoredFile]]] = defaultdict(list)
-    while some := list(islice(batches, BATCHES)):
-        for lines in by_place(pa.Table.from_batches(some)):
-            day, category = (lines[name][0].as_py() for name in PLACE)
+    while places := by_place(islice(batches, BATCHES)):
+        for (day, category), parts in places.items():
+            lines = pa.concat_tables(parts, promote_options="default")
             path, file = write_file(lines.drop_columns("category"), day, category, folder)
             if file.rows >= SMALL_ROWS:
                 yield path, file
@@ -43,12 +46,19 @@ def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, St
     yield from (join_files(waiting, folder) for waiting in small.values())
 
 
-def by_place(lines: pa.Table) -> list[pa.Table]:
-    places = lines.select(PLACE).append_column("row", pa.arange(0, len(lines)))
-    rows = places.group_by(PLACE, use_threads=False).aggregate([("row", "list")])["row_list"].combine_chunks()
-    if len(rows) > 1:
-        lines = filled(lines).take(rows.values)
-    return [lines[start:end] for start, end in pairwise(rows.offsets.to_pylist())]
+def by_place(batches: Iterable[pa.RecordBatch]) -> dict[tuple[date, str], list[pa.Table]]:
+    """Each batch is sorted as it comes, while it is still in the processor's cache."""
+    parts = defaultdict(list)
+    for lines in map(filled, map(pa.table, batches)):
+        places = lines.select(PLACE).append_column("row", pa.arange(0, len(lines)))
+        groups = places.group_by(PLACE, use_threads=False).aggregate([("row", "list")])
+        rows = groups["row_list"].combine_chunks()
+        if len(rows) > 1:
+            lines = lines.take(rows.values)
+        keys = zip(*(groups[name].to_pylist() for name in PLACE), strict=True)
+        for place, (start, end) in zip(keys, pairwise(rows.offsets.to_pylist()), strict=True):
+            parts[place].append(lines[start:end])
+    return parts
 
 
 def filled(lines: pa.Table) -> pa.Table:

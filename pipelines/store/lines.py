@@ -12,10 +12,10 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.labels import define_labels
-from tieout.connectors.logs.parsing import parse_lines, resolve_spans, runs_of_lines
+from tieout.connectors.logs.parsing import narrowed, parse_lines, resolve_spans
 from tieout.connectors.outages import Unreachable
 from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.database import escape_glob, view_parquet, working_connection
+from tieout.pipelines.database import MEMORY_LIMIT, escape_glob, own_session, view_parquet
 from tieout.pipelines.store.layout import move_durably
 from tieout.pipelines.store.line_writer import write_files
 from tieout.pipelines.store.manifest import (
@@ -57,14 +57,15 @@ class LineStore:
     store: Path
     scratch: Path
     manifest: Manifest
+    has_view: bool = False  # whether `lines` and its macros are defined
 
     def add(self, source: LogSource, blocks: Iterable[Block]) -> list[str]:
-        """Parsing changes DuckDB's settings, so it has a database of its own."""
         names = []
-        for lines, with_usage in runs_of_lines(source, blocks):
-            with working_connection(self.scratch) as connection:
-                parse_lines(connection, source, lines, with_usage)
+        for lines, lacking in narrowed(source, blocks):
+            with own_session(self.connection) as connection:
+                parse_lines(connection, source, lines, lacking)
                 names += replace(self, connection=connection).store_new_lines()
+        SQL.run(self.connection, "after_parsing", memory_limit=MEMORY_LIMIT)
         return names
 
     def add_rows(self, table: TableScan) -> list[str]:
@@ -94,7 +95,11 @@ class LineStore:
 
     def view(self, names: Iterable[str]) -> None:
         """With no constants, which must not be stored if a change to them is to reach these lines."""
-        view_lines(self.connection, self.store, self.manifest, names, constants=False)
+        if self.has_view:
+            view_parquet(self.connection, "stored_lines", stored_paths(self.store, names), LogLines)
+        else:
+            view_lines(self.connection, self.store, self.manifest, names, constants=False)
+        self.has_view = True
 
     def span_files(self) -> set[tuple[date, str]]:
         return {(file.day, name) for name, file in self.manifest.stored.items() if file.category == "span"}
@@ -118,6 +123,8 @@ class LineStore:
     def link_days(self, category: str, links: dict[date, set[date]], new_files: list[str]) -> None:
         """Note which days now share a request id or a trace, so that each is read with the others."""
         every = self.manifest.stored_names(category)
+        if len({self.manifest.stored[name].day for name in every}) < 2:
+            return
         new = sorted(set(every).intersection(new_files))
         rounds = math.ceil(sum(self.manifest.stored[name].rows for name in new) / SORTED_IDS)
         for number in range(rounds):
@@ -129,9 +136,10 @@ class LineStore:
             if new == every:
                 hashes = suspects.to_series().sort()
                 suspects = hashes.filter(hashes == hashes.shift()).to_frame()
-            self.view(every)
+            else:
+                self.view(every)
             self.connection.register("suspects", suspects.to_arrow())
-            for (days,) in SQL.run(self.connection, "linked_days").fetchall():
+            for (days,) in SQL.run(self.connection, "linked_days").fetchall() if len(suspects) else ():
                 link(links, days)
 
     def link_sessions(self, totalling: list[str]) -> None:

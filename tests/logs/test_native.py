@@ -2,8 +2,6 @@ import gzip
 import json
 import os
 
-import pytest
-
 from tieout.connectors.logs import files
 
 LINE = {"timestamp": "2026-12-01T09:30:00Z", "task_id": "T", "model": "claude-opus-5-5", "input_tokens": 7}
@@ -185,16 +183,21 @@ def test_a_source_that_matches_nothing_is_said(scenario):
     assert "No log file matches logs/*" in scenario.run().warnings[0]
 
 
-@pytest.mark.parametrize("key", ["usage", r"\u0075sage"])
-def test_a_usage_object_is_read_however_many_flat_lines_come_before_it(scenario, monkeypatch, key):
-    monkeypatch.setattr(files, "BLOCK_BYTES", 200)
-    late = json.dumps(LINE | {"task_id": "late", "usage": {"input_tokens": 40}}).replace("usage", key)
-    scenario.log.write_text("\n".join([*[json.dumps(LINE)] * 5, late, json.dumps(LINE)]))
-    scenario.run()
-    assert scenario.rows("select task_id, input_tokens from task_costs order by all") == [
-        ("T", 42),
-        ("late", 40),
+def test_a_field_is_read_however_many_lines_come_before_the_first_that_has_it(scenario, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 20)
+    late = [
+        '"cache_write_1h_tokens" : 3',
+        '"outcome": "accepted", "event": "outcome"',
+        '"usage": {"input_tokens": 40}',
+        r'"r\u006fle": "escaped"',
     ]
+    plain = json.dumps(LINE)
+    scenario.write(*(line for more in late for line in [plain] * 3 + [f"{plain[:-1]}, {more}}}"]))
+    scenario.run()
+    assert scenario.rows("select source_line, result from outcomes") == [(8, "accepted")]
+    assert scenario.rows(
+        "select input_tokens, cache_write_tokens, role, count(*) from calls group by all order by all"
+    ) == [(7, 0, "escaped", 1), (7, 0, None, 12), (7, 3, None, 1), (40, 0, None, 1)]
 
 
 def test_an_applications_other_lines_are_no_gap_but_broken_calls_are(scenario):

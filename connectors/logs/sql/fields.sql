@@ -25,6 +25,8 @@ create or replace temp macro number(text) as
 -- A name. Objects and long text are dropped, because they may hold a prompt.
 create or replace temp macro label(text) as
     case
+        -- The usual ones, by the quickest tests.
+        when (text >= 'a' and text < '{' or text >= '0' and text < '[') and strlen(text) <= 1000 and not contains(text, ' ') then text
         when text is null or text = '' or strlen(text) > 1000 then null
         when starts_with(text, '{') or starts_with(text, '[') then if(json_valid(text), null, text)
         when starts_with(text, ' ') or ends_with(text, ' ') then nullif(trim(text), '')

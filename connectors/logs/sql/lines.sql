@@ -15,7 +15,7 @@ with cast_lines as (
             if(has_counts, used.cache_write_1h_tokens, number(cache_write_1h_tokens)) as cache_write_1h_tokens,
             if(has_counts, used.output_tokens, number(output_tokens)) as output_tokens,
             coalesce(used.web_search_requests, number(web_search_requests)) as web_search_requests,
-            if(service_tier = 'batch', 'batch', coalesce(used.service_tier, service_tier)) as service_tier,
+            lower(if(service_tier = 'batch', 'batch', coalesce(used.service_tier, service_tier))) as service_tier,
             coalesce(used.speed, speed) as speed,
             coalesce(used.inference_geo, inference_geo) as inference_geo
         ),
@@ -98,7 +98,8 @@ typed as (
             else label(request_id)
         end as request_id,
         case when is_call and service_tier is not null then
-            case lower(service_tier)
+            case service_tier
+                when 'standard' then 'standard'
                 when 'auto' then null
                 when 'default' then 'standard'
                 when 'fast' then 'priority'
@@ -106,7 +107,7 @@ typed as (
                 when 'on_demand_flex' then 'flex'
                 when 'on_demand_priority' then 'priority'
                 when 'traffic_type_unspecified' then null
-                else lower(label(service_tier))
+                else label(service_tier)
             end
         end as service_tier,
         if(is_call, replace(lower(label(speed)), 'normal', 'standard'), null) as speed,

@@ -6,7 +6,7 @@ with reported as (
         members_of(usage) as members,
         -- An application's other lines. One that has a task and says nothing else is more likely a call that went wrong.
         case when coalesce(model, input_tokens, usage, fault) is null then
-            regexp_matches(line_text, if(task_id is null, '^\s*\{', '"(msg|message|level|levelname|severity)"\s*:'))
+            if(task_id is null, regexp_matches(line_text, '^\s*\{'), regexp_matches(line_text, '"(msg|message|level|levelname|severity)"\s*:'))
             and not hints_at_call(line_text)
         end as is_ordinary
     from fields

@@ -1,6 +1,7 @@
 -- OTLP/JSON, or Tempo's spelling of it, as a row per span. A line that is not OTLP gives one row, of nulls.
 -- Claude Code's `api_request` event stands for a span inside the one that it names. Other events, and metrics, are left out.
 set variable attribute_keys = $keys::varchar[];
+create or replace temp type attribute_key as enum (select unnest(getvariable('attribute_keys')));
 
 create or replace temp macro wanted(attributes) as [
     {key: each.key, value: coalesce(nullif(each.value.stringValue, ''), each.value.intValue, each.value.doubleValue, each.value.boolValue)}
@@ -27,9 +28,9 @@ create or replace temp macro usage_members(attributes) as [
     end
 ];
 
-create or replace temp macro attribute(attributes, name) as attributes.values[list_position(attributes.keys, name)];
+create or replace temp macro attribute(attributes, name) as attributes.values[list_position(attributes.keys, name::attribute_key)];
 
-create or replace temp macro by_key(pairs) as {keys: [pair.key for pair in pairs], values: [pair.value for pair in pairs]};
+create or replace temp macro by_key(pairs) as {keys: [pair.key::attribute_key for pair in pairs], values: [pair.value for pair in pairs]};
 
 create or replace temp view records as
 with lines as (

@@ -5,10 +5,16 @@ select
     hash(trace_id, span_id) as node,
     hash(trace_id, parent_span_id) as parent,
     input_tokens + cache_read_tokens + cache_write_tokens + output_tokens as size
-from settled_spans
-qualify row_number() over (
-    partition by trace_id, span_id order by revision desc, output_tokens desc, source_file, source_line
-) = 1;
+from settled_spans;
+
+-- Few spans have copies, so only those are sorted.
+delete from nodes where rowid in (
+    select rowid from nodes
+    where node in (select node from nodes group by node having count(*) > 1)
+    qualify row_number() over (
+        partition by trace_id, span_id order by revision desc, output_tokens desc, source_file, source_line
+    ) > 1
+);
 
 create or replace temp table lineage as
 with recursive steps as (

@@ -6,8 +6,19 @@ set variable usage_meanings = string_split($meanings, ' ');
 
 -- A cast to an enum is a hash lookup, where a list or a map would be searched.
 create or replace temp type usage_name as enum (select unnest(getvariable('usage_names')));
+create or replace temp type usage_meaning as enum (select unnest(getvariable('usage_meanings')));
 
-create or replace temp macro meaning_of(name) as getvariable('usage_meanings')[enum_code(try_cast(name as usage_name)) + 1];
+-- Each meaning is a bit, so that a set of them is a number, and asking for one that a usage lacks costs nothing.
+create or replace temp macro bit_for(meaning) as 1::bigint << enum_code(meaning::usage_meaning);
+create or replace temp macro has(meanings, meaning) as meanings & bit_for(meaning) > 0;
+create or replace temp macro meanings_like(pattern) as
+    list_bit_or([bit_for(meaning) for meaning in enum_range(null::usage_meaning) if regexp_matches(meaning, pattern)]);
+
+set variable usage_bits = [bit_for(meaning) for meaning in getvariable('usage_meanings')];
+set variable media_bits = meanings_like('_(audio|image|video|pages|text)$|^(accepted|rejected)$');
+set variable uncompared_bits = meanings_like('^(repeat|tier|speed|geo|unpriced)$');
+
+create or replace temp macro meaning_of(name) as getvariable('usage_bits')[enum_code(try_cast(name as usage_name)) + 1];
 
 -- Parsing twice is three times as fast as making a map.
 create or replace temp macro members_of(text) as case when text <> '' then
@@ -30,25 +41,23 @@ create or replace temp macro parts_of(member) as case
 end;
 
 create or replace temp macro has_parts(member) as
-    starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails'));
+    case when member.value >= '[' then starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails')) else false end;
+
+create or replace temp macro parents_in(members) as list_filter(members, lambda member: has_parts(member));
 
 -- One level of nesting, opened into names with dots.
-create or replace temp macro opened(members) as
-    case when len([1 for member in members if has_parts(member)]) > 0 then
-        [member for member in members if not has_parts(member)] || flatten([
-            [{key: member.key || '.' || part.key, value: part.value} for part in parts_of(member)]
-            for member in members if has_parts(member)
-        ])
-    else members end;
+create or replace temp macro parts_in(parents) as
+    flatten([[{key: member.key || '.' || part.key, value: part.value} for part in parts_of(member)] for member in parents]);
+
+create or replace temp macro with_parts(members, parents, parts) as
+    if(len(parents) > 0, list_filter(members, lambda member: not has_parts(member)) || parts, members);
 
 create or replace temp macro value_of(members, name) as [member.value for member in members if member.key = name][1];
 
 -- Anthropic lists a request's steps: replies, compactions, advisors, and the attempts of a model that declined. Such an
 -- attempt is billed if it gave output.
-create or replace temp macro steps_of(members) as [
-    shaped(member.value, '["varchar"]') for member in members
-    if member.key = 'iterations' and regexp_matches(member.value, '"(compaction|advisor_message|fallback_message)"')
-][1];
+create or replace temp macro steps_in(text) as
+    case when regexp_matches(text, '"(compaction|advisor_message|fallback_message)"') then shaped(text, '["varchar"]') end;
 
 create or replace temp macro sum_at(steps, pointer) as list_sum([try_cast(text_at(step, pointer) as double) for step in steps]);
 
@@ -59,14 +68,20 @@ create or replace temp macro by_steps(own, pointer, top_level) as case
 end;
 
 -- Of several names for one count, the first that is not zero gives it.
-create or replace temp macro given(counts, meaning) as counts.amounts[list_position(counts.meanings, meaning)];
+create or replace temp macro given(counts, meaning) as
+    case when has(counts.filled, meaning) then counts.amounts[list_position(counts.meanings, bit_for(meaning))] end;
 create or replace temp macro amount(counts, meaning) as coalesce(given(counts, meaning), 0);
 
 -- Whether two names for one count differ. Pydantic AI's `details` are the provider's own, which leave out compactions.
-create or replace temp macro names_differ(counts, names) as case when list_unique(counts.meanings) < len(names) then len([
-    1 for meaning, place in counts.meanings
-    if counts.amounts[place] <> given(counts, meaning) and meaning <> 'repeat' and not starts_with(names[place], 'details.')
-]) > 0 end;
+create or replace temp macro names_differ(counts, members) as case when bit_count(counts.filled) < list_count(counts.meanings) then list_bool_or([
+    case when meaning & getvariable('uncompared_bits') = 0 and counts.amounts[place] <> counts.amounts[list_position(counts.meanings, meaning)]
+        then not starts_with(members[place].key, 'details.')
+    end
+    for meaning, place in counts.meanings
+]) end;
+
+create or replace temp macro word(counts, members, meaning) as
+    case when has(counts.filled, meaning) then members[list_position(counts.meanings, bit_for(meaning))].value end;
 
 -- A `way` of counting says which parts lie beside the input and output counts, and not inside them. It is the sum of
 -- 1 for reasoning, 2 for what tools fetched, 4 for the cache and 8 for media.
@@ -76,7 +91,9 @@ create or replace temp macro all_beside(parts, way) as
     beside(way, 1, parts.reasoning) + beside(way, 2, parts.fetched) + beside(way, 4, parts.cache) + beside(way, 8, parts.media);
 
 create or replace temp macro with_counts(lines) as table
-with stepped as (select *, steps_of(members) as steps from query_table(lines)),
+with keyed as (select *, [member.key for member in members] as keys from query_table(lines)),
+
+stepped as (select *, steps_in(members[list_position(keys, 'iterations')].value) as steps from keyed),
 
 served as (
     select
@@ -131,33 +148,45 @@ calls as (
     from picked
 ),
 
-opened_once as (
+top_level as (
     select
-        * replace (opened(members) as members),
-        list_contains([member.key for member in members], 'prompt_tokens_details') as has_chat_details,
+        * exclude (keys),
+        parents_in(members) as parents,
+        is_own and list_contains(keys, 'prompt_tokens_details') as has_chat_details,
         -- Before version 6, Vercel's AI SDK gave Claude's uncached input and cache reads, and none of its writes.
-        model ilike '%claude%' and value_of(members, 'cachedInputTokens') <> '0'
-            and len([1 for member in members if regexp_matches(member.key, '(?i)TokenDetails|write|creation')]) = 0 as hides_writes
+        case when is_own and list_contains(keys, 'cachedInputTokens') then
+            model ilike '%claude%' and value_of(members, 'cachedInputTokens') <> '0'
+            and len([1 for key in keys if regexp_matches(key, '(?i)TokenDetails|write|creation')]) = 0
+        end as hides_writes
     from calls
 ),
 
-opened_twice as (select * replace (opened(members) as members) from opened_once),
+second_level as (select *, parts_in(parents) as children, parents_in(children) as inner_parents from top_level),
 
-named as (
-    select * replace ([
-        {key: member.key, value: member.value, meaning: meaning_of(member.key)} for member in members if member.value <> ''
-    ] as members)
-    from opened_twice
+opened as (
+    select * exclude (parents, children, inner_parents) replace (
+        with_parts(members, parents, with_parts(children, inner_parents, parts_in(inner_parents))) as members
+    )
+    from second_level
 ),
 
-valued as (
+-- These lists have an entry for each member.
+named as (
     select
-        * exclude (members),
-        [member.meaning for member in members] as present,
-        [member for member in members if member.value <> '0' and member.meaning is not null] as filled,
-        [
-            left(member.key, 80) for member in members
-            if case when member.meaning is null then
+        *,
+        [if(member.value <> '', meaning_of(member.key), null) for member in members] as known,
+        [number(member.value) for member in members] as amounts
+    from opened
+),
+
+indexed as (
+    select
+        *,
+        [if(amounts[place] <> 0, meaning, null) for meaning, place in known] as meanings,
+        coalesce(list_bit_or(known), 0) as present,
+        case when list_position(known, null) is not null then [
+            left(member.key, 80) for member, place in members
+            if case when known[place] is null and amounts[place] <> 0 then
                 not regexp_matches(member.key, '(?i)cost|price|usd|time|duration|latency|second|_ms$|rat(e|io)$|limit|max')
                 and if(
                     try_cast(member.value as double) is null,
@@ -166,25 +195,15 @@ valued as (
                     and regexp_matches(member.key, '(?i)token|cach|input|output|prompt|completion|reason|thought')
                 )
             end
-        ] as unknown
+        ] end as unknown
     from named
-),
-
-indexed as (
-    select
-        * exclude (filled),
-        [member.meaning for member in filled] as meanings,
-        [member.key for member in filled] as names,
-        [member.value for member in filled] as words,
-        [if(member.meaning in ('tier', 'speed', 'geo', 'unpriced'), null, number(member.value)) for member in filled] as amounts
-    from valued
 ),
 
 stated as (
     select
         *,
-        list_contains(present, 'rest') as is_split,
-        list_contains(present, 'billed') as is_billed,
+        has(present, 'rest') as is_split,
+        has(present, 'billed') as is_billed,
         -- LangChain's count for a tier is the input less cache reads. Langfuse takes it out of the input.
         coalesce(given(counts, 'billed'), given(counts, 'prompt'), given(counts, 'input'), greatest(given(counts, 'rest'), given(counts, 'priority'), given(counts, 'flex')), 0)
             as stated_input,
@@ -195,8 +214,8 @@ stated as (
         amount(counts, 'write_5m') as short_writes,
         coalesce(given(counts, 'thoughts'), given(counts, 'reasoning'), 0) as thinking,
         amount(counts, 'fetched') as fetched,
-        [1 for meaning in meanings if regexp_matches(meaning, '_(audio|image|video|pages|text)$|^(accepted|rejected)$')] <> [] as has_media
-    from (select *, {meanings: meanings, amounts: amounts} as counts from indexed)
+        counts.filled & getvariable('media_bits') > 0 as has_media
+    from (select *, {meanings: meanings, amounts: amounts, filled: coalesce(list_bit_or(meanings), 0)} as counts from indexed)
 ),
 
 parted as (
@@ -209,8 +228,8 @@ parted as (
             else named_writes
         end as writes,
         -- Up to 1.77.1 LiteLLM left cache writes out of the prompt and the total. It had none of these details then.
-        has_chat_details and not list_contains(present, 'written') and not list_contains(present, 'input_text')
-            and not list_contains(present, 'write_1h') as omits_writes,
+        has_chat_details and not has(present, 'written') and not has(present, 'input_text')
+            and not has(present, 'write_1h') as omits_writes,
         if(has_media and is_split, amount(counts, 'input_audio') + amount(counts, 'input_image') + amount(counts, 'input_video') + amount(counts, 'input_text'), 0)
             as input_parts,
         if(
@@ -237,10 +256,10 @@ presumed as (
         *,
         (thinking > stated_output)::int + 4 * (reads + writes_counted > stated_input)::int as forced,
         forced | case when is_split then 15 else
-            list_contains(meanings, 'thoughts')::int + 2 + 4 * (not (
-                list_contains(present, 'prompt')
-                or ((list_contains(present, 'cached') or list_contains(present, 'written'))
-                    and not list_contains(present, 'read') and not list_contains(present, 'write'))
+            has(counts.filled, 'thoughts')::int + 2 + 4 * (not (
+                has(present, 'prompt')
+                or ((has(present, 'cached') or has(present, 'written'))
+                    and not has(present, 'read') and not has(present, 'write'))
             ))::int
         end as usual
     from sized
@@ -263,10 +282,10 @@ tied as (
 weighed as (
     select
         *,
-        case when gap is not null and tying & 4 = 0 and parts.cache > 0 then not list_contains(present, 'cached') and if(
-            list_contains(present, 'prompt'),
-            model ilike '%claude%' and list_contains(present, 'read') and not list_contains(present, 'write'),
-            not list_contains(present, 'written')
+        case when gap is not null and tying & 4 = 0 and parts.cache > 0 then not has(present, 'cached') and if(
+            has(present, 'prompt'),
+            model ilike '%claude%' and has(present, 'read') and not has(present, 'write'),
+            not has(present, 'written')
         ) end as may_omit_cache,
         coalesce(tying | if(may_omit_cache, usual & 4, 0), usual) as way
     from tied
@@ -303,31 +322,31 @@ fitted as (
 
 select
     * exclude (
-        own_steps, hides_writes, has_chat_details, present, meanings, names, words, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        own_steps, hides_writes, has_chat_details, members, known, present, meanings, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
         output_parts, gap, writes_counted, forced, usual, tying, may_omit_cache, way, uncached, produced, media, media_fit
     ),
-    case when present is not null then {
-        names_counts: list_contains(present, 'input') or list_contains(present, 'prompt') or list_contains(present, 'output'),
+    case when members is not null then {
+        names_counts: has(present, 'input') or has(present, 'prompt') or has(present, 'output'),
         is_empty: uncached = 0 and reads = 0 and writes = 0 and produced = 0 and own_steps is null,
         input_tokens: by_steps(own_steps, '/input_tokens', uncached),
         cache_read_tokens: by_steps(own_steps, '/cache_read_input_tokens', reads),
         cache_write_tokens: by_steps(own_steps, '/cache_creation_input_tokens', writes),
         cache_write_1h_tokens: coalesce(
             by_steps(own_steps, '/cache_creation/ephemeral_1h_input_tokens', long_writes),
-            if(list_contains(present, 'write_1h'), 0, null)
+            if(has(present, 'write_1h'), 0, null)
         ),
         output_tokens: by_steps(own_steps, '/output_tokens', produced),
         summed_prompts: nullif(
             greatest(try_cast(given(counts, 'requests') as integer), len(own_steps.replies) + len(own_steps.compactions), 1), 1
         ),
-        web_search_requests: if(list_contains(present, 'searches'), amount(counts, 'searches'), null),
+        web_search_requests: if(has(present, 'searches'), amount(counts, 'searches'), null),
         service_tier: coalesce(
-            words[list_position(meanings, 'tier')],
-            case when list_contains(present, 'priority') then 'priority' when list_contains(present, 'flex') then 'flex' end
+            word(counts, members, 'tier'),
+            case when has(present, 'priority') then 'priority' when has(present, 'flex') then 'flex' end
         ),
-        speed: words[list_position(meanings, 'speed')],
-        inference_geo: words[list_position(meanings, 'geo')],
+        speed: word(counts, members, 'speed'),
+        inference_geo: word(counts, members, 'geo'),
         media_tokens: case when media_fit then nullif(to_json(map_from_entries([
             entry for entry in flatten([[
                 {key: 'input_' || part.kind, value: try_cast(part.input - part.cached as bigint)},
@@ -338,7 +357,7 @@ select
         doubt: case
             when len(unknown) > 0 then 'it has token counts under unknown names: ' || array_to_string(list_sort(unknown)[:5], ', ')
             when own_steps is null and (
-                names_differ(counts, names)
+                names_differ(counts, members)
                 or given(counts, 'cached') <> given(counts, 'read')
                 or given(counts, 'written') <> given(counts, 'write')
                 or given(counts, 'thoughts') <> given(counts, 'reasoning')
@@ -350,11 +369,11 @@ select
                 then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'
             when not media_fit then 'its audio, image or video tokens do not fit in its counts'
             when hides_writes then 'it has no count of cache writes, and its cache reads may be beside its input'
-            when list_contains(meanings, 'unpriced') then 'it used seconds of audio, searches or tools that have no price here'
+            when has(counts.filled, 'unpriced') then 'it used seconds of audio, searches or tools that have no price here'
             when produced > 0 and uncached + reads + writes = 0 and own_steps is null then 'it counts output but no input'
             -- A total shows that the output was nothing, and some models have none to count.
             when produced = 0 and uncached + reads + writes > 0 and gap is null and own_steps is null
-                and not list_contains(present, 'output')
+                and not has(present, 'output')
                 and not regexp_matches(model, '(?i)embed|rerank|moderation|voyage|minilm|\b(bge|gte|e5)\b')
                 then 'it counts input but has no count of output'
         end

@@ -10,7 +10,7 @@ set variable amended = from_json(
 
 create or replace temp macro amended(log_source) as getvariable('amended')[log_source];
 
-create or replace temp view lines as
+create or replace temp view lines with (defer_binding) as
 select * replace (
     if(
         amended(log_source) is not null and not coalesce(names_provider, provider is not null and provider not in amended(log_source).former),

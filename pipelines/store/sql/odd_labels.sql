@@ -1,5 +1,5 @@
--- A row for each label of `lines` that has one of the marks for a value, or more values on some day than the limit.
-with sets as materialized (select day, labels, count(*) as lines from lines where labels is not null group by all),
+-- A row for each label of `stored_lines` that has one of the marks for a value, or more values on some day than the limit.
+with sets as materialized (select day, labels, count(*) as lines from stored_lines where labels is not null group by all),
 
 pairs as (
     select day, lines, unnest(json_keys(labels)) as name, unnest(labels ->> '$.*') as value

@@ -1,0 +1,3 @@
+-- Puts back the settings that parsing changes.
+reset disabled_optimizers;
+set memory_limit = $memory_limit;
