@@ -12,7 +12,7 @@ from tieout.pipelines.reports.remedies import remedy
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.config import Config
 from tieout.schemas.project import load_project
-from tieout.schemas.wording import describe_days, dollars, plural
+from tieout.schemas.wording import NO_KEY, describe_days, dollars, plural
 
 app = typer.Typer()
 
@@ -86,7 +86,7 @@ def print_gap(gap: Record, config: Config) -> None:
     days, when = gap["days"], describe_days(gap["days"])
     if when.count(",") >= MOST_RUNS:
         when = f"{len(days):,} days from {min(days)} to {max(days)}"
-    payer = (gap["api_key"] and f"key {gap['api_key']}") or gap["workspace"]
+    payer = gap["workspace"] if gap["api_key"] in (None, "", NO_KEY) else f"key {gap['api_key']}"
     where = ", ".join(filter(None, [gap["provider"], payer, when, gap["model"]]))
     print_heading(f"{gap['cause']}: {size}{f' ({where})' * bool(where)}")
     is_example = len(days) > 1 and gap["cause"] != "missing_bill"

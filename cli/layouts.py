@@ -74,6 +74,8 @@ def print_groups(report: Record, field: str) -> None:
     # A label may have a metric's name, so its column is found by place.
     rows = [(group_name(group), *(group[name] for name in (*GROUP, *marks))) for group in groups]
     print_table(Rows((field, *GROUP, *marks), rows), f"By {field}")
+    if not report["thin_percentiles"] and any(group["thin_percentiles"] for group in groups):
+        print_text(THIN_NOTE)  # the headline has not said it
     if note := describe_groups(groups, field, report):
         print_text(note)
 
@@ -119,16 +121,19 @@ def print_headline(metrics: Record) -> None:
     if metrics["accepted"] and is_blind(metrics):
         headline = UNKNOWN
     elif metrics["cost_per_accepted"] and (doubt := span(metrics, "cost_per_accepted")):
-        headline += f" ({doubt})"
+        headline = doubt if doubt == f"about {headline}" else f"{headline} ({doubt})"
     print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))
     for code in metrics["doubts"]:
         print_text(f"{code}: {DOUBTS[code]}.", "  ")
     if metrics["n"]:
         rows = [with_marks(metrics) | {"": ""}]
-        for end in ("low", "high") if metrics["doubts"] else ():
+        is_ranged = any(
+            dollars(metrics[f"{name}_low"]) != dollars(metrics[f"{name}_high"]) for name in SPREAD[:-1]
+        )
+        for end in ("low", "high") if is_ranged else ():
             rows.append({"": end} | {name: metrics.get(f"{name}_{end}") for name in SPREAD})
-        print_records(rows, ("", *SPREAD) if metrics["doubts"] else SPREAD)
+        print_records(rows, ("", *SPREAD) if is_ranged else SPREAD)
         if metrics["thin_percentiles"]:
             print_text(THIN_NOTE)
 
@@ -187,7 +192,7 @@ def print_comparison(comparison: Record) -> None:
         )
         for name in COMPARED
     ]
-    print_table(Rows(("", a["name"], b["name"], "change"), rows), f"From {a['name']} to {b['name']}")
+    print_table(Rows(("", a["name"], b["name"], "change"), rows), f"Comparing {a['name']} with {b['name']}")
     if any(side["n"] and side["thin_percentiles"] for side in (a, b)):
         print_text(THIN_NOTE)
     if a["doubts"] or b["doubts"]:

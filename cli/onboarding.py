@@ -66,8 +66,9 @@ def init(
         f"cd {shlex.quote(str(folder))}" if path.parent != Path.cwd() else None,
         f"Check `start`. Bills will come from {' and '.join(providers)}, going by the keys that are set."
         if providers
-        else f"Uncomment your providers in it, and set {' or '.join(starter.ADMIN_KEYS.values())}.",
-        None if offers else "Point [[logs]] at your agents' logs.",
+        else f"For bills, uncomment your providers in it and set {' or '.join(starter.ADMIN_KEYS.values())}. "
+        "Until then, costs are at list price.",
+        None if offers else f"If your logs are not in {starter.DEFAULT_SOURCE.place}, change [[logs]].",
         "tieout doctor",
         "tieout run && tieout report",
     ]

@@ -220,5 +220,9 @@ def sql(
             if not warehouse.extract_statements(statement):
                 raise ConfigError('The query is empty. Try: tieout sql "show tables"')
             print_rows(stream(warehouse, statement), form)
+        except duckdb.PermissionException:
+            raise ConfigError(
+                "`tieout sql` reads only the warehouse. To use other files, open it in a DuckDB client."
+            ) from None
         except duckdb.Error as error:
             raise ConfigError("\n".join(map(printable, str(error).splitlines()))) from None

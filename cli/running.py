@@ -18,7 +18,7 @@ from tieout.pipelines.refresh import Refresh, check_access
 from tieout.pipelines.reports.queries import open_warehouse, query
 from tieout.schemas.errors import Terminated
 from tieout.schemas.project import Project
-from tieout.schemas.wording import describe_days, dollars
+from tieout.schemas.wording import describe_days, dollars, plural
 
 NOTHING_LOST = "Nothing is lost: the next run goes on from here."
 
@@ -70,7 +70,8 @@ def terminate(*_: object) -> None:
 def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:
     lines = []
     if project.config.logs:
-        lines.append(f"logs: {result.new_log_lines:,} new lines in {result.log_files:,} files")
+        files = f" in {plural(result.log_files, 'file')}" if result.log_files else ""  # a table is no file
+        lines.append(f"logs: {plural(result.new_log_lines, 'new line')}{files}")
     with open_warehouse(project) as warehouse:
         for name, asked in days.items():
             figures = list(query(warehouse, "provider_days", provider=name, days=asked).records())

@@ -250,7 +250,7 @@ def judge_range(gate: Gate, reading: Reading, reason: str, show: Callable[[Decim
     holds = high is not None and high <= gate.limit
     status: Status = "tripped" if low > gate.limit else "passed" if holds else "unknown"
     gate = replace(gate, status=status, value=reading.value, low=low, high=high, reason=reason)
-    if reading.value is not None and low != high:
+    if reading.value is not None and (high is None or show(low) != show(high) or status == "unknown"):
         upper = "or more" if high is None else f"to {show(high)}"
         gate = add_reason(gate, f"The true figure may be {show(low)} {upper}.")
     return add_reason(gate, " ".join(reading.notes)) if reading.notes else gate

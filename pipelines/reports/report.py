@@ -199,7 +199,7 @@ def describe_tasks(metrics: Record) -> str:
         return f"The cost of {tasks} is unknown."
     parts = {
         "reconciled_usd": "billed",
-        "estimated_usd": "estimated at list price",
+        "estimated_usd": "estimated",
         "tool_fees_usd": "tool fees",
     }
     sources = [f"{dollars(usd)} {parts[name]}" for name, usd in rounded_parts(metrics, parts).items()]

@@ -98,7 +98,9 @@ def describe_savings(savings: Record) -> str:
     left_out = ", leaving out calls of unknown cost" * bool(savings["incomplete"])
     sentences = [f"{tasks} cost {dollars(savings['total_usd'])}{left_out}."]
     if savings["inexact"]:
-        sentences.append(f"The cost of {savings['inexact']:,} is not exact, and nor is what they could save.")
+        sentences.append(
+            f"For {plural(savings['inexact'], 'task')}, neither the cost nor the saving is exact."
+        )
     if not any(lever["is_recommended"] for lever in savings["levers"]):
         return " ".join([*sentences, "No change is recommended."])
     saved = dollars(savings["saving_usd"]) + (f" ({span})" if (span := saving_span(savings)) else "")

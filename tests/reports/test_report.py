@@ -41,7 +41,7 @@ def test_failures_count_in_the_cost_of_an_accepted_task(team):
     assert report["cost_per_accepted"] == usd("0.173033707865")
     assert (report["failed"], report["failed_usd"]) == (33, usd("5.082"))
     assert report["thin_percentiles"] == ["p99"]
-    assert "Cost per accepted task: $0.173" in team.tieout("report").out
+    assert "Cost per accepted task: about $0.173" in team.tieout("report").out
 
 
 def test_percentiles_follow_the_stated_rule_at_every_size(team):
@@ -155,7 +155,7 @@ def test_gaps_are_ranked_by_dollars(mixed):
         (["sql", "selec 1"], "syntax error"),
         (["sql", " "], "empty"),
         (["sql", "delete from ledger"], "read-only"),
-        (["sql", "from read_text('tieout.toml')"], "disabled"),
+        (["sql", "from read_text('tieout.toml')"], "reads only the warehouse"),
         (["report", "--json", "--csv"], "not both"),
         (["report", "--from", NEXT_DAY, "--to", DAY], "after it ends"),
         (["report", "--release", "v9"], "No task has the release"),
