@@ -26,6 +26,21 @@ def test_every_test_that_a_page_names_exists():
     assert named - set(re.findall(r"^def (test_\w+)", code, re.M)) == set()
 
 
+def anchors(path):
+    headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
 def test_every_sandbox_fault_is_listed():
     assert KINDS.keys() - set(re.findall(r"`(\w+)`", PAGES["sandbox"])) == set()
 
@@ -62,7 +77,7 @@ def test_every_setting_is_listed_with_its_default(section, model):
 
 
 def test_every_example_config_is_valid():
-    examples = re.findall(r"```toml\n(.*?)```", PAGES["configuration"], re.S)
+    examples = re.findall(r"```toml\n(.*?)```", "".join(PAGES.values()), re.S)
     assert examples
     for example in examples:
         Config.model_validate({"start": "2026-12-01"} | tomllib.loads(example))

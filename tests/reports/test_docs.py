@@ -11,7 +11,6 @@ import pytest
 from dictionary import dictionary
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, usd, warehouse_in
 
-from tieout.schemas.config.budgets import Budget
 from tieout.schemas.metrics import MACROS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -141,13 +140,6 @@ def test_every_table_view_macro_and_documented_query_works_opened_and_attached(a
         assert opened == {query: sorted(map(str, own.execute(query).fetchall())) for query in opened}
     assert attached == opened
     assert "does not exist" in unused, "Macros work without `use` now, so docs/queries.md is out of date."
-
-
-def test_the_documented_budgets_load_and_cover_every_setting(team):
-    page = (DOCS / "reports.md").read_text()
-    team.configure("\n".join(re.findall(r"```toml\n(.*?)```", page, re.S)))
-    assert team.project.config.budgets and team.project.config.alerts.webhook_env
-    assert [name for name in Budget.model_fields if f"`{name}`" not in page] == []
 
 
 def test_the_data_dictionary_is_current():
