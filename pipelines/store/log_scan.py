@@ -119,8 +119,9 @@ class LogScan:
             file.stamp = file.problem = None
             try:
                 stamp_before = stamp(path, settings)
+                folder = folder_of(path)
                 for block in self._read(readable(), stamp_before, name, file, settings, source):
-                    yield block._replace(source_folder=folder_of(path))
+                    yield block._replace(source_folder=folder)
             except Unreachable as error:
                 self.failures.setdefault(source.name, str(error))
                 if not isinstance(error, Refused):

@@ -4,6 +4,9 @@ set variable structure = $structure;
 -- A filter that is pushed down parses the line again for each field that it names.
 set disabled_optimizers = 'filter_pushdown';
 
+-- One thread goes on parsing while the other writes a file.
+set streaming_buffer_size = '48MB';
+
 -- Lines stream through, but the parser reserves many times the size of a long one, and cannot spill.
 reset memory_limit;
 

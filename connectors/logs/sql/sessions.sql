@@ -4,7 +4,7 @@ create or replace temp macro is_message(span) as ends_with(span.log_source, '(ag
 create or replace temp macro size_of(span) as span.input_tokens + span.cache_read_tokens + span.cache_write_tokens + span.output_tokens;
 create or replace temp macro plain_model(model) as split_part(model, '[', 1);
 
-create or replace temp view settled_spans as
+create or replace temp view settled_spans with (defer_binding) as
 with messages as materialized (
     select *, case when starts_with(span_id, 'result:') then split_part(span_id, ':', 2) end as result_id
     from spans as span

@@ -32,15 +32,18 @@ create or replace temp macro attribute(attributes, name) as attributes.values[li
 
 create or replace temp macro by_key(pairs) as {keys: [pair.key::attribute_key for pair in pairs], values: [pair.value for pair in pairs]};
 
+-- Unlike coalesce, this copies nothing where all rows take one side.
+create or replace temp macro either(one, other) as if(one is not null, one, other);
+
 create or replace temp view records as
 with lines as (
-    select * exclude (found), coalesce(found.resourceSpans, found.batches, found.resourceLogs) as resources
+    select * exclude (found), either(found.resourceSpans, either(found.batches, found.resourceLogs)) as resources
     from found
     where resources is not null or found.resourceMetrics is null
 ),
 
 resources as (
-    select * exclude (resources), resources is null as is_foreign, unnest(coalesce(resources, [null])) as resource
+    select * exclude (resources), resources is null as is_foreign, unnest(either(resources, [null])) as resource
     from lines
 ),
 
@@ -48,7 +51,7 @@ scopes as (
     select
         * exclude (resource),
         wanted(resource.resource.attributes) as shared,
-        unnest(coalesce(resource.scopeSpans, resource.instrumentationLibrarySpans, resource.scopeLogs, [null])) as scope
+        unnest(either(resource.scopeSpans, coalesce(resource.instrumentationLibrarySpans, resource.scopeLogs, [null]))) as scope
     from resources
 ),
 
@@ -57,7 +60,7 @@ spans as (
         * exclude (scope),
         coalesce(scope.scope.name, scope.instrumentationLibrary.name) as library,
         scope.logRecords is not null as is_event,
-        unnest(coalesce(scope.spans, scope.logRecords, [null])) as span
+        unnest(either(scope.spans, coalesce(scope.logRecords, [null]))) as span
     from scopes
 ),
 

@@ -40,8 +40,10 @@ create or replace temp macro parts_of(member) as case
     else members_of(text_at(member.value, '/0'))
 end;
 
-create or replace temp macro has_parts(member) as
-    case when member.value >= '[' then starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails')) else false end;
+create or replace temp macro has_parts(member) as case
+    when member.value >= '[' then starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails'))
+    else false
+end;
 
 create or replace temp macro parents_in(members) as list_filter(members, lambda member: has_parts(member));
 
@@ -49,8 +51,11 @@ create or replace temp macro parents_in(members) as list_filter(members, lambda 
 create or replace temp macro parts_in(parents) as
     flatten([[{key: member.key || '.' || part.key, value: part.value} for part in parts_of(member)] for member in parents]);
 
-create or replace temp macro with_parts(members, parents, parts) as
-    if(len(parents) > 0, list_filter(members, lambda member: not has_parts(member)) || parts, members);
+-- A member's meaning: 0 where it is blank, and null where its name is unknown.
+create or replace temp macro bit_of(member) as if(member.value <> '', meaning_of(member.key), 0);
+
+-- A cast that fails is slow, so words and objects are not tried.
+create or replace temp macro amounts_of(members) as [if(member.value >= 'A', 'nan'::double, number(member.value)) for member in members];
 
 create or replace temp macro value_of(members, name) as [member.value for member in members if member.key = name][1];
 
@@ -163,29 +168,30 @@ top_level as (
 
 second_level as (select *, parts_in(parents) as children, parents_in(children) as inner_parents from top_level),
 
-opened as (
-    select * exclude (parents, children, inner_parents) replace (
-        with_parts(members, parents, with_parts(children, inner_parents, parts_in(inner_parents))) as members
-    )
+third_level as (
+    select * exclude (parents, inner_parents) replace (case
+        when len(inner_parents) > 0 then [member for member in children if not has_parts(member)] || parts_in(inner_parents)
+        else children
+    end as children)
     from second_level
 ),
 
--- These lists have an entry for each member.
+-- These lists have an entry for each of `members || children`, whose text is not joined unless a doubt needs it.
 named as (
     select
         *,
-        [if(member.value <> '', meaning_of(member.key), null) for member in members] as known,
-        [number(member.value) for member in members] as amounts
-    from opened
+        [if(has_parts(member), 0, bit_of(member)) for member in members] || [bit_of(member) for member in children] as known,
+        amounts_of(members) || amounts_of(children) as amounts
+    from third_level
 ),
 
 indexed as (
     select
         *,
-        [if(amounts[place] <> 0, meaning, null) for meaning, place in known] as meanings,
+        [if(amounts[place] <> 0 and meaning > 0, meaning, null) for meaning, place in known] as meanings,
         coalesce(list_bit_or(known), 0) as present,
         case when list_position(known, null) is not null then [
-            left(member.key, 80) for member, place in members
+            left(member.key, 80) for member, place in members || children
             if case when known[place] is null and amounts[place] <> 0 then
                 not regexp_matches(member.key, '(?i)cost|price|usd|time|duration|latency|second|_ms$|rat(e|io)$|limit|max')
                 and if(
@@ -322,7 +328,7 @@ fitted as (
 
 select
     * exclude (
-        own_steps, hides_writes, has_chat_details, members, known, present, meanings, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        own_steps, hides_writes, has_chat_details, members, children, known, present, meanings, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
         output_parts, gap, writes_counted, forced, usual, tying, may_omit_cache, way, uncached, produced, media, media_fit
     ),
@@ -357,7 +363,7 @@ select
         doubt: case
             when len(unknown) > 0 then 'it has token counts under unknown names: ' || array_to_string(list_sort(unknown)[:5], ', ')
             when own_steps is null and (
-                names_differ(counts, members)
+                names_differ(counts, members || children)
                 or given(counts, 'cached') <> given(counts, 'read')
                 or given(counts, 'written') <> given(counts, 'write')
                 or given(counts, 'thoughts') <> given(counts, 'reasoning')
