@@ -65,7 +65,7 @@ def test_the_range_and_the_reason_are_shown(doubted, command, tmp_path):
         (tmp_path / "page.html").read_text() if command == "page" else doubted.tieout(*command.split()).out
     )
     assert "$7.00 to $10.00" in shown
-    assert "missing_bill" in shown
+    assert ("no bill for that provider and day" if command == "page" else "missing_bill") in shown
 
 
 def test_a_forecast_and_a_change_are_as_wide_as_the_doubt(doubted):

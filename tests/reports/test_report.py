@@ -13,6 +13,7 @@ import pytest
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, SONNET, all_tables, usd
 
 from tieout.schemas.metrics import MACROS, VIEWS
+from tieout.schemas.warehouse import JOINED, TABLES
 
 ODD_NAME = "=cmd|'/c calc'!A1 \x1b[31m[bold]<b>"
 
@@ -41,7 +42,9 @@ def test_failures_count_in_the_cost_of_an_accepted_task(team):
     assert report["cost_per_accepted"] == usd("0.173033707865")
     assert (report["failed"], report["failed_usd"]) == (33, usd("5.082"))
     assert report["thin_percentiles"] == ["p99"]
-    assert "Cost per accepted task: about $0.173" in team.tieout("report").out
+    printed = team.tieout("report").out
+    assert "Cost per accepted task: about $0.173\n" in printed
+    assert "\nlow " not in printed, "a range that prints as its figure does says nothing"
 
 
 def test_percentiles_follow_the_stated_rule_at_every_size(team):
@@ -197,7 +200,8 @@ def test_every_view_and_macro_is_as_declared(mixed):
     columns = mixed.rows("select table_name, column_name, comment from duckdb_columns() where not internal")
     assert [row for row in columns if not row[2]] == []
     assert dict(mixed.rows("select view_name, comment from duckdb_views() where not internal")) == {
-        name: view.to_schema().description for name, view in VIEWS.items()
+        name: view.to_schema().description
+        for name, view in (VIEWS | {name: TABLES[name] for name in JOINED}).items()
     }
     assert dict(mixed.rows("select function_name, comment from duckdb_functions() where not internal")) == {
         name: macro.description for name, macro in MACROS.items()
