@@ -55,7 +55,8 @@ class Corrections(ProviderDay):
 
     reason: str = required(
         "Off the bill: subscription, another_account or partial_bill. At another time: time_zone or late_batch (for "
-        "batch calls alone). No work at all: copies, or the cached tokens inside input, doubled_reads or doubled_cache."
+        "batch calls alone). No work at all: copies, likely_copies (by the logs alone), or the cached tokens inside "
+        "input, doubled_reads or doubled_cache."
     )
     log_source: str = optional("The calls are those of this source. Null for any.")
     payer: str = optional("They name this key or scope. Null for any.")

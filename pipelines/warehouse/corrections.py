@@ -19,6 +19,8 @@ from tieout.pipelines.warehouse.screening import (
     bears_out,
     explain,
     find_cut,
+    find_late_batches,
+    find_strays,
     first_hour,
 )
 from tieout.pipelines.warehouse.stage import Work
@@ -32,15 +34,25 @@ LINES_AHEAD = 30_000
 
 
 def screen_logs(work: Work) -> None:
-    """A day's explanation rests on the two days either side and on the day before's, so later days are tried again."""
-    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 2 * DAY
+    """A day's explanation rests on three days either side and on the day before's, so later days are tried again."""
+    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 3 * DAY
     old = set(work.rows("corrections"))
     found: dict[DayOf, list[Correction]] = defaultdict(list)
     for provider, day, *fields in sorted((row for row in old if row[1] < since), key=str):
         found[provider, day].append(Correction(*fields))
-    for provider, account in load_accounts(work, since - 2 * DAY).items():
+    accounts = load_accounts(work, since - 2 * DAY)
+    for provider, account in accounts.items():
         for day in sorted(day for day in account.daily if day >= since):
             found[provider, day] = screen_day(work, provider, account, day, found[provider, day - DAY])
+            # A day with no bill shows nothing by itself, but its calls may be what the next day's bill is for.
+            if day - DAY not in account.counted and not any(
+                each.shift_hours for each in found[provider, day - DAY]
+            ):
+                found[provider, day - DAY] += [
+                    each
+                    for each in found[provider, day]
+                    if each.shift_hours > 0 and account.daily.get(day - DAY)
+                ]
 
     new = {(*key, *each) for key, corrections in found.items() for each in corrections}
     columns = dtypes(Corrections)
@@ -48,6 +60,13 @@ def screen_logs(work: Work) -> None:
     work.forget("corrections")
     work.make("corrections")
     work.load("corrected_days", {"day": pl.Date}, ({"day": row[1]} for row in new ^ old))
+    repriced = (
+        {"day": day}
+        for account in accounts.values()
+        for day, counted in account.counted.items()
+        if counted.is_inferred and not account.is_in_order(day)
+    )
+    work.load("repriced_days", {"day": pl.Date}, repriced)
 
 
 def screen_day(
@@ -56,7 +75,7 @@ def screen_day(
     moved = next((each for each in day_before if each.shift_hours), None)
     transcripts = account.subscriptions(day)
     around = [day + step * DAY for step in range(-2, 3)]
-    explanation = None
+    explanation: Explanation | None = Explanation()
     if moved or transcripts or not all(map(account.is_in_order, around[1:-1])):
         for other in sorted(set(around) - account.loaded_days):
             load_hours(work, provider, account, other)
@@ -74,9 +93,19 @@ def screen_day(
         return [*(off if bill and bill.billed_usd else []), *filter(None, [explanation and explanation.move])]
 
     if explanation:
-        return [*explanation.drops, *filter(None, [explanation.move])]
+        fixes = [*explanation.drops, *filter(None, [explanation.move])]
+    else:
+        fixes = explain_in_part(work, provider, account, day, moved)
+    is_met = explanation or any(each.reason == "partial_bill" for each in fixes)
+    reason = "copies" if is_met else "likely_copies"
+    return fixes + [Correction(reason, source) for source in sorted(account.copiers[day])]
 
-    counted = account.counted[day]
+
+def explain_in_part(
+    work: Work, provider: str, account: Account, day: date, moved: Correction | None
+) -> list[Correction]:
+    """Where no sources or keys meet the bill, part of the day may. Failing that, some calls may be plainly amiss."""
+    counted, transcripts = account.counted[day], account.subscriptions(day)
     if account.is_exceeded(day) and not account.is_in_order(day):
         without_copies = account.kept(day, Explanation(drops=(COPIES,)))
         if len(account.sources[day]) > 1 and not counted.is_exceeded(without_copies):
@@ -89,7 +118,9 @@ def screen_day(
                     minutes[minute][model, kind] += usd
             if cut := find_cut(counted, minutes):
                 return [*drops, *cut]
-    return [each for each in transcripts if not bears_out(counted, account.own(day, each.log_source), {})]
+    off = tuple(each for each in transcripts if not bears_out(counted, account.own(day, each.log_source), {}))
+    found = find_strays(account, day, off) or find_late_batches(account, day, moved)
+    return [*off, *filter(None, [found])]
 
 
 def load_accounts(work: Work, since: date) -> dict[str, Account]:
@@ -101,26 +132,37 @@ def load_accounts(work: Work, since: date) -> dict[str, Account]:
             accounts[one].rivals.append(accounts[other].counted)
 
     work.make("token_values", since=since)
-    for provider, day, key, hour, model, kind, usd, is_inferred in work.fetch("counted", since=since):
-        counted = accounts[provider].counted.setdefault(day, CountedDay())
-        counted.is_inferred |= bool(is_inferred)
-        if model and usd is None:
-            counted.opaque_models.add(model)
-        elif model:
-            counted.by_key[key][model, kind] += usd
-            if hour is not None:
-                counted.by_hour[hour][model, kind] += usd
+    for provider, day, is_batch, *count in work.fetch("counted", since=since):
+        account = accounts[provider]
+        for days in [account.counted] + [account.counted_batches] * bool(is_batch):
+            (days.get(day) or days.setdefault(day, CountedDay())).add(*count)
 
     vouched = vouched_sources(config)
     for provider, day, source, model, kind, usd, near_midnight_usd in work.fetch("logged_days", since=since):
         account = accounts[provider]
         account.daily[day][model, kind] += usd
-        account.near_midnight_usd[day] += near_midnight_usd
+        account.near_midnight[day][model, kind] += near_midnight_usd
         account.sources[day].add(source)
         is_transcript = source.endswith(tuple(f" ({name})" for name in TRANSCRIPT_FORMATS))
         if is_transcript and config.providers[provider].sells_subscriptions and source not in vouched:
             account.unproven.add(source)
+    set_twins_aside(work, accounts)
     return accounts
+
+
+def set_twins_aside(work: Work, accounts: dict[str, Account]) -> None:
+    """Calls that two sources plainly both logged are tallied once, unless the bill has them twice."""
+    days = (
+        {"provider": provider, "day": day}
+        for provider, account in accounts.items()
+        for day in account.counted
+        if len(account.sources[day]) > 1 and not account.is_in_order(day)
+    )
+    work.load("unmet_days", {"provider": pl.String, "day": pl.Date}, days)
+    work.add("twins")
+    for provider, day, source, model, kind, usd in work.fetch("twin_tallies"):
+        accounts[provider].copiers[day].add(source)
+        accounts[provider].daily[day][model, kind] -= usd
 
 
 def load_hours(work: Work, provider: str, account: Account, day: date) -> None:
@@ -152,8 +194,10 @@ def fetch_hours(work: Work, provider: str, account: Account, first: date) -> Non
 
 def list_reach(work: Work) -> None:
     """Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
-    figures depend on the two days on either side, and on a third where calls are moved."""
+    figures depend on the two days on either side, and on a third where calls are moved. A bill with no units may
+    borrow its rates from two more."""
     days = 3 if any(Correction(*row[2:]).shift_hours for row in work.rows("corrections")) else 2
+    days += 2 * work.has_rows("repriced_days")
     corrected = {day for (day,) in work.rows("corrected_days")}
     reached = spread(work.plan.changed_days, days) | spread(corrected, 3) | work.plan.rejected_days
     targets = with_periods(reached, work.inputs.periods)

@@ -34,28 +34,39 @@ def name_payers(work: Work, table: str, file: str) -> None:
 
 def cut_charges(work: Work) -> None:
     name_payers(work, "tagged_payers", "payers")
-    work.make("counts", "line_counts", "implied_rates", "charges", "unlisted_names")
+    work.make("counts", "line_counts")
+    if not work.is_empty("compared_lines"):
+        work.make("compared_lines", "implied_rates")
+    work.make("charges", "unlisted_names")
 
 
-def place_requests(work: Work) -> None:
-    work.make("requested_calls", "request_allocations", "merged_requests", "open_charges")
+def find_named_calls(work: Work) -> None:
+    work.make("requested_calls")
     work.view("unnamed_calls", "open_activity", "unnamed_groups")
 
 
 def correct_calls(work: Work) -> None:
+    work.add("twins")
     work.make("copies", "corrected_calls", "repeated_usage")
     work.view("open_calls", "open_groups")
 
 
 def match_claims(work: Work) -> None:
     work.make("idle_charges", "likely_keys", "overfull_models", "charge_lookups", "claim_lookups")
-    for is_first_pass in (True, False):
-        work.add("candidates", is_first_pass=is_first_pass)
-        for (number,) in work.fetch("rounds", is_first_pass=is_first_pass):
-            for _ in range(MOST_OFFERS):
-                if not work.add("takes", round=number):
-                    break
+    take_charges(work, is_first_pass=True)
+    if work.fetch("spilt_days"):
+        work.make("spilt_days", "key_traffic", "used_keys", "spilt_shares")
+    take_charges(work, is_first_pass=False)
     work.make("matches", "matched_charges", "matched_claims")
+
+
+def take_charges(work: Work, is_first_pass: bool) -> None:
+    work.add("candidates", is_first_pass=is_first_pass)
+    spilt = [(None,)] if work.has_rows("spilt_shares where is_first") else []
+    for (number,) in spilt + work.fetch("rounds", is_first_pass=is_first_pass):
+        for _ in range(MOST_OFFERS):
+            if not work.add("takes", round=number):
+                break
 
 
 def place_by_usage(work: Work) -> None:

@@ -5,7 +5,7 @@ accepted only if the corrected logs then equal the provider's counts, and no riv
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -13,11 +13,19 @@ from itertools import accumulate, combinations, product, starmap
 from typing import Any, NamedTuple
 
 from tieout.connectors.days import DAY
-from tieout.pipelines.warehouse.tallies import CountedDay, Tally, added, beyond, tallies, worth
+from tieout.pipelines.warehouse.tallies import (
+    CLOSE,
+    NO_SLACK,
+    CountedDay,
+    Tally,
+    added,
+    beyond,
+    tallies,
+    worth,
+)
 
 TOLERANCE = 0.01
 TRANSCRIPT_TOLERANCE = 0.05  # they leave out a tool's own small calls
-CUT_TOLERANCE = 0.002  # tighter, because among so many moments one would fit by chance
 HOURLY_TOLERANCE = 0.1  # calls near the hour fall on either side of it
 ZONE_HOURS = [hours for hours in range(-12, 15) if hours]
 BATCH_HOURS = [hours for hours in range(24, -25, -1) if hours]
@@ -81,13 +89,16 @@ class Account:
     """One provider's counts and logs, around the days to be explained."""
 
     counted: dict[date, CountedDay] = field(default_factory=dict)  # of the days that have a whole bill
+    counted_batches: dict[date, CountedDay] = field(default_factory=dict)  # the part that is on that tier
     rivals: list[Mapping[date, CountedDay]] = field(
         default_factory=list
     )  # other accounts with the same seller
     unproven: set[str] = field(default_factory=set)  # sources of transcripts, perhaps under a subscription
     daily: dict[date, Tally] = field(default_factory=tallies)
     sources: dict[date, set[str]] = field(default_factory=lambda: defaultdict(set))
-    near_midnight_usd: dict[date, float] = field(default_factory=lambda: defaultdict(float))
+    near_midnight: dict[date, Tally] = field(default_factory=tallies)
+    # Sources with calls that another source seems to have logged too. Those calls are in no tally.
+    copiers: dict[date, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Hours are loaded only around the days that need explaining.
     loaded_days: set[date] = field(default_factory=set)
     fetched_hours: dict[date, list[Any]] = field(default_factory=dict)  # rows that wait to be loaded
@@ -105,15 +116,16 @@ class Account:
         for stream in [stream for stream, hours in self.hourly.items() if max(hours) < first_hour(day)]:
             del self.hourly[stream]
 
-    def slack_usd(self, day: date) -> float:
-        return sum(self.near_midnight_usd[day + step * DAY] for step in (-1, 0, 1))
+    def slack(self, day: date) -> Tally:
+        """The calls that may have been billed on the other side of a midnight."""
+        return added(self.near_midnight[day + step * DAY] for step in (-1, 0, 1))
 
     def is_in_order(self, day: date) -> bool:
         """Whether there is nothing to explain, as the logs stand."""
         counted = self.counted.get(day)
-        may_hide_copies = len(self.sources[day]) > 1
-        slack_usd = 0 if may_hide_copies else self.slack_usd(day)
-        return not counted or counted.is_met(self.daily[day], TOLERANCE, slack_usd)
+        may_hide_a_source = len(self.sources[day]) > 1
+        slack = NO_SLACK if may_hide_a_source else self.slack(day)
+        return not counted or counted.is_met(self.daily[day], TOLERANCE, slack=slack)
 
     def is_exceeded(self, day: date) -> bool:
         return day in self.counted and self.counted[day].is_exceeded(self.daily[day])
@@ -126,10 +138,33 @@ class Account:
             )
         return self.windows[stream, start]
 
-    def kept(self, day: date, explanation: Explanation) -> Tally:
-        """What the day's bill should have counted."""
-        streams = filter(explanation.keeps, self.hourly)
+    def kept(self, day: date, explanation: Explanation, payers: Container[str | None] | None = None) -> Tally:
+        """What the day's bill should have counted, of any payer's calls or of some."""
+        streams = (
+            each
+            for each in self.hourly
+            if explanation.keeps(each) and (payers is None or each.payer in payers)
+        )
         return added(self.window(stream, first_hour(day) - explanation.shift(stream)) for stream in streams)
+
+    def compared(self, day: date, explanation: Explanation) -> Tally:
+        """What is kept, as it best meets the counts. Calls that name a key may share it with work that no log has,
+        so where the key has room for them it is enough that the other calls meet the bill."""
+        counted, payers = self.counted[day], {stream.payer for stream in self.hourly}
+        whole = counted.repriced(self.kept(day, explanation), self.daily[day])
+        if not payers & counted.keys_of.keys() or counted.is_met(whole, TOLERANCE):
+            return whole
+        others = {
+            payer
+            for payer in payers
+            if not (payer and counted.has_room(payer, self.kept(day, explanation, {payer})))
+        }
+        rest = counted.repriced(self.kept(day, explanation, others), self.kept(day, Explanation(), others))
+        return (
+            rest
+            if rest and counted.misfit(rest) / worth(rest) < counted.misfit(whole) / worth(whole)
+            else whole
+        )
 
     def own(self, day: date, source: str | None) -> Tally:
         return added(self.window(each, first_hour(day)) for each in self.hourly if each.log_source == source)
@@ -137,34 +172,53 @@ class Account:
     def fits(self, day: date, explanation: Explanation) -> bool:
         if not (counted := self.counted.get(day)):
             return False
-        kept = self.kept(day, explanation)
+        kept = self.compared(day, explanation)
         transcripts = self.subscriptions(day)
         if set(transcripts) <= set(explanation.drops):
-            is_met = counted.is_met(kept, TOLERANCE, 0 if explanation.move else self.slack_usd(day))
+            is_met = counted.is_met(kept, TOLERANCE, slack=NO_SLACK if explanation.move else self.slack(day))
         else:
-            others = self.kept(day, explanation._replace(drops=explanation.drops + transcripts))
+            others = self.compared(day, explanation._replace(drops=explanation.drops + transcripts))
             is_met = bears_out(counted, kept, others)
         if not (is_met and counted.by_hour and explanation.move and explanation.move.reason == "time_zone"):
             return is_met
-        streams = [
-            (self.hourly[each], explanation.shift(each)) for each in filter(explanation.keeps, self.hourly)
-        ]
-        stray_usd = sum(
-            beyond(
-                added(own.get(first_hour(day) + hour - shift, {}) for own, shift in streams),
-                counted.by_hour[hour],
-            )
-            for hour in range(24)
-        )
-        return stray_usd <= HOURLY_TOLERANCE * worth(kept)
+        return self.stray_usd(day, explanation) <= HOURLY_TOLERANCE * worth(kept)
 
-    def needs_only_copies_dropped(self, day: date) -> bool:
-        """The slack for calls near midnight can be wide enough to let copies pass, so this goes without it."""
-        counted = self.counted.get(day)
-        every, originals = (self.kept(day, Explanation(drops=drops)) for drops in ((), (COPIES,)))
-        return bool(
-            counted and counted.is_met(originals, CUT_TOLERANCE) and not counted.is_met(every, TOLERANCE)
+    def stray_usd(self, day: date, explanation: Explanation) -> float:
+        """What the provider has no room for in the hours of the calls. A batch is counted hours from its own."""
+        kept = (each for each in self.hourly if explanation.keeps(each) and not each.is_batch)
+        streams = [(self.hourly[each], first_hour(day) - explanation.shift(each)) for each in kept]
+        counted = self.counted[day]
+        hours = (added(own.get(start + hour, {}) for own, start in streams) for hour in range(24))
+        return sum(
+            beyond(counted.comparable(logged), counted.by_hour.get(hour, {}))
+            for hour, logged in enumerate(hours)
         )
+
+    def batches(self, day: date) -> "Account":
+        """The batch calls around a day, beside the counts of that tier."""
+        own = Account()
+        own.hourly |= {stream: hours for stream, hours in self.hourly.items() if stream.is_batch}
+        for other in (day - DAY, day, day + DAY):
+            own.daily[other] = own.kept(other, Explanation())
+            if other in self.counted:
+                own.counted[other] = self.counted_batches.get(other, CountedDay())
+        return own
+
+    def looseness(self, day: date, explanation: Explanation) -> float:
+        """Of a fit, as a share of the calls. One that drops none yields only to a close one, and only if it needs
+        the slack at midnight. A drop of no more than that hour's calls shows nothing that midnight does not."""
+        if day not in self.counted or not (kept := self.compared(day, explanation)):
+            return 0
+        misfit = round(self.counted[day].misfit(kept) / worth(kept), 3)
+        if not explanation.drops:
+            return 0 if misfit <= TOLERANCE else 1.1 * CLOSE
+        hours = {
+            hour - first_hour(day)
+            for each in self.hourly
+            if not explanation.keeps(each)
+            for hour in self.hourly[each]
+        }
+        return misfit if hours & set(range(1, 23)) else max(misfit, 1.2 * CLOSE)
 
     def streams(self, day: date) -> list[Stream]:
         """Those with calls on the day, the dearest first."""
@@ -179,7 +233,7 @@ def bears_out(counted: CountedDay, logged: Tally, others: Tally) -> bool:
         # The others have their own keys, so the transcripts must equal the rest. Their sum may do so by chance.
         logged, others = own, {}
     is_within = beyond(counted.comparable(logged), counted.total) <= TOLERANCE * worth(own)
-    allowed = (TRANSCRIPT_TOLERANCE if is_within else TOLERANCE) * worth(own) + CUT_TOLERANCE * worth(others)
+    allowed = (TRANSCRIPT_TOLERANCE if is_within else TOLERANCE) * worth(own) + CLOSE * worth(others)
     return counted.is_met(logged, 0, allowed)
 
 
@@ -189,8 +243,6 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
     Bills for equal batches fit whether or not each is a day late, so a move that still fits is kept.
     """
     account.forget_before(day - 2 * DAY)
-    if not before and account.needs_only_copies_dropped(day):
-        return Explanation(drops=(COPIES,))
     streams = account.streams(day)
     is_exceeded = account.is_exceeded(day)
     drops = list(possible_drops(account, day, streams, is_exceeded))
@@ -210,37 +262,45 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
         has_calls = day in account.counted and bool(account.kept(day, explanation))
         if has_calls and not account.fits(day, explanation):
             return False
-        is_elsewhere = has_calls and any(drop.reason == "another_account" for drop in explanation.drops)
+        is_elsewhere = any(drop.reason == "another_account" for drop in explanation.drops)
+        if is_elsewhere and not has_calls:  # any bill fits no calls
+            return False
         if is_elsewhere and (counted := account.counted[day]).is_inferred:
             return not explanation.move and counted.singles_out(
-                account.kept(day, explanation), account.daily[day]
+                account.compared(day, explanation), account.daily[day]
             )
         if not explanation.move:
             return has_calls
         if explanation.move == before:
             return gain(explanation) >= 0
-        # Any calls that are in the way could be shifted onto a day with no bill. So a zone needs two days, or hours.
+        # Any calls that are in the way could be shifted onto a day with no bill. So a zone needs two days, or hours
+        # that the calls did not fit as they were.
         met = [
             other for other in around if account.kept(other, explanation) and account.fits(other, explanation)
         ]
-        proofs = len(met) + any(
-            account.counted[other].by_hour or explanation.move.reason == "late_batch" for other in met
+        unmoved = explanation._replace(move=None)
+        has_hours = any(
+            account.stray_usd(other, unmoved) >= TOLERANCE * worth(account.kept(other, unmoved))
+            for other in met
+            if account.counted[other].by_hour
         )
+        proofs = len(met) + (has_hours or explanation.move.reason == "late_batch")
         return proofs >= 2 and gain(explanation) > 0
 
     def merit(explanation: Explanation) -> tuple[float, ...]:
         """Of drops, the closest fit wins. Copies and doubled counts show in the logs themselves, so they beat
         another account that fits as well. Then, the more calls are kept the better."""
-        kept = account.kept(day, explanation)
-        misfit = (
-            account.counted[day].misfit(kept) / worth(kept)
-            if explanation.drops and kept and day in account.counted
-            else 0
-        )
         accounts = sum(drop.reason == "another_account" for drop in explanation.drops)
         kept_usd = round(worth(account.kept(day, explanation._replace(move=None))), 9)
         is_usual, is_still = explanation.move == before, not explanation.move
-        return gain(explanation), is_usual, is_still, -round(misfit, 3), not accounts, kept_usd
+        return (
+            gain(explanation),
+            is_usual,
+            is_still,
+            -account.looseness(day, explanation),
+            not accounts,
+            kept_usd,
+        )
 
     sound = list(filter(is_sound, starmap(Explanation, product(dict.fromkeys([None, before]), drops))))
     if not sound or Explanation() in sound:  # the day may be in order by chance, and its neighbours not
@@ -261,10 +321,52 @@ def explain(account: Account, day: date, before: Correction | None) -> Explanati
     return closest[len(closest) // 2]
 
 
+def find_late_batches(account: Account, day: date, before: Correction | None) -> Correction | None:
+    """Batches have counts of their own, which can show them late whatever is amiss with the other calls."""
+    batches = account.batches(day)
+    explanation = explain(batches, day, before) if batches.hourly else None
+    move = explanation and explanation.move
+    return move if move and move.reason == "late_batch" else None
+
+
+def find_strays(account: Account, day: date, drops: tuple[Correction, ...]) -> Correction | None:
+    """Logs that equal no counts must still fit inside them, hour by hour. Where many calls do not, the one zone or
+    the one source to leave out that makes them fit."""
+    as_logged, counted = Explanation(drops=drops), account.counted[day]
+    size, stray_usd = worth(account.kept(day, as_logged)), account.stray_usd(day, as_logged)
+    if (counted.total and not counted.by_hour) or stray_usd <= HOURLY_TOLERANCE * size:
+        return None
+    around = [each for each in (day - DAY, day, day + DAY) if each in account.counted]
+
+    def fits(explanation: Explanation, days: list[date]) -> bool:
+        kept_usd = sum(worth(account.kept(each, explanation)) for each in days)
+        left_usd = sum(account.stray_usd(each, explanation) for each in days)
+        return kept_usd > size / 4 and left_usd <= 2 * TOLERANCE * min(size, kept_usd)
+
+    def lands_on_bills(move: Correction) -> bool:
+        """Any calls would fit on a day that has none."""
+        moved = [account.hourly[stream] for stream in streams if move.covers(stream)]
+        hours = (hour for hour in range(24) if day + (hour + move.shift_hours) // 24 * DAY in around)
+        landed_usd = sum(worth(own.get(first_hour(day) + hour, {})) for hour in hours for own in moved)
+        return landed_usd >= stray_usd / 2
+
+    streams = list(filter(as_logged.keeps, account.streams(day)))
+    zones = (move for move in possible_moves(streams) if move.reason == "time_zone" and lands_on_bills(move))
+    sources = (source for source in sources_of(streams) if stray_usd > worth(account.own(day, source)) / 2)
+    absent = (Correction("another_account", source) for source in sources)
+    moves = [move for move in zones if fits(Explanation(move, drops), around)]
+    found = (
+        [move for move in moves if move.log_source]
+        or [drop for drop in absent if fits(Explanation(drops=(*drops, drop)), [day])]
+        or moves
+    )
+    return found[0] if len(found) == 1 else None
+
+
 def closeness(account: Account, days: Iterable[date], explanation: Explanation) -> tuple[float, int, bool]:
     """Lower for a better fit, and then for a plainer explanation."""
     whole_days = filter(account.counted.__contains__, days)
-    misfit = sum(account.counted[day].misfit(account.kept(day, explanation)) for day in whole_days)
+    misfit = sum(account.counted[day].misfit(account.compared(day, explanation)) for day in whole_days)
     move = explanation.move
     return round(misfit, 9), len(explanation.drops), bool(move and move.reason == "time_zone")
 
@@ -287,7 +389,8 @@ def possible_drops(
             absent.append(Correction("another_account", source))
     if is_exceeded:
         payers = list(dict.fromkeys(filter(None, (stream.payer for stream in streams))))[:MOST_SOURCES]
-        absent += [Correction("another_account", payer=payer) for payer in payers]
+        listed = account.counted[day].keys_of
+        absent += [Correction("another_account", payer=payer) for payer in payers if payer not in listed]
     absent.sort(key=str)
     doubled = [COPIES] + [
         Correction(reason, source)
@@ -319,7 +422,8 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
 
     def options() -> Iterator[tuple[Tally, list[tuple[int, int]]]]:
         if not counted.by_hour:
-            yield from ((kept, [(minute + 1, MINUTES)]) for minute, kept in zip(times, so_far, strict=False))
+            for minute, earlier in zip(times, so_far, strict=False):
+                yield counted.repriced(earlier, whole, least_figures=5), [(minute + 1, MINUTES)]
         for start, end in combinations(range(25), 2):
             inside = set(range(start, end))
             for kept in (inside, set(range(24)) - inside):
@@ -341,7 +445,7 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
     fitting = [
         (round(counted.misfit(kept) / worth(kept), 9), -round(worth(kept), 9), place, spans)
         for place, (kept, spans) in enumerate(options())
-        if worth(kept) and counted.is_met(kept, CUT_TOLERANCE) and is_telling(kept)
+        if worth(kept) and counted.is_met(kept, CLOSE) and is_telling(kept)
     ]
     if not fitting:
         return None

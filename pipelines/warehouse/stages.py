@@ -53,34 +53,22 @@ STAGES = (
         "screen",
         "Where a day's logs do not meet its bill, look for the calls that the bill is for.",
         reads=["bill_days", "ledger", "provider_usage", "prices", "model_keys", "calls", "call_groups"],
-        writes=["corrections", "corrected_days"],
+        writes=["corrections", "corrected_days", "repriced_days"],
         run=corrections.screen_logs,
     ),
     Stage(
         "reach",
         "List the days to reconcile again, and those around them that they depend on.",
-        reads=["corrections", "corrected_days"],
+        reads=["corrections", "corrected_days", "repriced_days"],
         writes=["target_days", "context_days"],
         run=corrections.list_reach,
     ),
     Stage(
-        "charges",
-        "Cut each bill line into a charge for each key, with its units and its tag.",
-        reads=words("context_days bill_days ledger provider_usage prices call_groups activity"),
-        writes=["charges", "counts", "line_counts", "unlisted_names"],
-        run=reconciling.cut_charges,
-    ),
-    Stage(
-        "request",
-        "Give a charge for one request to the call that logged its id.",
-        reads=words("""
-            target_days context_days bill_days ledger charges calls call_groups activity prices
-        """),
-        writes=words("""
-            request_allocations requested_calls merged_requests open_charges unnamed_calls open_activity
-            unnamed_groups
-        """),
-        run=reconciling.place_requests,
+        "named",
+        "Set apart the calls whose request id is on a bill line.",
+        reads=words("context_days bill_days ledger calls call_groups activity prices"),
+        writes=["requested_calls", "unnamed_calls", "open_activity", "unnamed_groups"],
+        run=reconciling.find_named_calls,
     ),
     Stage(
         "correct",
@@ -93,6 +81,20 @@ STAGES = (
         replaces="target_days",
     ),
     Stage(
+        "charges",
+        "Cut each bill line into a charge for each key, with its units and its tag.",
+        reads=words("context_days bill_days ledger provider_usage prices call_groups open_groups activity"),
+        writes=["charges", "counts", "line_counts", "implied_rates", "unlisted_names"],
+        run=reconciling.cut_charges,
+    ),
+    Stage(
+        "request",
+        "Give a charge for one request to the call that logged its id.",
+        reads=["target_days", "charges", "requested_calls"],
+        writes=["request_allocations", "merged_requests", "open_charges"],
+        run=["request_allocations", "merged_requests", "open_charges"],
+    ),
+    Stage(
         "claims",
         "Add up the other calls into claims on the bill.",
         reads=["bill_days", "open_groups", "open_charges", "prices", "unlisted_names"],
@@ -102,7 +104,7 @@ STAGES = (
     Stage(
         "match",
         "Find the charges that pay for each claim.",
-        reads=["context_days", "claims", "open_charges", "call_groups", "provider_usage", "model_keys"],
+        reads=words("context_days claims open_charges open_calls call_groups provider_usage model_keys"),
         writes=["matches", "matched_charges", "matched_claims", "charge_lookups"],
         run=reconciling.match_claims,
     ),
@@ -158,7 +160,7 @@ STAGES = (
         "Value the logged work that no bill covers.",
         reads=words("""
             target_days bill_days open_charges matched_claims attempt_units step_results open_activity
-            claim_amounts doubled_cache
+            claim_amounts doubled_cache implied_rates
         """),
         writes=["estimates", "judged_claims", "billed_rates"],
         run=reconciling.estimate,
@@ -170,7 +172,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
-            tool_calls
+            tool_calls timestamp_allocations
         """),
         writes=["task_doubts"],
         run=[

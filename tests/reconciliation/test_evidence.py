@@ -2,8 +2,9 @@
 
 import json
 
-from reconciliation.test_certainty import bounds, figures, line
-from scenario import MILLION, OPUS
+import pytest
+from reconciliation.test_certainty import EVALS, OTHER_SOURCE, bill, bounds, day, elsewhere, figures, line
+from scenario import DAY, MILLION, OPUS, SONNET, usd
 
 
 def test_a_converted_log_counts_once_or_is_marked_where_no_bill_can_show_it(scenario):
@@ -30,3 +31,160 @@ def test_a_converted_log_counts_once_or_is_marked_where_no_bill_can_show_it(scen
     }
     assert bounds(scenario, "tool") == (3, 6)
     assert bounds(scenario, "undated") == (4, 8)
+
+
+def counted(scenario, millions, key, start, on=DAY, **fields):
+    """An hour's input on a key, with its bill line."""
+    scenario.count(millions * MILLION, start=start, api_key_id=key, day=on, **fields)
+    scenario.bill(4 * millions, quantity=millions * MILLION, api_key_id=key, day=on, **fields)
+
+
+def totals(scenario):
+    return {task: total for task, (_, total, *_) in figures(scenario).items()}
+
+
+def test_the_hours_of_each_key_show_which_calls_were_on_a_tagged_one(scenario):
+    scenario.configure(EVALS)
+    for on in (DAY, day(5)):
+        counted(scenario, 4, "fleet", "09:00", on)
+        scenario.write(line("own", 4, on=on))
+    # The notebook has room for the guest, but not at that hour.
+    counted(scenario, 5, "notebook", "20:00")
+    counted(scenario, 3, "evals", "14:00")
+    scenario.write(line("guest", 2, "14:30"))
+    # Nor has the tagged key for work that is on no bill.
+    counted(scenario, 3, "evals", "14:00", day(5))
+    scenario.write(line("elsewhere", 2, "09:40", day(5)))
+    assert totals(scenario) == pytest.approx({"own": 32, "guest": 8, "evals": 4 + 12, "elsewhere": 8})
+    assert "shared_tag" in figures(scenario)["evals"]
+
+
+def test_a_key_that_the_bill_lists_is_never_another_account(scenario):
+    scenario.configure(EVALS + OTHER_SOURCE)
+    bill(scenario, 5)
+    bill(scenario, 3, "evals")
+    scenario.write(line("own", 5), line("guest", 2) | {"api_key_id": "evals"})
+    elsewhere(scenario, "other.jsonl", line("theirs", 4))
+    assert figures(scenario) == {
+        "own": (20, 20),
+        "guest": (8, 8),
+        "evals": (4, 4),
+        "theirs": (0, 16, "another_account"),
+    }
+
+
+def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
+    scenario.configure(OTHER_SOURCE)
+
+    def calls(task, on, hour, cached_inside=0, second="00"):
+        counts = {"input_tokens": 50_000 + cached_inside, "cache_read_tokens": 60_000}
+        return [
+            line(task, 0, f"{hour}:{n}:{second}", on) | counts | {"output_tokens": 1000 * n}
+            for n in range(10, 20)
+        ]
+
+    # Ten calls come to $2 of input, $0.12 of cache reads and $2.90 of output.
+    stories = {
+        "plain": ("12", 0),
+        "local time": ("17", 0),
+        "cache inside": ("12", 60_000),
+        "billed twice": ("12", 0),
+    }
+    stories["room for both"] = ("12", 0)
+    for number, (task, (hour, cached_inside)) in enumerate(stories.items()):
+        on, times = day(4 * number), {"billed twice": 2, "room for both": 3}.get(task, 1)
+        scenario.write(*calls(task, on, "12"))
+        elsewhere(scenario, "other.jsonl", *calls(task, on, hour, cached_inside, "05"))
+        for component, tokens, rate in (
+            ("input", 500_000, 4),
+            ("cache_read", 600_000, "0.2"),
+            ("output", 145_000, 20),
+        ):
+            scenario.bill(
+                times * tokens * usd(rate) / MILLION, quantity=times * tokens, component=component, day=on
+            )
+    once = usd("5.02")
+    assert figures(scenario) == {
+        **dict.fromkeys(["plain", "local time", "cache inside"], (once, once)),
+        "billed twice": (2 * once, 2 * once, "possible_copies"),
+        "room for both": (once, once, "possible_copies"),
+    }
+    assert bounds(scenario, "room for both") == (once, 2 * once)
+
+
+def mixed(task, input, cached, output, on=DAY):
+    counts = {"cache_read_tokens": int(cached * MILLION), "output_tokens": int(output * MILLION)}
+    return line(task, input, on=on) | counts
+
+
+def unitless(scenario, input, cached, output, on=DAY, paid="0.85"):
+    for component, listed in (
+        ("input", 4 * input),
+        ("cache_read", usd("0.2") * cached),
+        ("output", 20 * output),
+    ):
+        scenario.bill(usd(listed) * usd(paid), component=component, day=on)
+
+
+def test_a_discount_shows_through_another_accounts_calls_and_holds_on_the_next_day(scenario):
+    scenario.configure(OTHER_SOURCE)
+    unitless(scenario, 5, 50, 1)
+    scenario.write(mixed("ours", 5, 50, 1))
+    elsewhere(scenario, "other.jsonl", mixed("theirs", 1, 0, 1))
+    unitless(scenario, 9, 50, 2, day(1))
+    scenario.write(mixed("beside others", 5, 25, 0.5, day(1)))
+    found = figures(scenario)
+    assert found["ours"] == (usd("42.5"), usd("42.5"), "inferred_units")
+    assert found["theirs"] == (0, usd("20.4"), "another_account")
+    assert found["beside others"] == (usd("29.75"), usd("29.75"), "inferred_units")
+
+
+def test_a_stale_price_is_mended_in_estimates_too(scenario):
+    scenario.configure(OTHER_SOURCE + f'[[prices]]\nmodel = "{OPUS}"\noutput = 30')
+    for component, listed in (("input", 20), ("cache_read", 10), ("output", 20)):
+        scenario.bill(listed, list_usd=listed, component=component)
+    scenario.write(mixed("ours", 5, 50, 1))
+    elsewhere(scenario, "other.jsonl", mixed("theirs", 1, 0, 1))
+    assert totals(scenario) == pytest.approx({"ours": 50, "theirs": 24})
+
+
+def test_two_discounts_that_give_the_same_logs_and_bill_are_both_in_range(scenario):
+    """The bill is 15% off (6, 60, 1.2) million tokens, or 25% off (6.8, 68, 1.36). The logs have lost some."""
+    unitless(scenario, 6, 60, usd("1.2"))
+    scenario.write(mixed("task", 5.5, 52, 1.15))
+    assert "inferred_units" in figures(scenario)["task"]
+    low, high = bounds(scenario, "task")
+    assert low <= usd("55.4") * usd("0.75") < usd("55.4") * usd("0.85") <= high
+
+
+def test_logs_that_equal_no_counts_must_still_fit_in_their_hours(scenario):
+    scenario.configure(OTHER_SOURCE)
+    counted(scenario, 5, "fleet", "09:00")
+    counted(scenario, 9, "notebook", "20:00")
+    scenario.write(line("ours", 4))
+    elsewhere(scenario, "other.jsonl", line("theirs", 2, "13:00") | {"model": SONNET})
+    counted(scenario, 5, "fleet", "02:00", day(6))
+    scenario.lines[day(5)] = []
+    scenario.write(line("local", 4, "18:30", day(5)))
+    counted(scenario, 3, "fleet", "20:00", day(6))
+    scenario.write(line("local", 2, "12:30", day(6)))
+    assert figures(scenario) == {"ours": (16, 16), "theirs": (0, 4, "another_account"), "local": (24, 24)}
+
+
+def test_batches_are_seen_to_be_late_whatever_the_other_calls_lack(scenario):
+    for number, millions in enumerate((2, 3, 0)):
+        bill(scenario, 9, on=day(number), service_tier="standard")
+        scenario.write(line("plain", 4, on=day(number)))
+        if millions:
+            scenario.write(line("batch", millions, on=day(number)) | {"service_tier": "batch"})
+            bill(scenario, millions, on=day(number + 1), rate=2, service_tier="batch")
+    assert figures(scenario) == {"plain": (48, 48), "batch": (10, 10)}
+
+
+def test_lines_with_no_counts_take_no_more_than_a_usual_call_from_a_daily_bill(scenario):
+    bill(scenario, 40)
+    scenario.write(*(line("retried", millions, f"09:0{n}") for n, millions in enumerate([9] + [1] * 7)))
+    scenario.call("retried", clock="09:30")
+    scenario.write({"timestamp": "2026-12-01T10:00:00Z", "task_id": "waiting", "action": "queued"})
+    assert totals(scenario) == pytest.approx({"retried": 64 + 8, "waiting": 0}, abs=1e-6)
+    assert bounds(scenario, "waiting")[1] > 4

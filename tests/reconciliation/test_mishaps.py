@@ -13,7 +13,7 @@ from tieout.sandbox.records import APP, Record, native_line, transcript_line
 SEED = 41
 PROVIDERS = ("anthropic", "openai")
 # Nothing in these logs and bills settles the split, so only their ranges are held to the truth.
-UNSETTLED = ("shared-key-timestamps", "unnamed-tagged-key")
+UNSETTLED = ("shared-key-timestamps",)
 # A mishap for each provider, so that one run judges two.
 RUNS = [
     ("subscription", "second-account"),

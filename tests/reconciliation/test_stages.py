@@ -75,7 +75,7 @@ def running(statement):
 
 
 def test_stages_out_of_order_are_an_error(run_with):
-    stages, place = list(STAGES), NAMES.index("request")
+    stages, place = list(STAGES), NAMES.index("named")
     stages[place : place + 2] = stages[place + 1], stages[place]
     run_with(stages, StageError, "reads unnamed_\\w+, which no stage before it writes")
 

@@ -141,6 +141,48 @@ from alike
 left join twins using (call_id)
 where is_repeat or original_source is not null;
 
+-- The calls of some days that a better source has too, by the logs alone: most of a task's calls are in both, with the
+-- same counts, and so are ten of different lengths. One source may be in local time, or count cached tokens as input.
+create macro twins_among(logged, days) as table
+with near as not materialized (
+    select *, call_id(call) as call_id, prompt_tokens(call) as prompt, (not ends_with(log_source, '(native)'), log_source) as rank
+    from query_table(logged) as call
+    semi join (select provider, day + shift as day from query_table(days), unnest([-1, 0, 1]) as shifts(shift)) using (provider, day)
+    where day >= (select min(day) - 1 from query_table(days)) and task_id is not null and output_tokens > 0 and not is_subscription
+),
+
+sized as (
+    from (
+        select
+            call_id, provider, day, log_source, rank, task_id, timestamp, output_tokens, list_usd,
+            hash(provider, task_id, output_tokens, unnest(list_distinct([
+                prompt,
+                if(input_tokens >= cache_read_tokens, prompt - cache_read_tokens, null),
+                if(input_tokens >= cache_read_tokens + cache_write_tokens, input_tokens, null)
+            ]))) as size
+        from near
+        semi join (select task_id from near group by all having min(log_source) <> max(log_source)) using (task_id)
+    )
+    qualify count(*) over (partition by size, log_source, day) = 1
+),
+
+paired as (
+    select copy.* exclude (rank, timestamp, size), min(original.log_source) as original_source
+    from (from sized semi join query_table(days) using (provider, day)) as copy
+    join sized as original using (size)
+    where original.rank < copy.rank and abs(epoch(copy.timestamp - original.timestamp)) < 14 * 3600 + 600
+        and (abs(epoch(copy.timestamp - original.timestamp)) + 600) % 3600 < 1200
+    group by all
+)
+
+select * exclude (output_tokens, calls)
+from (
+    from paired
+    join (select provider, day, log_source, task_id, count(*) as calls from near group by all) using (provider, day, log_source, task_id)
+    qualify 2 * count(*) over (partition by provider, day, log_source, task_id) >= calls
+)
+qualify count(distinct output_tokens) over (partition by provider, day, log_source) >= 10;
+
 -- What the first `units` of many pay. It never falls as they grow, and ends on the whole amount. Only the odd
 -- picodollars are divided, and in floating point, because dividing 128-bit integers is slow.
 create macro paid_for(units, total_units, unit_pico, odd_pico) as

@@ -8,6 +8,7 @@ with by_key as (
         max(api_key_name) as api_key_name,
         steady_sum(units) as units,
         bool_or(starts_with(component, 'cache_write')) as counts_writes,
+        bool_or(agree(service_tier, 'batch')) as counts_batches,
         if(count(rate) = count(*), steady_sum(units * rate), null) as list_value
     from line_counts
     group by all
@@ -24,6 +25,7 @@ weighed as (
         by_key.units as counted_units,
         by_key.list_value as counted_value,
         counts_writes,
+        counts_batches,
         greatest(1, coalesce(by_key.list_value * 1e10, by_key.units * 1e6))::hugeint as weight
     from (from with_rates('ledger') where day in (from context_days)) as line
     left join by_key using (provider, day, line_id)
@@ -58,6 +60,9 @@ select
         list_usd * fraction, units * rate, counted_value, billed_usd * fraction / (1 - discount)
     ) / coalesce(implied_rate, 1) as list_value,
     implied_rate,
+    coalesce(is_sure, false) as has_sure_rate,
+    -- A download may give no tier, on a day whose counts show that it has no batch.
+    coalesce(counts_batches, true) as may_be_batch,
     if(component = 'account_charge', null, coalesce(task_tag, tagged.task_id)) as tagged_task,
     if(component = 'account_charge' or tagged_task is not null, null, owner_labels) as owner_labels,
     -- A line that names its own task covers only that task's calls, whatever its key.

@@ -1,54 +1,93 @@
 -- A row per model, day and component that a bill with no units charges at other than the expected rate. Where three
--- kinds of token on a key, or two at the expected rate, are in one exact proportion to the logs, the logs are that key's
--- calls: others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
--- Empty without rows in: ledger where quantity is null and day in (from context_days)
-with billed as (
-    select
-        provider, day, model_key, api_key_id, grouping(api_key_id) as is_whole, component,
-        steady_sum(coalesce(list_usd, line.billed_usd / (1 - discount))) as usd,
-        coalesce(sum(rounding_usd), 0)::double as rounding
-    from with_rates('ledger') as line
-    join bill_days using (provider, day)
-    where day in (from context_days) and is_token(component) and quantity is null
-        and (provider, day) not in (select (provider, day) from counts)
-    group by provider, day, model_key, component, rollup (api_key_id)
-),
-
-logged as (
-    select provider, day, model_key, component, sum(tokens * rate_of(price, component))::double as listed_usd
+-- kinds of token, or two at the expected rate, are in one exact proportion to some calls, those are the calls billed:
+-- others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
+-- Lines that are lost at random leave nearly a proportion too, so it `is_sure` only if each line keeps it to the cent
+-- or is plainly stale.
+-- A model and day that show no proportion borrow the rates of those that are sure, within two days.
+with proportional as (
+    select provider, day, model_key, pairing, arg_max(ratio, (usd, component)) as common_ratio, arg_max(error, (usd, component)) as error
     from (
-        select
-            provider, day, model, service_tier, speed, inference_geo, above_tokens,
-            sum(input_tokens) as input, sum(cache_read_tokens) as cache_read, sum(output_tokens) as output,
-            sum(cache_write_tokens - coalesce(cache_write_1h_tokens, 0)) as cache_write, sum(cache_write_1h_tokens) as cache_write_1h
-        from call_groups
-        semi join billed using (provider, day)
-        where not is_subscription
+        select provider, day, model_key, pairing, one.component, one.ratio, one.usd, one.rounding / one.usd as error
+        from compared_lines as one
+        join compared_lines as other using (provider, day, model_key, pairing)
+        where other.usd > 20 * other.rounding and one.usd > 100 * one.rounding and one.ratio between 0.3 and 1.005
+            and abs(other.usd - one.ratio * other.listed_usd) <= other.usd * (0.002 + one.rounding / one.usd) + other.rounding
         group by all
-    ) unpivot (tokens for component in (input, cache_read, cache_write, cache_write_1h, output)) as used
-    join (select model_key, price from prices as price)
-        on is_price_of(price, used) and price.above_tokens = used.above_tokens
-    where tokens > 0
+        having count(*) >= if(one.ratio > 0.995, 2, 3)
+    )
     group by all
 ),
 
-compared as (select *, usd / listed_usd as ratio from billed join logged using (provider, day, model_key, component) where listed_usd > 0),
+paired as (
+    select
+        *,
+        abs(usd - common_ratio * listed_usd) <= rounding + usd * (error + 1e-4) as agrees,
+        bool_and(agrees or common_ratio > 0.995 and abs(ratio - 1) > 0.1) over own as is_sure,
+        count(*) filter (not agrees) over own as misses,
+        steady_sum(if(agrees, abs(usd - common_ratio * listed_usd), 0)) over own / steady_sum(listed_usd) over own as misfit
+    from compared_lines
+    join proportional using (provider, day, model_key, pairing)
+    window own as (partition by provider, day, model_key, pairing)
+),
 
-proportional as (
-    select provider, day, model_key, one.api_key_id, is_whole
-    from compared as one
-    join compared as other using (provider, day, model_key, is_whole)
-    where one.api_key_id is not distinct from other.api_key_id and other.usd > 20 * other.rounding and one.ratio between 0.3 and 1.005
-        and abs(other.usd - one.ratio * other.listed_usd) <= other.usd * (0.002 + one.rounding / one.usd) + other.rounding
-        and one.usd > 100 * one.rounding
-    group by provider, day, model_key, one.api_key_id, is_whole, one.component, one.ratio
-    having count(*) >= if(one.ratio > 0.995, 2, 3)
+shown as (
+    from paired
+    qualify ratio between 0.2 and 5
+        and rank() over (partition by provider, day, model_key order by is_sure desc, misses, misfit, common_ratio desc, pairing) = 1
+),
+
+lent as (select * replace (day + shift as day) from shown, unnest([-2, -1, 0, 1, 2]) as shifts(shift) where is_sure),
+
+-- One proportion among several models and days that show none may still be chance.
+lone as (
+    select provider, day, model_key
+    from (select distinct provider, day, model_key, common_ratio from shown) as one
+    join (
+        select distinct provider, billed.day + shift as day, billed.day as other_day, model_key as other_model, shown.common_ratio as other_ratio
+        from (select distinct provider, day, model_key from compared_lines where usd > 200 * rounding) as billed
+        left join shown using (provider, day, model_key)
+        cross join unnest([-2, -1, 0, 1, 2]) as shifts(shift)
+    ) using (provider, day)
+    where (other_day, other_model) <> (day, model_key)
+    group by all
+    having count(*) filter (abs(other_ratio - common_ratio) < 0.01) = 0
+),
+
+stale_prices as (
+    select provider, day, model_key, component, median(ratio) as rate
+    from lent
+    where abs(ratio / common_ratio - 1) > 0.05 and usd > 50 * rounding
+    group by all
+),
+
+discounts as (
+    select provider, day, model_key, median(common_ratio) as rate
+    from lent
+    group by provider, day, rollup (model_key)
+    having max(common_ratio) < 1.02 * min(common_ratio)
+),
+
+as_expected as (
+    select provider, day, model_key
+    from compared_lines
+    group by provider, day, model_key, pairing
+    having steady_sum(greatest(0, abs(usd - listed_usd) - rounding)) <= 0.002 * steady_sum(listed_usd) and max(usd - 100 * rounding) > 0
+),
+
+borrowed as (
+    select provider, day, model_key, component, coalesce(stale.rate, own.rate, others.rate) as rate
+    from (select provider, day, model_key, component from compared_lines union select provider, day, model_key, component from lent)
+    anti join as_expected using (provider, day, model_key)
+    left join stale_prices as stale using (provider, day, model_key, component)
+    left join discounts as own using (provider, day, model_key)
+    left join (select provider, day, rate from discounts where model_key is null) as others using (provider, day)
 )
 
-select provider, day, model_key, component, max(ratio) as implied_rate
-from compared
-semi join proportional
-    on (proportional.provider, proportional.day, proportional.model_key, proportional.api_key_id, proportional.is_whole)
-    is not distinct from (compared.provider, compared.day, compared.model_key, compared.api_key_id, compared.is_whole)
-where ratio between 0.2 and 5 and abs(usd - listed_usd) > 0.01 * usd + rounding
-group by all
+select
+    provider, day, model_key, component, is_list_price,
+    coalesce(own.is_sure, false) and (provider, day, model_key) not in (from lone) as is_sure,
+    if(own.is_sure, own.rate, coalesce(borrowed.rate, own.rate)) as implied_rate
+from (select * exclude (is_list_price), if(abs(usd - listed_usd) > 0.01 * usd + rounding, ratio, 1) as rate from shown) as own
+full join borrowed using (provider, day, model_key, component)
+join (select provider, day, bool_or(is_list_price) as is_list_price from compared_lines group by all) using (provider, day)
+where abs(implied_rate - 1) > 0.01

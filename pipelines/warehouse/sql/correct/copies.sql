@@ -1,4 +1,4 @@
--- A row per call that looks like a copy, with whether it is shown to be one. Look-alikes are sought on the days that have
+-- A row per call that looks like a copy, with whether it is taken to be one. Look-alikes are sought on the days that have
 -- several sources, or were corrected for copies.
 with days as (
     select provider, day from call_groups where day in (from context_days) group by all having min(log_source) <> max(log_source)
@@ -41,8 +41,11 @@ exported_again as (
     qualify log <> first(log) over best_first
 )
 
-select *, (provider, day) in (select (provider, day) from corrections where reason = 'copies') as is_dropped
+select *, (provider, day) in (select (provider, day) from corrections where reason = 'copies' and log_source is null) as is_dropped
 from copies_among('suspects')
 anti join exported_again using (call_id)
+anti join twins using (call_id)
 union all by name
 from exported_again
+union all by name
+select *, true as is_dropped from twins anti join exported_again using (call_id)

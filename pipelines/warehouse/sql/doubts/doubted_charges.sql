@@ -33,6 +33,8 @@ unitless as (
     select
         *,
         count(distinct api_key_id) over line as keys,
+        -- Calls that fill one key and spill onto another do not equal either.
+        bool_and(is_covered) over line as is_met,
         keys > 1 and not is_tool(component) and count(distinct component) over model = 1 as may_be_chance,
         steady_sum(covered_usd) over line as all_covered_usd,
         steady_sum(billed_usd) over line as all_billed_usd,
@@ -45,11 +47,11 @@ unitless as (
 select
     charge_id,
     'inferred_units' as doubt,
-    -- An implied rate is good only to the 0.2% that implied_rates.sql allows.
-    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, case when implied_rate is not null then 0.998 when is_exceeded then 1 else 0.7 end) as least_factor,
+    -- Even a sure rate is good only to the 0.2% that implied_rates.sql allows.
+    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, if(has_sure_rate, 0.998, 0.7)) as least_factor,
     clamp(greatest(all_billed_usd / all_covered_usd, 1 / implied_rate), 1, 4) as most_factor
 from unitless
-where covered_usd > 0 and (not is_covered and not is_tool(component) or is_exceeded or may_be_chance or implied_rate is not null)
+where covered_usd > 0 and (not is_met and not is_tool(component) or is_exceeded or may_be_chance or implied_rate is not null)
 union all
 -- A discount that the day's tokens show may be on its tools too, whose lines have no units to say.
 select charge_id, 'inferred_units', least_implied, 1

@@ -9,7 +9,7 @@ with estimated as (
         -- What the bill was shared over may be copies, or a wrong list price, as well as real work.
         if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, least_rate(provider)))) as low_usd,
         greatest(list_value * greatest(1, billed_ratio), units * long_rate::double) as high_usd,
-        if(billed_ratio is null, 0, 0.005) as drift  -- of the billed rate, from line to line
+        case when billed_ratio is null then 0 when rounding > 0 then 0.02 else 0.005 end as drift  -- of the billed rate, from line to line
     from judged_claims
     where reason not in ('logged_fee', 'undated_calls') and estimated_value is not null
 )
@@ -49,4 +49,4 @@ where not is_met or claim_id in (
 union all
 select claim_id, day, 'rounded_bill', 0, 0, list_value
 from judged_claims
-where paid_usd = 0 and reason is null and not is_under_tag and list_value <= rounding
+where paid_usd = 0 and reason is null and not is_under_tag and list_value <= 2 * rounding

@@ -1,7 +1,7 @@
 -- A row per tagged charge and reason that its task may have been left too much or too little of it.
 -- Empty without rows in: matched_charges where tagged_task is not null
 with keyless as (
-    select charge_id, sum(claim_amounts.pico) as keyless_pico
+    select charge_id, sum(claim_amounts.pico) as keyless_pico, max(unplaced) as unplaced
     from claim_amounts
     join matched_claims using (claim_id)
     where has_task and not for_tag and (keys is null or has_unlisted_keys) and claim_amounts.day in (from target_days)
@@ -12,7 +12,7 @@ by_model as (
     select
         provider, day, model_key, component,
         coalesce(sum(keyless_pico) filter (tagged_task is null), 0) as elsewhere_pico,
-        min(logged_share) >= 0.99 as is_met
+        min(logged_share) >= 0.99 and max(unplaced) <= 0.01 as is_met
     from keyless
     join matched_charges using (charge_id)
     group by all

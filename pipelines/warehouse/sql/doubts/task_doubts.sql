@@ -28,9 +28,26 @@ with doubts as (
     from timestamp_ranges
     where day in (from target_days)
     union all by name
+    -- Steps may have been in a batch, which is billed hours later. Each is allowed $1 of their key's that no call claims.
+    select step.provider, step.day, task_id, 'fitted_by_time' as doubt, 0 as doubted_usd, 0 as less_usd, least(sum(left_usd), any_value(steps)) as more_usd
+    from (select distinct provider, day, api_key_id, task_id from timestamp_allocations join matched_charges using (charge_id)) as step
+    join (
+        select provider, day, api_key_id, sum(pico - covered_pico) / 1e12 as left_usd
+        from matched_charges
+        where service_tier = 'batch' and pico > covered_pico
+        group by all
+    ) as batch on batch.provider = step.provider and agree(batch.api_key_id, step.api_key_id) and batch.day - step.day in (0, 1)
+    join (select day as step_day, task_id, sum(steps) as steps from step_results where not is_lost group by all) using (task_id)
+    where step_day = step.day
+    group by step.provider, step.day, task_id
+    union all by name
     select provider, day, task_id, 'possible_copies' as doubt, list_usd as doubted_usd, list_usd as less_usd, 0 as more_usd
     from copies
     where not is_dropped and original_source is not null and list_usd is not null and filed_day(day) in (from target_days)
+    union all by name
+    select provider, day, task_id, 'possible_copies' as doubt, 0 as doubted_usd, 0 as less_usd, list_usd as more_usd
+    from copies
+    where is_unproven and list_usd is not null and day in (from target_days)
     union all by name
     -- Tools have no ids. Two logs in which an attempt starts on a tool at the same instant may be one log and its copy.
     select day, task_id, 'possible_copies' as doubt, sum(fees_usd) - max(fees_usd) as doubted_usd, doubted_usd as less_usd, 0 as more_usd

@@ -23,7 +23,11 @@ measured as (
         is_collapsed,
         rounding,
         clamp(whole_usd / units, 0, coalesce(4 * rate, 1)) as paid_rate,
-        coalesce(paid_rate / nullif(rate, 0), own.ratio, usual.ratio) as billed_ratio,
+        -- The bill's own list price, over ours.
+        if(is_list_price, implied_rate, 1) as listed_ratio,
+        coalesce(
+            paid_rate / nullif(rate, 0), if(is_list_price, null, implied_rate * (1 - discount)), listed_ratio * coalesce(own.ratio, usual.ratio)
+        ) as billed_ratio,
         (1 - unplaced) * coalesce(units * paid_rate, list_value * billed_ratio, 0) as paid_usd,
         unplaced > 0.01 and coalesce(unplaced * list_value > rounding, true) as is_in_excess,
         component = 'input' and (provider, day, claim.model_key) in (select (provider, day, model_key) from doubled_cache) as is_doubled
@@ -32,6 +36,7 @@ measured as (
     left join paid using (claim_id, day)
     left join bill_days using (provider, day)
     left join roundings using (provider, day)
+    left join implied_rates using (provider, day, model_key, component)
     left join billed_rates as own using (provider, day, model_key)
     left join (select provider, day, ratio from billed_rates where model_key is null) as usual using (provider, day)
     where is_among(day, 'target_days')
@@ -52,7 +57,7 @@ select
     case
         when reason = 'logged_fee' then unplaced
         when reason in ('exceeds_bill', 'not_on_bill', 'another_account', 'partial_bill') then unplaced * coalesce(billed_ratio, 1)
-        else 1
+        else listed_ratio
     end as estimated_share,
     case
         when rate is null and reason = 'exceeds_bill' then units * unplaced * paid_rate

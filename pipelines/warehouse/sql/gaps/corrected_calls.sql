@@ -13,7 +13,7 @@ with sized as (
     join corrected_calls as call
         on (call.provider, call.day) = (fix.provider, fix.day) and agree(fix.log_source, call.log_source)
         and (payer is null or payer = payer_of(call)) and minute_of(timestamp) between since_minute and until_minute - 1
-    where fix.day in (from target_days) and reason <> 'late_batch'
+    where fix.day in (from target_days) and reason not in ('late_batch', 'likely_copies')
         and (reason <> 'copies' or call_id(call) in (select call_id from copies where original_source is null))
     group by fix.provider, fix.day, reason, fix.log_source, payer, since_minute, until_minute, fix.shift_hours
 ),

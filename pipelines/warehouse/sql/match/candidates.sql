@@ -79,12 +79,17 @@ possible as (
             else claim.units * charge.rate / greatest(charge.list_value, 1e-12)
         end as size,
         -- A line that was rounded down has room for a little more.
-        if(charge.units is null, 1 + rounding / greatest(charge.list_value, 1e-12), 1) as capacity
+        case
+            when is_hourly and shift = 0 and is_stray(claim) then spilt.capacity
+            when charge.units is null then 1 + rounding / greatest(charge.list_value, 1e-12)
+            else 1
+        end as capacity
     from (select *, unnest(if(is_tool(bill_component), [''], [model_key, ''])) as bill_model from wanted) as claim
     join (from open_charges join charge_lookups using (charge_id) where is_first_pass = $is_first_pass) as charge
         on (charge.provider, charge.day, base_of(charge.component), charge.bill_tag) = (claim.provider, bill_day, bill_component, claim.bill_tag)
         and charge.lookup = claim.lookup
         and if(is_tool(charge.component), '', coalesce(charge.model_key, '')) = bill_model
+    left join spilt_shares as spilt using (charge_id)
     left join likely_keys
         on (likely_keys.provider, likely_keys.day, likely_keys.model_key, likely_keys.api_key_id)
         = (charge.provider, charge.day, charge.model_key, charge.api_key_id)
@@ -92,14 +97,14 @@ possible as (
         and (charge.component = claim.component or bill_component <> base_of(claim.component) or may_stand_for(charge, claim))
         and if(is_period, claim.day <= last_day, last_day is null)
         and (is_tool(charge.component) or (
-            agree(charge.service_tier, claim.service_tier)
+            agree(charge.service_tier, claim.service_tier) and (may_be_batch or claim.service_tier is distinct from 'batch')
             and agree(charge.speed, claim.speed)
             and agree(charge.inference_geo, claim.inference_geo)
         ))
         and could_be(keys, has_unlisted_keys, charge.api_key_id, charge.api_key_name, declared := source_keys)
         and could_be(scopes, has_unlisted_scopes, charge.scope_id, charge.scope_name, declared := source_scopes)
         and (not is_tagged or names_key or names_scope or is_own_tag
-            or scopes is null and (claim.provider, claim.day, claim.model_key) not in (from overfull_models))
+            or scopes is null and (spilt.capacity is not null or (claim.provider, bill_day, claim.model_key) not in (from overfull_models)))
 )
 
 -- Calls that might belong on another tier's line claim after those that cannot. Calls near midnight claim after the

@@ -1,5 +1,6 @@
--- A row per whole day's bill, key, hour, model and kind of token, with what the provider counted. Where no usage report
+-- A row per whole day's bill, key, hour, tier, model and kind of token, with what the provider counted. Where no usage report
 -- counts it, that is the bill's own units, or its dollars over the list price. `usd` is null where those do not tell kinds apart.
+-- Only a count that is inferred so has a `rounding_usd`, and `blur_usd` is how far that moves it.
 -- Empty without rows in: bill_days where billed_usd is not null
 with whole_days as (
     from bill_days
@@ -17,8 +18,7 @@ reported as (
 
 billed as (
     select
-        line.*,
-        quantity is null as is_inferred,
+        line.* replace (if(quantity is null, coalesce(rounding_usd, 0), null)::double as rounding_usd),
         coalesce(quantity, coalesce(list_usd, line.billed_usd / (1 - discount)) / nullif(rate, 0))::double as tokens
     from (from with_rates('ledger') where day >= $since) as line
     join whole_days using (provider, day)
@@ -27,11 +27,14 @@ billed as (
 ),
 
 counts as (
-    select provider, day, is_inferred, coalesce(api_key_id, scope_id) as key, hour, model, kind_of(component) as kind, if(component = 'tokens', null, tokens) as tokens
+    select
+        provider, day, rounding_usd, rounding_usd / nullif(rate, 0) as rounded_tokens, coalesce(api_key_id, scope_id) as key, list_sort(list_distinct([api_key_id, api_key_name, scope_id, scope_name])) as names,
+        hour, coalesce(service_tier = 'batch', false) as is_batch, model, kind_of(component) as kind, if(component = 'tokens', null, tokens) as tokens
     from (from reported union all by name from billed)
 )
 
-select provider, day, key, hour, model_key, kind, if(count(tokens) = count(*), steady_sum(tokens * token_usd), null) as usd, bool_or(is_inferred)
+select provider, day, is_batch, key, names, hour, model_key, kind, if(count(tokens) = count(*), steady_sum(tokens * token_usd), null) as usd, max(rounding_usd),
+    sqrt(steady_sum((rounded_tokens * token_usd) ** 2)) as blur_usd
 from whole_days
 left join (from counts join token_values using (provider, day, model, kind)) using (provider, day)
 group by all

@@ -5,6 +5,7 @@ with logged as not materialized (
     from calls as call
     left join bill_days using (provider, day)
     where provider = $provider and day between $first_day and $last_day and is_billable(call, covers_until)
+        and (not exists (from twins) or call_id(call) not in (from twins))
 ),
 
 suspects as not materialized (from logged where len($suspect_days::date[]) > 0 and list_contains($suspect_days::date[], day)),

@@ -3,8 +3,8 @@ with counts as (
     select
         provider, day, log_source, model, minute_of(timestamp) as minute,
         sum(input_tokens + cache_write_tokens) as fresh, sum(cache_read_tokens) as cached, sum(output_tokens) as output
-    from calls
-    where provider = $provider and day = $day and not is_subscription
+    from calls as call
+    where provider = $provider and day = $day and not is_subscription and call_id(call) not in (from twins)
     group by all
 )
 

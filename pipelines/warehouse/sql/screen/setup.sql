@@ -8,4 +8,7 @@ from (from query_table(counts) unpivot (tokens for kind in (fresh, cached, outpu
 join token_values using (provider, day, model, kind)
 where tokens > 0;
 
+-- Its file says what a row is.
+create table twins (call_id ubigint);
+
 create macro is_billable(call, covers_until) as not call.is_subscription and not coalesce(call.timestamp >= covers_until, false);
