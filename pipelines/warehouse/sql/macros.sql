@@ -9,7 +9,8 @@ create macro share(amount, weight, running_weight, total_weight) as
 
 -- Whether a day, or the lack of one, is in a table of days. Naming the first outright lets DuckDB skip earlier history.
 create macro is_among(day, days) as
-    (day >= getvariable('first_of_' || days) or day is null) and filed_day(day) in (from query_table(days));
+    (day >= getvariable('first_of_' || days) or day is null or day = filed_day(null))
+    and filed_day(day) in (from query_table(days));
 
 -- A sum of doubles depends on the order of the rows. This one does not, so that runs repeat.
 create macro steady_sum(value) as sum((value * 1e18)::hugeint)::double / 1e18;
