@@ -57,9 +57,8 @@ def test_the_same_calls_give_the_same_tables_from_every_place(tmp_path, bucket, 
 
     def tables(name):
         with warehouse_in(tmp_path / name) as warehouse:
-            figures = (
-                "columns(lambda name: name not in ('source_file', 'source_line', 'log_source', 'log_head'))"
-            )
+            placed = ("source_file", "source_line", "log_source", "log_head", "group_id")
+            figures = f"columns(lambda name: name not in {placed})"
             names = all_tables(tmp_path / name)
             return {
                 table: warehouse.execute(f"select {figures} from {table} order by all").fetchall()
