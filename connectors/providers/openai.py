@@ -69,7 +69,7 @@ class OpenAI:
     def __init__(self, client: Client, now: datetime, needs_names: bool) -> None:
         self.client = client
         self.now = now
-        self.watermark = now - LAG
+        self.watermark = (now - LAG).replace(second=0, microsecond=0)  # usage is counted by the minute
         self.first_day = date.min  # known once a request has gone past it
         self.usage_endpoints: dict[date, list[Endpoint]] = {}
         projects = (f"{ROOT}/projects", {"limit": 100, "include_archived": "true"})

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from scenario import DAY, MILLION, NEXT_DAY, NOW, SONNET, usd
+from scenario import DAY, MILLION, NEXT_DAY, NOW, SONNET, at, usd
 
 HAIKU = "claude-haiku-4-5"  # $1 a million in, $0.10 from the cache, $5 out
 
@@ -156,6 +156,16 @@ def test_input_that_includes_unlogged_cache_reads_is_one_fault(day):
     day.call("b", model=HAIKU, input_tokens=110_000)
     day.run()
     assert day.gaps() == {"cache_double_count": (usd("0.01"), usd("0.10"))}
+
+
+@pytest.mark.parametrize(("excess", "terms"), [(200, {}), (2000, {"covers_until": at("12:00")})])
+def test_a_small_excess_beside_unlogged_writes_is_no_doubled_cache(scenario, excess, terms):
+    scenario.terms[DAY] = terms
+    scenario.bill("0.01", model=HAIKU, quantity=10_000)
+    scenario.bill("0.01625", model=HAIKU, component="cache_write", quantity=13_000)
+    scenario.call("b", model=HAIKU, input_tokens=10_000 + excess, cache_write_tokens=10_000)
+    scenario.run()
+    assert scenario.gaps().keys() == {"unbilled_usage", "unlogged_usage"}
 
 
 def test_a_configured_discount_is_no_finding(scenario):

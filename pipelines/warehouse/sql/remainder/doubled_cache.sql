@@ -12,7 +12,7 @@ with excess as (
     from matched_claims
     where off_bill is null and day in (from target_days)
     group by provider, day, model_key
-    having excess_tokens >= 1
+    having excess_tokens >= 500  -- no provider caches a shorter prompt
 ),
 
 logged as (
@@ -40,10 +40,15 @@ unclaimed as (
 select
     excess.*,
     files,
-    not coalesce(excess_tokens between 0.7 * logged.reads and 1.05 * logged.cached, false) as leaves_cache_lines
+    not coalesce(excess_tokens between 0.7 * coalesce(nullif(logged.reads, 0), logged.cached) and 1.05 * logged.cached, false) as leaves_cache_lines
 from excess
 left join logged using (provider, day, model_key)
 left join unclaimed using (provider, day, model_key)
+join bill_days using (provider, day)
 -- Duplicates are in excess on output too.
-where input_excess > 1.5 * output_excess
-    and (not leaves_cache_lines or excess_tokens between 0.7 * unclaimed.reads and 1.05 * unclaimed.cached)
+where input_excess > 1.5 * output_excess and (
+    not leaves_cache_lines
+    or excess_tokens between 0.7 * unclaimed.reads and 1.05 * unclaimed.cached
+        -- Where a bill stops within its day, a few calls on either side of that moment can look the same.
+        and (covers_until is null or coalesce(logged.cached, 0) < unclaimed.cached)
+)
