@@ -188,3 +188,10 @@ def test_lines_with_no_counts_take_no_more_than_a_usual_call_from_a_daily_bill(s
     scenario.write({"timestamp": "2026-12-01T10:00:00Z", "task_id": "waiting", "action": "queued"})
     assert totals(scenario) == pytest.approx({"retried": 64 + 8, "waiting": 0}, abs=1e-6)
     assert bounds(scenario, "waiting")[1] > 4
+
+
+def test_a_doubled_cache_count_is_no_work_though_most_calls_are_on_no_bill(scenario):
+    for component, tokens, billed in (("input", 0.01, "0.04"), ("cache_read", 10, 2), ("output", 1, 20)):
+        scenario.bill(billed, quantity=int(tokens * MILLION), component=component)
+    scenario.write(mixed("task", 40.04, 40, 4))
+    assert totals(scenario) == {"task": pytest.approx(usd("88.16"), abs=usd("0.15"))}

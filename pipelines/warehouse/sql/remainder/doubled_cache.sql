@@ -45,8 +45,8 @@ from excess
 left join logged using (provider, day, model_key)
 left join unclaimed using (provider, day, model_key)
 join bill_days using (provider, day)
--- Duplicates are in excess on output too.
-where input_excess > 1.5 * output_excess and (
+-- Duplicates, and calls on another account, are in excess on output too: the bill covers as little of it.
+where (input_excess > 1.5 * output_excess or 5 * (1 - input_excess) < 1 - output_excess) and (
     not leaves_cache_lines
     or excess_tokens between 0.7 * unclaimed.reads and 1.05 * unclaimed.cached
         -- Where a bill stops within its day, a few calls on either side of that moment can look the same.
