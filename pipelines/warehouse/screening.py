@@ -448,5 +448,16 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
         if worth(kept) and counted.is_met(kept, CLOSE) and is_telling(kept)
     ]
     if not fitting:
-        return None
+        return None if counted.by_hour else find_cut_in_a_minute(counted, minutes)
     return [Correction("partial_bill", since_minute=a, until_minute=b) for a, b in min(fitting)[-1] if a < b]
+
+
+def find_cut_in_a_minute(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correction] | None:
+    """A download can fall between the calls of one minute. They stay on the bill, which they then exceed a little."""
+    whole, earlier = added(minutes.values()), added([])
+    for minute in sorted(minutes)[:-1]:
+        half = {cell: usd / 2 for cell, usd in minutes[minute].items()}
+        middle, earlier = added([earlier, half]), added([earlier, minutes[minute]])
+        if counted.is_met(middle, CLOSE, slack=half) and counted.singles_out(middle, whole, half):
+            return [Correction("partial_bill", since_minute=minute + 1)]
+    return None

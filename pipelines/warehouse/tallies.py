@@ -168,12 +168,11 @@ class CountedDay:
             return not self.total
         return self.misfit(logged, slack) <= tolerance * size + slack_usd
 
-    def singles_out(self, kept: Tally, logged: Tally) -> bool:
+    def singles_out(self, kept: Tally, logged: Tally, slack: Tally = NO_SLACK) -> bool:
         """Whether the counts fit some calls far better than they fit all the logs scaled down, as a discount would."""
         scaled = {cell: usd * worth(kept) / (worth(logged) or inf) for cell, usd in logged.items()}
-        return 10 * self.misfit(kept) + 4 * self.rounding_usd * len(kept) + CLOSE * worth(kept) < self.misfit(
-            scaled
-        )
+        leeway = 4 * (self.rounding_usd * len(kept) + worth(slack)) + CLOSE * worth(kept)
+        return 10 * self.misfit(kept, slack) + leeway < self.misfit(scaled)
 
     def is_exceeded(self, logged: Tally, slack_usd: float = 0) -> bool:
         return beyond(self.comparable(logged), self.total, allowance=0.01) > slack_usd + 1e-9

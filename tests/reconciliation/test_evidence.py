@@ -126,13 +126,14 @@ def unitless(scenario, input, cached, output, on=DAY, paid="0.85"):
         scenario.bill(usd(listed) * usd(paid), component=component, day=on)
 
 
-def test_a_discount_shows_through_another_accounts_calls_and_holds_on_the_next_day(scenario):
+def test_a_discount_shows_through_another_accounts_calls_and_holds_on_nearby_days(scenario):
     scenario.configure(OTHER_SOURCE)
+    unitless(scenario, 9, 50, 2, day(2))
+    scenario.write(mixed("beside others", 5, 25, 0.5, day(2)))
+    assert totals(scenario) == {"beside others": 35}
     unitless(scenario, 5, 50, 1)
     scenario.write(mixed("ours", 5, 50, 1))
     elsewhere(scenario, "other.jsonl", mixed("theirs", 1, 0, 1))
-    unitless(scenario, 9, 50, 2, day(1))
-    scenario.write(mixed("beside others", 5, 25, 0.5, day(1)))
     found = figures(scenario)
     assert found["ours"] == (usd("42.5"), usd("42.5"), "inferred_units")
     assert found["theirs"] == (0, usd("20.4"), "another_account")
@@ -195,3 +196,13 @@ def test_a_doubled_cache_count_is_no_work_though_most_calls_are_on_no_bill(scena
         scenario.bill(billed, quantity=int(tokens * MILLION), component=component)
     scenario.write(mixed("task", 40.04, 40, 4))
     assert totals(scenario) == {"task": pytest.approx(usd("88.16"), abs=usd("0.15"))}
+
+
+def test_a_download_can_fall_between_the_calls_of_one_minute(scenario):
+    for component, millions, billed in (("input", 1.05, "4.20"), ("cache_read", 10, 2), ("output", 1, 20)):
+        scenario.bill(billed, quantity=int(millions * MILLION), component=component)
+    scenario.write(mixed("morning", 1, 10, 1), line("noon", 0.05, "12:00:10"), line("noon", 0.05, "12:00:50"))
+    scenario.write(line("evening", 9, "20:00"))
+    found = figures(scenario)
+    assert found["evening"] == (0, 36, "partial_bill")
+    assert found["morning"][1] == pytest.approx(26)
