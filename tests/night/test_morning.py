@@ -26,8 +26,8 @@ def page():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[loopback_only])
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        browser = playwright.chromium.launch(executable_path=chromium, args=[loopback_only, "--disable-gpu"])
+        page = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         expect.set_options(timeout=PATIENCE_SECONDS * 1000)
         yield page
@@ -107,6 +107,7 @@ def rerun_in_the_browser(recent, instance, page, ui, bad):
     page.goto(f"{ui.url}/assets/warehouse?view=checks&checkDetail=max_task_usd")
     expect(page.get_by_role("cell", name="tasks cost more than").first).to_be_visible()
     expect(page.get_by_text("Not evaluated")).to_have_count(0)
+    page.goto("about:blank")  # an open page keeps itself and the server busy
 
 
 def re_execute_a_failure_from_cron(recent, instance, page, ui, tieout):
