@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from unittest.mock import patch
 
-import duckdb
+from scenario import query_warehouse
 
 from tieout.pipelines.refresh import due_days, refresh
 from tieout.sandbox.focus import CLOUDS
@@ -48,8 +48,7 @@ class FleetProject:
             return refresh(project, asked, now, lambda _: None)
 
     def rows(self, query):
-        with duckdb.connect(self.folder / "data" / "warehouse.duckdb", read_only=True) as connection:
-            return connection.execute(query).fetchall()
+        return query_warehouse(self.folder, query)
 
     def unattributed_usd(self):
         return self.rows("select sum(unattributed_usd) from daily_reconciliation")[0][0]

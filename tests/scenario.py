@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 
 import duckdb
 
@@ -115,9 +116,19 @@ def warehouse_in(folder):
     return duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True)
 
 
+@cache
+def engine():
+    """Starting DuckDB takes longer than most of the queries here, so they share one."""
+    return duckdb.connect()
+
+
 def query_warehouse(folder, query):
-    with warehouse_in(folder) as connection:
-        return connection.execute(query).fetchall()
+    path = duckdb.ConstantExpression(str(folder / "data" / "warehouse.duckdb"))
+    engine().execute(f"attach {path} as warehouse (read_only); use warehouse")
+    try:
+        return engine().execute(query).fetchall()
+    finally:
+        engine().execute("use memory; detach warehouse")
 
 
 def all_tables(folder):

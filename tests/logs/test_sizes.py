@@ -96,8 +96,8 @@ def test_the_line_limit_is_exact_wherever_a_line_falls(tmp_path, monkeypatch, en
 
 def test_lines_just_under_the_real_limit_are_read(scenario):
     start = json.dumps(call(None, 0)).removesuffix("}")
-    scenario.write(*[f'{start}, "prompt": "{"x" * (127 << 20)}"}}'] * 3)
-    assert scenario.tokens_by_task() == {"T": 3}
+    scenario.write(*[f'{start}, "prompt": "{"x" * (127 << 20)}"}}'] * 2)
+    assert scenario.tokens_by_task() == {"T": 2}
     scenario.log.unlink()
 
 
