@@ -15,7 +15,15 @@ settings.load_profile("seeded")
 
 MEMORY = Path("/dev/shm")
 # The first two wait for Dagster's daemon, and others run meanwhile. None of them should be left for the end.
-LONGEST = ["test_morning", "test_workers", "test_properties", "test_faults", "test_usage", "test_damage"]
+LONGEST = [
+    "test_morning",
+    "test_workers",
+    "test_faults",
+    "test_properties",
+    "test_demo",
+    "test_life",
+    "test_crashes",
+]
 # These have enough rows, or compare enough runs, to show a result that depends on the order of DuckDB's threads.
 THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_costs"}
 

@@ -133,7 +133,8 @@ def query_warehouse(folder, query):
 
 def all_tables(folder):
     with warehouse_in(folder) as connection:
-        names = connection.execute("select table_name from duckdb_tables() where table_name <> 'publication'")
-        return {
-            name: connection.execute(f"from {name} order by all").fetchall() for (name,) in names.fetchall()
-        }
+        tables = connection.execute(
+            "select table_name from duckdb_tables() where table_name <> 'publication'"
+        )
+        names = [*(name for (name,) in tables.fetchall()), "calls"]
+        return {name: connection.execute(f"from {name} order by all").fetchall() for name in names}
