@@ -431,6 +431,16 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
                     worth(counted.by_hour[hour]) < worth(hours[hour]) / 2 for hour in kept
                 ):
                     continue
+                others = [hour for hour in range(24) if hour not in kept]
+                if (
+                    counted.by_hour
+                    and sum(
+                        beyond(hours[hour], counted.by_hour[hour]) - 0.9 * worth(hours[hour])
+                        for hour in others
+                    )
+                    < 0
+                ):  # a bill that has room for the other hours does not leave them out
+                    continue
                 left_out = (
                     [(0, start * 60), (end * 60, MINUTES)] if kept is inside else [(start * 60, end * 60)]
                 )

@@ -206,3 +206,23 @@ def test_a_download_can_fall_between_the_calls_of_one_minute(scenario):
     found = figures(scenario)
     assert found["evening"] == (0, 36, "partial_bill")
     assert found["morning"][1] == pytest.approx(26)
+
+
+def test_lines_that_are_lost_are_allowed_for_beside_a_tagged_key(scenario):
+    scenario.configure(EVALS)
+    for hour in ("09", "10", "11", "14"):
+        counted(scenario, 10, "fleet", f"{hour}:00")
+        scenario.write(line("own", 9, f"{hour}:30"))
+    counted(scenario, 8, "evals", "14:00")
+    scenario.write(line("guest", 6, "14:30"))
+    assert totals(scenario) == pytest.approx({"own": 144, "guest": 24, "evals": 8})
+
+
+def test_hours_that_the_provider_counted_are_not_left_off_its_bill(scenario):
+    scenario.configure(EVALS)
+    counted(scenario, 4, "fleet", "09:00")
+    counted(scenario, 3, "evals", "14:00")
+    scenario.write(
+        line("own", 4), line("guest", 2, "14:30") | {"api_key_id": "evals"}, line("elsewhere", 5, "20:00")
+    )
+    assert totals(scenario) == pytest.approx({"own": 16, "guest": 8, "evals": 4, "elsewhere": 20})

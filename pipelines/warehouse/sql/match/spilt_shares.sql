@@ -2,15 +2,26 @@
 -- what the untagged keys that they use have no room for. They go there first if they are shown to use it too, and no
 -- further if that `is_hourly`.
 -- Empty without rows in: key_traffic
-with spilt as (
+with rooms as (
     select
         *,
-        logged - steady_sum(if(is_used and not is_tagged, billed, 0)) over bucket as excess,
+        steady_sum(if(is_used and not is_tagged, billed, 0)) over bucket as own_room,
         steady_sum(if(is_tagged, billed, 0)) over bucket as tagged_room,
         bool_or(is_used and not is_tagged) over (partition by provider, day) as has_own_key
     from (select *, (provider, day, api_key_id) in (from used_keys) as is_used from key_traffic)
     window bucket as (partition by provider, day, model_key, component, is_batch, hour)
 ),
+
+-- The hours in which the tagged keys were idle show how much of their own keys' traffic the logs lack.
+lacking as (
+    select provider, day, steady_sum(billed * least(1, logged / own_room)) / steady_sum(billed) as logged_share
+    from rooms
+    where is_used and not is_tagged and billed > 0 and tagged_room = 0 and hour is not null
+    group by all
+    having logged_share < 0.98 and count(distinct hour) >= 3
+),
+
+spilt as (select *, logged - own_room * coalesce(logged_share, 1) as excess from rooms left join lacking using (provider, day)),
 
 amounts as (
     select
