@@ -44,15 +44,7 @@ def screen_logs(work: Work) -> None:
     for provider, account in accounts.items():
         for day in sorted(day for day in account.daily if day >= since):
             found[provider, day] = screen_day(work, provider, account, day, found[provider, day - DAY])
-            # A day with no bill shows nothing by itself, but its calls may be what the next day's bill is for.
-            if day - DAY not in account.counted and not any(
-                each.shift_hours for each in found[provider, day - DAY]
-            ):
-                found[provider, day - DAY] += [
-                    each
-                    for each in found[provider, day]
-                    if each.shift_hours > 0 and account.daily.get(day - DAY)
-                ]
+            lend_corrections(account, day, found[provider, day - DAY], found[provider, day])
 
     new = {(*key, *each) for key, corrections in found.items() for each in corrections}
     columns = dtypes(Corrections)
@@ -67,6 +59,27 @@ def screen_logs(work: Work) -> None:
         if counted.is_inferred and not account.is_in_order(day)
     )
     work.load("repriced_days", {"day": pl.Date}, repriced)
+
+
+def lend_corrections(account: Account, day: date, earlier: list[Correction], own: list[Correction]) -> None:
+    """A day with no bill, or an empty one, shows nothing by itself. Its calls that were billed on the day next to it
+    are corrected as that day's are."""
+
+    def is_blank(day: date) -> bool:
+        return bool(account.daily.get(day)) and not (day in account.counted and account.counted[day].total)
+
+    def lasting(fixes: list[Correction]) -> list[Correction]:
+        return [
+            each for each in fixes if each.reason in ("doubled_reads", "doubled_cache", "another_account")
+        ]
+
+    if is_blank(day - DAY):
+        if not any(each.shift_hours for each in earlier):
+            earlier += [each for each in own if each.shift_hours > 0]
+        if any(each.shift_hours > 0 for each in earlier):
+            earlier += lasting(own)
+    if is_blank(day) and any(each.shift_hours < 0 for each in own):
+        own += lasting(earlier)
 
 
 def screen_day(

@@ -1,10 +1,11 @@
 """What settles a figure when two things have gone wrong at once, and what is marked when nothing does."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from reconciliation.test_certainty import EVALS, OTHER_SOURCE, bill, bounds, day, elsewhere, figures, line
-from scenario import DAY, MILLION, OPUS, SONNET, usd
+from scenario import DAY, MILLION, OPUS, SONNET, at, usd
 
 
 def test_a_converted_log_counts_once_or_is_marked_where_no_bill_can_show_it(scenario):
@@ -226,3 +227,20 @@ def test_hours_that_the_provider_counted_are_not_left_off_its_bill(scenario):
         line("own", 4), line("guest", 2, "14:30") | {"api_key_id": "evals"}, line("elsewhere", 5, "20:00")
     )
     assert totals(scenario) == pytest.approx({"own": 16, "guest": 8, "evals": 4, "elsewhere": 20})
+
+
+@pytest.mark.parametrize(("offset", "local_clock"), [(-8, "18:00"), (9, "03:00")])
+def test_calls_that_a_zone_moves_onto_a_bill_have_its_other_corrections(scenario, offset, local_clock):
+    for number, millions in enumerate((1, 2, 5), 1):
+        made = at(local_clock, day(number)) - timedelta(hours=offset)
+        cached, where = (
+            10 * millions * MILLION,
+            {"day": made.date(), "component": "cache_read", "api_key_id": "fleet"},
+        )
+        scenario.write(
+            line(f"T{number}", 11 * millions, local_clock, day(number)) | {"cache_read_tokens": cached}
+        )
+        counted(scenario, millions, "fleet", f"{made:%H:%M}", made.date())
+        scenario.count(cached, start=f"{made:%H:%M}", **where)
+        scenario.bill(2 * millions, quantity=cached, **where)
+    assert totals(scenario) == {"T1": 6, "T2": 12, "T3": 30}

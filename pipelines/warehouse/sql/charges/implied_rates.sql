@@ -30,10 +30,22 @@ paired as (
     window own as (partition by provider, day, model_key, pairing)
 ),
 
+sure_ratios as (select distinct provider, day, model_key, common_ratio from paired where is_sure),
+
+-- Of two pairings that both fit, the one whose proportion other models and days share is not the chance one.
+supports as (
+    select provider, one.day, one.model_key, one.common_ratio, count(*) as support
+    from sure_ratios as one
+    join (select * replace (day + shift as day) from sure_ratios, unnest([-2, -1, 0, 1, 2]) as shifts(shift)) as other using (provider, day)
+    where abs(other.common_ratio - one.common_ratio) < 0.01
+    group by all
+),
+
 shown as (
     from paired
+    left join supports using (provider, day, model_key, common_ratio)
     qualify ratio between 0.2 and 5
-        and rank() over (partition by provider, day, model_key order by is_sure desc, misses, misfit, common_ratio desc, pairing) = 1
+        and rank() over (partition by provider, day, model_key order by is_sure desc, support desc, misses, misfit, common_ratio desc, pairing) = 1
 ),
 
 lent as (select * replace (day + shift as day) from shown, unnest([-2, -1, 0, 1, 2]) as shifts(shift) where is_sure),
