@@ -197,12 +197,16 @@ def console_files(seed, scale):
 def tagged_keys(seed, scale):
     """A key for each task. A third of the tasks log their key, a third log none, and a third log nothing."""
     few, many = round(500 * scale), round(5000 * scale)
-    for how, has_pattern in (("one pattern", True), ("an entry each", False)):
-        seconds = [run_tagged(tasks, has_pattern).seconds for tasks in (many, few)]
-        print_pair(f"{many:,} tasks with a key each, tagged by {how}, against {few:,}", *seconds)
+    for how, has_pattern, spills in (
+        ("tagged by one pattern", True, False),
+        ("tagged by an entry each", False, False),
+        ("that also use as many untagged keys", True, True),
+    ):
+        seconds = [run_tagged(tasks, has_pattern, spills).seconds for tasks in (many, few)]
+        print_pair(f"{many:,} tasks with a key each, {how}, against {few:,}", *seconds)
 
 
-def run_tagged(count, has_pattern):
+def run_tagged(count, has_pattern, spills):
     day, tasks = "2026-11-01", [f"T{number}" for number in range(count)]
     call = {
         "timestamp": f"{day}T12:00:00Z",
@@ -212,13 +216,17 @@ def run_tagged(count, has_pattern):
     }
     calls = [call | {"task_id": task, "api_key_id": f"key-{task}"} for task in tasks[::3]]
     calls += [call | {"task_id": task} for task in tasks[1::3]]
+    keys = [f"key-{task}" for task in tasks]
+    if spills:  # each logs $2.50 at $20 a million, and no key
+        calls = [call | {"task_id": task, "output_tokens": 125_000} for task in tasks]
+        keys += [f"other-{task}" for task in tasks]
     each = [f'api_key_id = "key-{task}"\ntask_id = "{task}"' for task in tasks]
     tags = ['pattern = "^key-(.+)$"'] if has_pattern else each
     files = {
         "calls.jsonl": map(json.dumps, calls),
         "cost.csv": [
             "usage_date_utc,model,api_key,token_type,cost_usd",
-            *(f"{day},claude-opus-5-5,key-{task},output,1.25" for task in tasks),
+            *(f"{day},claude-opus-5-5,{key},output,1.25" for key in keys),
         ],
         "tieout.toml": [
             f'start = {day}\n[providers.anthropic]\nfiles = "cost.csv"\n[[logs]]\npaths = "calls.jsonl"',
@@ -233,8 +241,10 @@ def run_tagged(count, has_pattern):
             paid = warehouse.sql(
                 "select task_id, sum(allocated_usd) from allocations group by all"
             ).fetchall()
-    if dict(paid) != dict.fromkeys(tasks, Decimal("1.25")):
-        raise RuntimeError("some task was not given its key's bill")
+    # A line in cents may have been rounded down, so a tag can take half a cent's worth of calls too many.
+    due, slack = (Decimal("2.50"), Decimal("0.0051")) if spills else (Decimal("1.25"), 0)
+    if {task for task, usd in paid if task and abs(usd - due) <= slack} != set(tasks):
+        raise RuntimeError("some task was not given its keys' bill")
     return cost
 
 

@@ -96,7 +96,7 @@ def place_by_time(work: Work) -> None:
 def gather_allocations(work: Work) -> None:
     work.view("placed", "named_charges")
     work.make("allocations")
-    if work.has_rows("merged_requests"):
+    if work.has_rows("merged_charges"):
         work.add("allocations", "merged_allocations")
 
 

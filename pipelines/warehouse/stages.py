@@ -90,9 +90,9 @@ STAGES = (
     Stage(
         "request",
         "Give a charge for one request to the call that logged its id.",
-        reads=["target_days", "charges", "requested_calls"],
-        writes=["request_allocations", "merged_requests", "open_charges"],
-        run=["request_allocations", "merged_requests", "open_charges"],
+        reads=["target_days", "context_days", "charges", "requested_calls", "call_groups", "activity"],
+        writes=["request_allocations", "merged_charges", "open_charges"],
+        run=["request_allocations", "merged_charges", "open_charges"],
     ),
     Stage(
         "claims",
@@ -148,7 +148,7 @@ STAGES = (
         "allocations",
         "Put every method's dollars back on their bill lines.",
         reads=words("""
-            target_days charges merged_requests request_allocations tag_allocations usage_allocations
+            target_days charges merged_charges request_allocations tag_allocations usage_allocations
             timestamp_allocations remainder_allocations
         """),
         writes=["allocations"],

@@ -142,3 +142,20 @@ def test_many_sessions_and_unnamed_requests_are_not_matched_pair_by_pair(scenari
     [(rows, lines)] = scenario.rows("select count(*), count(distinct line_id) from allocations")
     assert lines == 800
     assert rows <= lines + len(tasks) + 1
+
+
+def test_tasks_that_spill_into_a_crowd_of_keys_take_a_few_rows_each(scenario):
+    """Each task has $4 on its own key and $2 elsewhere. The 120 other keys come to $480, and a log names one more."""
+    scenario.configure(TAG + 'pattern = "^own-(.+)$"')
+    tasks = [f"t{number}" for number in range(120)]
+    for task in tasks:
+        for key in (f"own-{task}", f"other-{task}"):
+            scenario.bill("4.00", quantity=MILLION, api_key_id=key, api_key_name=key)
+        scenario.call(task, input_tokens=1_500_000)
+    scenario.bill("8.00", quantity=2 * MILLION, api_key_id="named", api_key_name="named")
+    scenario.call("keyed", input_tokens=2 * MILLION, api_key_id="named")
+    costs = {task: round(amount, 6) for task, amount in scenario.cost_by_task().items()}
+    assert costs == dict.fromkeys(tasks, 6) | {"keyed": 8, UNATTRIBUTED: 240}
+    assert scenario.rows("select count(*) < 5 * 120 from allocations") == [(True,)]
+    keys = scenario.rows("select distinct api_key from allocations where method <> 'tag' order by all")
+    assert keys == [("(many keys)",), ("named",)]

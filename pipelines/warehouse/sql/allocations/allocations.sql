@@ -4,7 +4,7 @@
 with own as (
     select *, min(charge_id) over (partition by provider, day, line_id, workspace, api_key_id) as first_id
     from named_charges
-    anti join merged_requests using (charge_id)
+    anti join merged_charges using (charge_id)
 ),
 
 pieces as (
