@@ -54,8 +54,9 @@ def correct_calls(work: Work) -> None:
 def match_claims(work: Work) -> None:
     work.make("idle_charges", "likely_keys", "overfull_models", "charge_lookups", "claim_lookups")
     take_charges(work, is_first_pass=True)
-    if work.fetch("spilt_days"):
-        work.make("spilt_days", "key_traffic", "used_keys", "spilt_shares")
+    work.make("spilt_days")
+    if work.has_rows("spilt_days"):
+        work.make("key_traffic", "used_keys", "spilt_shares")
     take_charges(work, is_first_pass=False)
     work.make("matches", "matched_charges", "matched_claims")
 

@@ -21,11 +21,9 @@ from tieout.schemas.warehouse import JOINED, TABLES
 
 # What is there before the first stage. `task_changes` grows as stages replace rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "task_changes")
-NEEDS = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
-KNOWN_COLUMNS: dict[str, str] = {}  # of the selects that have been empty
-UNBOUND = (
-    "with (defer_binding)"  # a view is bound wherever it is read, so binding it as it is made is a waste
-)
+EMPTY_WITHOUT = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
+KNOWN_COLUMNS: dict[str, str] = {}  # of each select that was skipped, so that a process binds it only once
+UNBOUND = "with (defer_binding)"  # a view is bound anyway, wherever it is read
 
 
 @dataclass(frozen=True)
@@ -110,13 +108,13 @@ class Work:
         )
 
     def fetch(self, file: str, **values: Any) -> list[tuple[Any, ...]]:
-        return (
-            [] if self.is_empty(file, **values) else self.sql.run(self.connection, file, **values).fetchall()
-        )
+        if self.is_empty(file, **values):
+            return []
+        return self.sql.run(self.connection, file, **values).fetchall()
 
     def is_empty(self, file: str, **values: Any) -> bool:
         """By what the file says of itself. Planning a long select takes far longer than running it on a few rows."""
-        needs = NEEDS.search(self.sql.text(file))
+        needs = EMPTY_WITHOUT.search(self.sql.text(file))
         return bool(needs and not any(self.has_rows(rows, **values) for rows in needs[1].split(";")))
 
     def rows(self, table: str) -> list[tuple[Any, ...]]:
@@ -131,16 +129,16 @@ class Work:
     def amend(self, table: str, change: str, condition: str) -> None:
         self.connection.execute(f"update {self.own(table)} set {change} where {condition}")
 
-    def tally_tasks(self, tables: Sequence[str], sign: int) -> None:
+    def note_task_changes(self, tables: Sequence[str], sign: int) -> None:
         """Rows that are taken out with -1 and put back with 1 cancel, so their tasks need no adding up again."""
-        tallies = [
+        selects = [
             f"select task_id, day, {sign} * sum(hash(each)) from {table} as each "
             f"where is_among(day, '{self.stage.replaces}') group by all"
             for table in tables
             if "task_id" in dtypes(TABLES[table])
         ]
-        if tallies:
-            execute(self.connection, f"insert into work.given.task_changes {' union all '.join(tallies)}")
+        if selects:
+            execute(self.connection, f"insert into work.given.task_changes {' union all '.join(selects)}")
 
     def own(self, table: str) -> str:
         if table in TABLES and table not in self.stage.writes:
@@ -182,13 +180,13 @@ def run_stages(
             work.sql.run(connection, "setup")
         replaced = published if stage.replaces else []
         if is_patch:
-            work.tally_tasks(replaced, -1)
+            work.note_task_changes(replaced, -1)
             for table in replaced:
                 work.forget(table, f"is_among(day, '{stage.replaces}')")
 
         stage.run(work) if callable(stage.run) else work.make(*stage.run)
 
-        work.tally_tasks(replaced, 1)
+        work.note_task_changes(replaced, 1)
 
         own = connection.execute("select table_name from duckdb_tables() where schema_name = ?", [schema])
         for table in {name for (name,) in own.fetchall()} - set(stage.writes):

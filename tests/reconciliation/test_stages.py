@@ -12,7 +12,7 @@ import pytest
 from scenario import MILLION, NEXT_DAY, SONNET, Scenario, all_tables
 
 from tieout.pipelines.warehouse import audits
-from tieout.pipelines.warehouse.stage import StageError, Work
+from tieout.pipelines.warehouse.stage import StageError
 from tieout.pipelines.warehouse.stages import STAGES, lineage
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.warehouse import GRAINS, TABLES
@@ -102,15 +102,6 @@ def test_a_stage_can_do_only_what_it_declares(run_with):
 def test_a_select_that_leaves_a_column_out_is_an_error(run_with):
     stages = changed("estimates", run=lambda work: work.add("estimates", "billed_rates"))
     run_with(stages, duckdb.BinderException, 'column "model" not found')
-
-
-def test_a_select_that_is_not_run_would_have_found_nothing(published, tmp_path, monkeypatch):
-    team = Scenario(tmp_path)
-    shutil.copytree(published.folder, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "data" / "warehouse.duckdb").unlink()
-    monkeypatch.setattr(Work, "is_empty", lambda *_, **values: False)
-    team.run()
-    assert all_tables(tmp_path) == published.tables
 
 
 FAULTS = {

@@ -1,5 +1,4 @@
 -- A row per model and cause that needs no more evidence than the unattributed lines themselves.
--- Empty without rows in: leftovers
 with found as (
     select
         provider,

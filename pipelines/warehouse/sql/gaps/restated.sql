@@ -1,5 +1,4 @@
 -- A row per time that a day's bill changed.
--- Empty without rows in: restatements
 select
     provider,
     day,

@@ -1,5 +1,4 @@
 -- A row per model and day with logged calls and no list price. Where the bill has units they are still reconciled, by those.
--- Empty without rows in: judged_claims where rate is null or reason = 'unpriced_model'; leftovers
 with unpriced as (
     select
         provider,

@@ -1,7 +1,6 @@
 -- A row per charge and name that it is found under. A day can have thousands of claims and of charges, so a claim is
 -- compared only with the charges that it looks up. The first pass is for tags that surely cover a call: its task's, or
 -- that of the one key or scope that it names.
--- Empty without rows in: open_charges
 select charge_id, true as is_first_pass, unnest(
     ['task ' || tagged_task]
     || if(bill_tag = '', ['key ' || api_key_id, 'key ' || api_key_name], [])

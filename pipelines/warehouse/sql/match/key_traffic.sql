@@ -1,6 +1,5 @@
 -- A row per key, model, component and hour of those days: the list value that the key has `billed`, beyond the calls that
 -- name it, and what is `logged` with no key. The hour is null where the provider gives none, or the logs' are not its own.
--- Empty without rows in: spilt_days
 with billed as (
     select
         provider, day, model_key, component, coalesce(service_tier = 'batch', false) as is_batch, api_key_id,

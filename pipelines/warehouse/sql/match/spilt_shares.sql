@@ -1,7 +1,6 @@
 -- A row per charge on a tagged key, with how full the calls with no key may leave it. In each hour they can be on it for
 -- what the untagged keys that they use have no room for. They go there first if they are shown to use it too, and no
 -- further if that `is_hourly`.
--- Empty without rows in: key_traffic
 with rooms as (
     select
         *,

@@ -1,6 +1,5 @@
 -- A row per day and key that calls with no key are shown to have used: the bill has no room for them without it, or they
 -- equal all of a model's keys but one other. Some of any key's traffic can fall in with them by chance.
--- Empty without rows in: key_traffic
 with rooms as (
     select *, steady_sum(billed) over (partition by provider, day, model_key, component, is_batch, hour) as all_billed from key_traffic
 ),
