@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-import polars as pl
 from rich.console import Console
 
 from tieout.connectors.lookups import read_sheets
@@ -26,7 +25,6 @@ NOTHING_LOST = "Nothing is lost: the next run goes on from here."
 def run_and_print(
     project: Project, providers: Sequence[str], span: tuple[date, date] | None, accept_loss: bool = False
 ) -> None:
-    pl.Config.set_engine_affinity("in-memory")  # it validates a small bill in half the time
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def warn(warning: str) -> None:

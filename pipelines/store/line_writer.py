@@ -24,12 +24,11 @@ PLACE = ["filed_day", "category"]
 # Too varied for an encoding or a range to help.
 UNIQUE = {"key_hash", "request_id", "span_id", "parent_span_id"}
 
-# Arrow's own pool hands its pages back between files and has to clear them again, which is a tenth of a read.
-pa.set_memory_pool(pa.system_memory_pool())
-
 
 def write_files(rows: DuckDBPyRelation, folder: Path) -> Iterator[tuple[Path, StoredFile]]:
     """Only a file's worth of rows is in memory at a time."""
+    # Arrow's own pool hands its pages back between files and has to clear them again, which is a tenth of a read.
+    pa.set_memory_pool(pa.system_memory_pool())
     batches = iter(rows.to_arrow_reader(FILE_ROWS // BATCHES))
     small: dict[tuple[date, str], list[tuple[Path, StoredFile]]] = defaultdict(list)
     while places := by_place(islice(batches, BATCHES)):

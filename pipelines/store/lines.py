@@ -57,7 +57,6 @@ class LineStore:
     store: Path
     scratch: Path
     manifest: Manifest
-    has_view: bool = False  # whether `lines` and its macros are defined
 
     def add(self, source: LogSource, blocks: Iterable[Block]) -> list[str]:
         names = []
@@ -95,11 +94,7 @@ class LineStore:
 
     def view(self, names: Iterable[str]) -> None:
         """With no constants, which must not be stored if a change to them is to reach these lines."""
-        if self.has_view:
-            view_parquet(self.connection, "stored_lines", stored_paths(self.store, names), LogLines)
-        else:
-            view_lines(self.connection, self.store, self.manifest, names, constants=False)
-        self.has_view = True
+        view_lines(self.connection, self.store, self.manifest, names, constants=False)
 
     def span_files(self) -> set[tuple[date, str]]:
         return {(file.day, name) for name, file in self.manifest.stored.items() if file.category == "span"}
