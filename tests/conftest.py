@@ -4,11 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
-import polars as pl
 import pytest
 from hypothesis import settings
 from scenario import Scenario
 from webhook import SECRET, listening
+
+from tieout.pipelines.warehouse.stage import Work
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -26,12 +27,13 @@ LONGEST = [
 ]
 # These have enough rows, or compare enough runs, to show a result that depends on the order of DuckDB's threads.
 THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_costs"}
+# Between them, these have many sorts of row with and without the others.
+SKIPPING_NO_SELECT = {"test_any_history", "test_causes", "test_properties", "test_tags"}
 
 
 def pytest_configure():
     """A run syncs each file that it writes, which is free in memory. `--basetemp` chooses another place."""
-    gc.set_threshold(1_000_000)  # these two are as the command has them
-    pl.Config.set_engine_affinity("in-memory")
+    gc.set_threshold(1_000_000)  # as the command has it
     if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 4 * 2**30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
 
@@ -48,6 +50,23 @@ def duckdb_threads(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.path.stem not in THREADED:
             patch.setenv("SLURM_CPUS_ON_NODE", "1")
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def skipped_selects(request):
+    """A file that wrongly says when it is empty would lose rows in silence, so its select is run all the same."""
+    says_so = Work.is_empty
+
+    def is_empty(work, file, /, **values):
+        if is_skipped := says_so(work, file, **values):
+            rows = work.sql.run(work.connection, file, **values).fetchall()
+            assert not rows, f"{work.stage.name}/{file}.sql has rows where it says that it is empty."
+        return is_skipped
+
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.stem in SKIPPING_NO_SELECT:
+            patch.setattr(Work, "is_empty", is_empty)
         yield
 
 
