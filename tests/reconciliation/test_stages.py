@@ -123,13 +123,14 @@ def test_every_audit_has_a_fault_and_every_table_a_grain():
 
 
 def test_each_fault_fails_its_audit_and_a_misspelt_method_cause_or_status_is_refused(run_with):
-    twice = [
-        ("lines_counted_once", f"insert into draft.{table} from draft.{table}")
-        for table in ("call_groups", "activity")
+    miscounts = [
+        ("lines_counted_once", "insert into draft.call_groups from draft.call_groups"),
+        ("lines_counted_once", "insert into draft.activity from draft.activity"),
+        ("lines_counted_once", "update draft.call_counts set group_id = 0"),
     ]
 
     def try_each(work):
-        for audit, fault in [*FAULTS.items(), *twice]:
+        for audit, fault in [*FAULTS.items(), *miscounts]:
             work.connection.execute(f"begin; {fault}")
             with pytest.raises(TieoutError, match=f"the audit {audit},"):
                 audits.require_clean_audits(work)

@@ -21,7 +21,7 @@ without_ids as not materialized (
             timestamp, task_id, model, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens
         ) as content
     from calls as call
-    where request_id is null and filed_day(day) in (from context_days) and output_tokens + prompt_tokens(call) > 0
+    where request_id is null and is_among(day, 'context_days') and output_tokens + prompt_tokens(call) > 0
 ),
 
 in_several as (

@@ -43,7 +43,7 @@ with doubts as (
     union all by name
     select provider, day, task_id, 'possible_copies' as doubt, list_usd as doubted_usd, list_usd as less_usd, 0 as more_usd
     from copies
-    where not is_dropped and original_source is not null and list_usd is not null and filed_day(day) in (from target_days)
+    where not is_dropped and original_source is not null and list_usd is not null and is_among(day, 'target_days')
     union all by name
     select provider, day, task_id, 'possible_copies' as doubt, 0 as doubted_usd, 0 as less_usd, list_usd as more_usd
     from copies
@@ -54,7 +54,7 @@ with doubts as (
     from (
         select day, task_id, attempt, tool, source_file, min(first_at) as first_at, sum(tool_fees_usd) as fees_usd
         from tool_calls
-        where tool_fees_usd > 0 and filed_day(day) in (from target_days)
+        where tool_fees_usd > 0 and is_among(day, 'target_days')
         group by all
     )
     group by day, task_id, attempt, tool, first_at
