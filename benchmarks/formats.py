@@ -49,6 +49,18 @@ SCANS = {
         "trace_id: 'varchar', usage_details: 'struct(input bigint, input_cached_tokens bigint, output bigint)'",
         "select trace_id, sum(usage_details.input), sum(usage_details.output) from lines group by all",
     ),
+    "agent-sdk": (
+        "session_id: 'varchar', modelUsage: 'map(varchar, struct(outputTokens bigint))'",
+        "select session_id, sum(map_values(modelUsage)[1].outputTokens) from lines group by all",
+    ),
+    "bedrock": (
+        "requestMetadata: 'struct(task_id varchar)', output: 'struct(outputTokenCount bigint)'",
+        "select requestMetadata.task_id, sum(output.outputTokenCount) from lines group by all",
+    ),
+    "gemini-cli": (
+        "model: 'varchar', tokens: 'struct(input bigint, cached bigint, output bigint)'",
+        "select model, sum(tokens.input), sum(tokens.output) from lines group by all",
+    ),
 }
 SCAN = "import duckdb, sys; duckdb.execute('set enable_progress_bar = false'); duckdb.execute(sys.argv[1])"
 RUN = """

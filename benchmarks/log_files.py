@@ -157,6 +157,44 @@ def langfuse(calls: list[Call]) -> Iterator[str]:
         )
 
 
+def agent_sdk(calls: list[Call]) -> Iterator[str]:
+    """A run's stream of messages, and its result."""
+    for line in claude_code(calls):
+        yield line.replace('"sessionId"', '"session_id"')
+    totals = {
+        "inputTokens": sum(call.input for call in calls),
+        "cacheReadInputTokens": sum(call.cache_read for call in calls),
+        "cacheCreationInputTokens": sum(call.cache_write for call in calls),
+        "outputTokens": sum(call.output for call in calls),
+    }
+    last = calls[-1]
+    result = {"type": "result", "uuid": f"end-{last.id}", "session_id": last.task, "timestamp": last.time}
+    yield json.dumps(result | {"modelUsage": {CLAUDE[last.pick]: totals}})
+
+
+def bedrock(calls: list[Call]) -> Iterator[str]:
+    for call in calls:
+        yield (
+            f'{{"schemaType":"ModelInvocationLog","timestamp":"{call.time}","requestId":"{call.id}",'
+            f'"modelId":"us.anthropic.{CLAUDE[call.pick]}","requestMetadata":{{"task_id":"{call.task}"}},'
+            f'"input":{{"inputBodyJson":{{"system":"{call.text(3000)}"}},"inputTokenCount":{call.input},'
+            f'"cacheReadInputTokenCount":{call.cache_read}}},"output":{{"outputBodyJson":{{"id":"msg_{call.id}",'
+            f'"content":"{call.text(400)}"}},"outputTokenCount":{call.output}}}}}'
+        )
+
+
+def gemini_cli(calls: list[Call]) -> Iterator[str]:
+    yield f'{{"sessionId":"{calls[0].task}","startTime":"{calls[0].time}","kind":"main"}}'
+    for call in calls:
+        prompt = call.input + call.cache_read
+        yield f'{{"id":"user-{call.id}","timestamp":"{call.time}","type":"user","content":"{call.text(2500)}"}}'
+        yield (
+            f'{{"id":"{call.id}","timestamp":"{call.time}","type":"gemini","content":"{call.text(400)}",'
+            f'"model":"gemini-2.5-pro","tokens":{{"input":{prompt},"cached":{call.cache_read},'
+            f'"output":{call.output},"total":{prompt + call.output}}}}}'
+        )
+
+
 # Each format's writer, its calls to a task, and whether a task has a file of its own.
 WRITERS: dict[str, tuple[Callable[[list[Call]], Iterator[str]], int, bool]] = {
     "native": (native, 20, False),
@@ -165,6 +203,9 @@ WRITERS: dict[str, tuple[Callable[[list[Call]], Iterator[str]], int, bool]] = {
     "otel": (otel, 20, False),
     "litellm": (litellm, 20, False),
     "langfuse": (langfuse, 20, False),
+    "agent-sdk": (agent_sdk, 100, True),
+    "bedrock": (bedrock, 20, False),
+    "gemini-cli": (gemini_cli, 100, True),
 }
 
 
@@ -206,6 +247,8 @@ def task_calls(dice: random.Random, day: date, length: int) -> list[Call]:
 def require_totals(folder: Path, *written: Written) -> None:
     """A timing counts only if the project in this folder found what was written."""
     with duckdb.connect(folder / "data" / "warehouse.duckdb", read_only=True) as warehouse:
-        found = warehouse.execute("select sum(model_calls), sum(output_tokens) from task_costs").fetchone()
+        found = warehouse.execute(
+            "select sum(calls * coalesce(summed_prompts, 1)), sum(output_tokens) from call_groups"
+        ).fetchone()
     if found != (sum(each.calls for each in written), sum(each.output_tokens for each in written)):
         sys.exit(f"Wrote {written}, but the warehouse has {found}.")

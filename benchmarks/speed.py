@@ -8,8 +8,10 @@ Every time is a whole process, Dagster included, and every run's result is check
 import argparse
 import json
 import shutil
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -96,17 +98,17 @@ def after_cold_run(project, cold_cost):
         print_pair(f"`{name}`, against its bare queries", seconds, bare_seconds)
     for command in (
         ("report", "--html", "page.html"),
+        ("savings",),
         ("export", "focus", "costs.parquet"),
         ("export", "focus", "costs.csv"),
     ):
         seconds = project.tieout(*command).seconds
         print_pair(f"`{' '.join(command)}`, against the cold run", seconds, cold_cost.seconds)
-    first, usual = two_nights(project)
+    night = one_more_night(project)
     with workload(project.seed, 1, project.calls_a_day) as day:
         alone, _ = cold_run(day, rounds=1)
     work = f"One more day of {project.calls_a_day:,} calls, against a cold run of that day alone"
-    print_pair(work, usual, alone.seconds)
-    print_pair("The same on the first night, which copies the warehouse", first, alone.seconds)
+    print_pair(work, night, alone.seconds)
     project.run(name_days=False)
     pairs = [
         (project.run(name_days=False), measure(project.folder, sys.executable, "-c", "import dagster"))
@@ -116,22 +118,82 @@ def after_cold_run(project, cold_cost):
     print_pair("A night where nothing changed, against `import dagster`", quiet, dagster)
 
 
-def two_nights(project):
-    """The first night after a cold run has no earlier warehouse to bring forward. The second is like all later ones."""
-    for _ in range(2):
-        project.add_days(1)
-        yield project.run(name_days=False).seconds
+def one_more_night(project):
+    project.add_days(1)
+    return project.run(name_days=False).seconds
 
 
 def history(seed, scale):
-    first, usual = {}, {}
+    nights = {}
     for days in (30, 365):
         with workload(seed, days - 1, round(100_000 * scale)) as project:
             backfill, floor = cold_run(project, rounds=1)
-            first[days], usual[days] = two_nights(project)
-    print_pair("One more night on 365 days, against on 30", usual[365], usual[30])
-    print_pair("The same on the first night, which copies the warehouse", first[365], first[30])
+            nights[days] = one_more_night(project)
+    print_pair("One more night on 365 days, against on 30", nights[365], nights[30])
     print_pair("The backfill of that year, against the floor", backfill.seconds, floor.seconds)
+
+
+def unbilled(seed, scale):
+    """Certainty's search for the calls that a bill is for. A second source logs a fifth more, on no bill."""
+    for calls in (round(size * scale) for size in (200_000, 2_000_000)):
+        with workload(seed, 10, calls // 10) as project, workload(seed + 1, 10, calls // 50) as other:
+            clean, _ = cold_run(project, rounds=1)
+            [billed] = project.rows("select count(*), sum(total_usd) from task_costs")
+            shutil.rmtree(project.folder / "data")
+            shutil.move(other.folder / "logs", project.folder / "other")
+            with (project.folder / "tieout.toml").open("a") as config:
+                config.write('[[logs]]\npaths = ["other/*.jsonl"]\n')
+            seconds = project.tieout("run").seconds
+            if [billed] != project.rows(
+                "select count(*), sum(total_usd) from task_costs where certainty = 'exact'"
+            ):
+                sys.exit("The billed tasks were not told from the others.")
+        print_pair(
+            f"{calls:,} calls and a fifth more that are on no bill, against without", seconds, clean.seconds
+        )
+
+
+def containers(seed, scale):
+    """The same lines in each container, with no bill."""
+    for calls in (round(size * scale) for size in (100_000, MILLION)):
+        with workload(seed, 1, calls) as project:
+            seconds = {}
+            for name, source in write_containers(project.folder):
+                shutil.rmtree(project.folder / "data", ignore_errors=True)
+                (project.folder / "tieout.toml").write_text(
+                    f"start = {project.first_day}\n[[logs]]\n{source}\n"
+                )
+                cost = measure(project.folder, TIEOUT, "run", env={"CALLS_URL": "sqlite:///calls.db"})
+                seconds[name] = cost.seconds
+                if project.rows("select sum(model_calls) from task_costs") != [(calls,)]:
+                    sys.exit(f"Some calls were not read from {name}.")
+        plain = seconds.pop("JSON Lines")
+        measured = ", ".join(f"{name} {each:.1f} s" for name, each in seconds.items())
+        worst = f"{max(seconds.values()) / plain:.2f}x"
+        print_row(f"{calls:,} calls in each container, against {plain:.1f} s as JSON Lines", measured, worst)
+
+
+def write_containers(folder):
+    """Each container's name, and the settings of a source that reads it."""
+    yield "JSON Lines", 'paths = "logs/*.jsonl"'
+    yield "through a `query`", 'paths = "logs/*.jsonl"\nquery = "select record from records"'
+    with duckdb.connect() as connection:
+        connection.execute(f"create table lines as from '{folder}/logs/*.jsonl'")
+        for name, file, options in (
+            ("gzip", "calls.jsonl.gz", "format json"),
+            ("a JSON array", "calls.json", "format json, array true"),
+            ("Parquet", "calls.parquet", "format parquet"),
+            ("CSV", "calls.csv", "format csv"),
+        ):
+            connection.execute(f"copy lines to '{folder / file}' ({options})")
+            yield name, f'paths = "{file}"'
+        rows = connection.sql("select * replace (timestamp::varchar as timestamp) from lines")
+        with closing(sqlite3.connect(folder / "calls.db")) as database, database:
+            database.execute(f"create table calls ({', '.join(rows.columns)})")
+            database.executemany(
+                f"insert into calls values ({', '.join('?' * len(rows.columns))})", rows.fetchall()
+            )
+    yield "SQLite", 'url_env = "CALLS_URL"\ntable = "calls"'
 
 
 def labels(seed, scale):
@@ -265,6 +327,8 @@ PARTS = {
         history,
         labels,
         labelled_lines,
+        unbilled,
+        containers,
         transcripts,
         tagging,
         timestamps,

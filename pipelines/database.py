@@ -14,7 +14,7 @@ from tieout.connectors.sql import SqlFolder
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.table import Table, sql_types
 
-MEMORY_LIMIT = "1GB"  # past this, DuckDB spills to the scratch folder
+MEMORY_LIMIT = "900MB"  # past this, DuckDB spills to the scratch folder
 
 
 @contextmanager

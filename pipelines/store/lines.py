@@ -60,11 +60,13 @@ class LineStore:
 
     def add(self, source: LogSource, blocks: Iterable[Block]) -> list[str]:
         names = []
-        for lines, lacking in narrowed(source, blocks):
-            with own_session(self.connection) as connection:
-                parse_lines(connection, source, lines, lacking)
-                names += replace(self, connection=connection).store_new_lines()
-        SQL.run(self.connection, "after_parsing", memory_limit=MEMORY_LIMIT)
+        try:
+            for lines, lacking in narrowed(source, blocks):
+                with own_session(self.connection) as connection:
+                    parse_lines(connection, source, lines, lacking)
+                    names += replace(self, connection=connection).store_new_lines()
+        finally:
+            SQL.run(self.connection, "after_parsing", memory_limit=MEMORY_LIMIT)
         return names
 
     def add_rows(self, table: TableScan) -> list[str]:

@@ -34,8 +34,11 @@ LINES_AHEAD = 30_000
 
 
 def screen_logs(work: Work) -> None:
-    """A day's explanation rests on three days either side and on the day before's, so later days are tried again."""
-    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 3 * DAY
+    """A day's explanation rests on three days either side and on the day before's, so later days are tried again.
+
+    So is one day more, because it may have borrowed from the next.
+    """
+    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 4 * DAY
     old = set(work.rows("corrections"))
     found: dict[DayOf, list[Correction]] = defaultdict(list)
     for provider, day, *fields in sorted((row for row in old if row[1] < since), key=str):
