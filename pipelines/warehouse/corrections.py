@@ -30,7 +30,7 @@ from tieout.schemas.reconciliation import Corrections
 from tieout.schemas.table import dtypes
 
 DayOf = tuple[str, date]  # a provider's
-LINES_AHEAD = 30_000
+LINES_AHEAD = 500_000
 
 
 def screen_logs(work: Work) -> None:

@@ -1,26 +1,31 @@
 -- A row per call that a correction changes, as it was logged, with the changes.
 -- Empty without rows in: corrections; copies
-with days as (
-    select provider, day, list(fix) as fixes
-    from (
-        from corrections where day in (from context_days)
-        union by name
-        select provider, day, 'copies' as reason, 0 as since_minute, 1440 as until_minute, 0 as shift_hours from copies where is_dropped
-    ) as fix
-    group by provider, day
+with fixes as (
+    from corrections where day in (from context_days)
+    union by name
+    select provider, day, 'copies' as reason, 0 as since_minute, 1440 as until_minute, 0 as shift_hours from copies where is_dropped
 ),
 
-matched as (
+-- Filtering a list for each call is slow, so other sources' calls are left out first.
+suspects as materialized (
+    from unnamed_calls as call
+    semi join fixes as fix
+        on fix.provider is not distinct from call.provider and fix.day = call.day
+        and agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
+    where call.day >= (select min(day) from fixes)
+),
+
+matched as materialized (
     select call, [
-        fix for fix in fixes
+        fix for fix in own_days
         if agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
             and minute_of(call.timestamp) between fix.since_minute and fix.until_minute - 1
             and (fix.reason <> 'late_batch' or call.service_tier = 'batch')
             and (fix.reason = 'copies' or not call.is_subscription)
     ] as own
-    from unnamed_calls as call
-    join days on days.provider is not distinct from call.provider and days.day = call.day
-    where exists (from days) and call.day >= (select min(day) from days)
+    from suspects as call
+    join (select provider, day, list(fix) as own_days from fixes as fix group by provider, day) as days
+        on days.provider is not distinct from call.provider and days.day = call.day
 ),
 
 judged as (
