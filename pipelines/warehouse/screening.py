@@ -449,7 +449,7 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
     def is_telling(kept: Tally) -> bool:
         """In steady traffic some moment fits any excess, so a daily count must be met to the token, or in its mix."""
         is_sure = not counted.is_inferred and (bool(counted.by_hour) or counted.misfit(kept) < 1e-9)
-        return is_sure or counted.singles_out(kept, whole)
+        return is_sure or singles_out_a_cut(counted, kept, whole)
 
     whole = added(hours)
     fitting = [
@@ -462,12 +462,19 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
     return [Correction("partial_bill", since_minute=a, until_minute=b) for a, b in min(fitting)[-1] if a < b]
 
 
+def singles_out_a_cut(counted: CountedDay, kept: Tally, whole: Tally, slack: Tally = NO_SLACK) -> bool:
+    """Of a day's hundreds of cuts, one will leave a few cents' worth of calls that round to some key's lines."""
+    return (not counted.rounding_usd or counted.figures(kept) >= 3) and counted.singles_out(
+        kept, whole, slack
+    )
+
+
 def find_cut_in_a_minute(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correction] | None:
     """A download can fall between the calls of one minute. They stay on the bill, which they then exceed a little."""
     whole, earlier = added(minutes.values()), added([])
     for minute in sorted(minutes)[:-1]:
         half = {cell: usd / 2 for cell, usd in minutes[minute].items()}
         middle, earlier = added([earlier, half]), added([earlier, minutes[minute]])
-        if counted.is_met(middle, CLOSE, slack=half) and counted.singles_out(middle, whole, half):
+        if counted.is_met(middle, CLOSE, slack=half) and singles_out_a_cut(counted, middle, whole, half):
             return [Correction("partial_bill", since_minute=minute + 1)]
     return None

@@ -141,6 +141,11 @@ class CountedDay:
                     if all(own) and (factor < 1 or kinds is not KINDS):
                         yield {(model, kind): factor for kind in kinds}
 
+    def figures(self, logged: Tally) -> int:
+        """How many of the logs' sums are large enough, beside the rest and the bill's rounding, to test a fit."""
+        least_usd = max(40 * self.rounding_usd, 0.01 * worth(logged))
+        return sum(usd > least_usd for usd in self.comparable(logged).values())
+
     def repriced(self, kept: Tally, logged: Tally, least_figures: int = 3) -> Tally:
         """Some of the `logged` calls at the prices that the bill seems to have, if it has no units.
 
@@ -149,8 +154,7 @@ class CountedDay:
         """
         if not self.is_inferred or self.is_met(kept, CLOSE):
             return kept
-        least_usd = max(40 * self.rounding_usd, 0.01 * worth(kept))
-        if sum(usd > least_usd for usd in self.comparable(kept).values()) < least_figures:
+        if self.figures(kept) < least_figures:
             return kept
         is_all = sum(abs(kept.get(cell, 0) - logged.get(cell, 0)) for cell in {*kept, *logged}) < 1e-9
         for factors in self.repricings(kept):
