@@ -89,7 +89,7 @@ def place_by_time(work: Work) -> None:
         work.make("possible_channels", "key_verdicts", "step_channels", "step_slots", day=day)
         work.make("background", "links", "option_weights", "linked_usd", "model_options", day=day)
         work.keep("scales", "first_scales")
-        work.make(*["scales"] * FITTING_ROUNDS, "fitted_costs")
+        work.make(*["scales"] * FITTING_ROUNDS, "fitted_costs", "unproven_steps")
         for table in ("timestamp_allocations", "timestamp_ranges", "step_results"):
             work.add(table, day=day)
 

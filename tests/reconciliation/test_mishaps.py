@@ -53,6 +53,20 @@ def test_after_a_mishap_each_task_is_right_or_marked(fleet, run):
     assert not misses
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        "stale-price",  # on this seed, a day's first five calls round to another key's lines
+        "shared-key-timestamps",  # the second account's steps meet other people's spend
+    ],
+)
+def test_ranges_allow_for_a_second_account_that_the_bill_cannot_single_out(other):
+    fleet = simulate_fleet(66260, FIRST_DAY, 3, 40, unlogged_share=0.2)
+    records = suffer(fleet, DISCOUNT, dict.fromkeys(["mixed-accounts", other], "anthropic"), 66260)
+    shown, _ = reconcile(records)
+    assert score(records, shown).others_in_range >= 0.95
+
+
 def test_a_clean_fleet_is_exact_and_has_no_finding():
     records = suffer(simulate_fleet(SEED, FIRST_DAY, 2, 40), DISCOUNT, {}, SEED)
     shown, causes = reconcile(records, f"discount = {DISCOUNT}")

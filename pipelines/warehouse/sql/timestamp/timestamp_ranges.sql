@@ -29,8 +29,9 @@ select
     provider, $day as day, task_id,
     coalesce(placed_usd, 0) as allocated_usd,
     least(allocated_usd, round(low_usd, 9)::decimal(38, 12)) as low_usd,
-    greatest(allocated_usd, round(high_usd, 9)::decimal(38, 12)) as high_usd
+    greatest(allocated_usd, round(greatest(high_usd, elsewhere_usd), 9)::decimal(38, 12)) as high_usd
 from ranged
+left join unproven_steps using (task_id)
 left join (
     select provider, task_id, to_usd(sum(placed.pico)) as placed_usd
     from timestamp_allocations as placed
