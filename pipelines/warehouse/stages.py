@@ -105,7 +105,7 @@ STAGES = (
         "match",
         "Find the charges that pay for each claim.",
         reads=words("context_days claims open_charges open_calls call_groups provider_usage model_keys"),
-        writes=["matches", "matched_charges", "matched_claims", "charge_lookups"],
+        writes=["matches", "matched_charges", "matched_claims", "charge_lookups", "idle_charges"],
         run=reconciling.match_claims,
     ),
     Stage(
@@ -172,7 +172,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
-            tool_calls timestamp_allocations
+            tool_calls timestamp_allocations idle_charges
         """),
         writes=["task_doubts"],
         run=[

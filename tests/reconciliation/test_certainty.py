@@ -342,7 +342,7 @@ def test_a_tags_task_is_in_doubt_where_calls_may_be_on_either_side_of_the_tag(sc
         "other": (4, 4),
         "guest": (0, 0, "unknown_usage"),
     }
-    assert bounds(scenario, "evals") == (40, 68)
+    assert bounds(scenario, "evals") == (36, 68)
 
 
 def test_a_call_on_a_line_that_rounds_to_nothing_is_not_exactly_free(scenario):

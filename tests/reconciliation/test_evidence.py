@@ -77,10 +77,10 @@ def test_a_key_that_the_bill_lists_is_never_another_account(scenario):
 def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
     scenario.configure(OTHER_SOURCE)
 
-    def calls(task, on, hour, cached_inside=0, second="00"):
+    def calls(task, on, hour, cached_inside=0, second="00", minutes=0):
         counts = {"input_tokens": 50_000 + cached_inside, "cache_read_tokens": 60_000}
         return [
-            line(task, 0, f"{hour}:{n}:{second}", on) | counts | {"output_tokens": 1000 * n}
+            line(task, 0, f"{hour}:{n + minutes}:{second}", on) | counts | {"output_tokens": 1000 * n}
             for n in range(10, 20)
         ]
 
@@ -91,11 +91,12 @@ def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
         "cache inside": ("12", 60_000),
         "billed twice": ("12", 0),
     }
-    stories["room for both"] = ("12", 0)
+    stories |= {"room for both": ("12", 0), "half hour": ("17", 0)}
     for number, (task, (hour, cached_inside)) in enumerate(stories.items()):
         on, times = day(4 * number), {"billed twice": 2, "room for both": 3}.get(task, 1)
         scenario.write(*calls(task, on, "12"))
-        elsewhere(scenario, "other.jsonl", *calls(task, on, hour, cached_inside, "05"))
+        minutes = 30 if task == "half hour" else 0
+        elsewhere(scenario, "other.jsonl", *calls(task, on, hour, cached_inside, "05", minutes))
         for component, tokens, rate in (
             ("input", 500_000, 4),
             ("cache_read", 600_000, "0.2"),
@@ -106,7 +107,7 @@ def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
             )
     once = usd("5.02")
     assert figures(scenario) == {
-        **dict.fromkeys(["plain", "local time", "cache inside"], (once, once)),
+        **dict.fromkeys(["plain", "local time", "half hour", "cache inside"], (once, once)),
         "billed twice": (2 * once, 2 * once, "possible_copies"),
         "room for both": (once, once, "possible_copies"),
     }
@@ -244,3 +245,45 @@ def test_calls_that_a_zone_moves_onto_a_bill_have_its_other_corrections(scenario
         scenario.count(cached, start=f"{made:%H:%M}", **where)
         scenario.bill(2 * millions, quantity=cached, **where)
     assert totals(scenario) == {"T1": 6, "T2": 12, "T3": 30}
+
+
+TAGS = '[[tags]]\nprovider = "anthropic"\npattern = "^own-(.+)$"\n'
+
+
+def test_room_on_one_other_key_does_not_show_that_calls_kept_off_a_busy_tagged_one(scenario):
+    scenario.configure(TAGS)
+    stories = {"visited": ("guest", "09:00"), "away": ("away", "09:00"), "idle": ("neighbour", "20:00")}
+    stories["spilt"] = ("spilt", "09:00")
+    for number, (tag, (caller, busy_at)) in enumerate(stories.items()):
+        on = day(4 * number)
+        counted(scenario, 5, "fleet", "09:00", on)
+        counted(scenario, 3, f"own-{tag}", busy_at, on, api_key_name=f"own-{tag}")
+        scenario.write(line(caller, 4 if tag == "spilt" else 2, on=on))
+    found = figures(scenario)
+    assert found["idle"] == (12, 12)
+    # The $8 of calls fit on either key.
+    assert bounds(scenario, "visited") == (4, 12)
+    assert bounds(scenario, "away") == (12, 20)
+    # These $16 overfill the tag's $12, and all fit on the other key.
+    assert bounds(scenario, "spilt") == (16, 28)
+
+
+@pytest.mark.parametrize("tasks", [2, 102])
+def test_tasks_that_spill_from_their_tags_onto_keys_at_two_rates_may_have_had_either(scenario, tasks):
+    scenario.configure(TAGS)
+    for number in range(tasks):
+        bill(scenario, 1, f"own-{number}", api_key_name=f"own-{number}")
+        bill(scenario, 1, f"other-{number}", rate=4 if number % 2 else 2)
+        scenario.write(line(str(number), 2))
+    assert all("mixed_rates" in found for found in figures(scenario).values())
+    assert bounds(scenario, "0") == pytest.approx((6, 8))
+
+
+def test_a_step_may_have_cost_what_a_hidden_discount_gave_to_counted_calls(scenario):
+    """At 20% off, the counted call cost $3.20 and the step $1."""
+    scenario.bill("4.20")
+    scenario.write(line("counted", 1))
+    scenario.call("step", clock="12:00")
+    assert "inferred_units" in figures(scenario)["step"]
+    low, high = bounds(scenario, "step")
+    assert low <= 1 <= high

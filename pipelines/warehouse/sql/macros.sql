@@ -172,7 +172,7 @@ paired as (
     from (from sized semi join query_table(days) using (provider, day)) as copy
     join sized as original using (size)
     where original.rank < copy.rank and abs(epoch(copy.timestamp - original.timestamp)) < 14 * 3600 + 600
-        and (abs(epoch(copy.timestamp - original.timestamp)) + 600) % 3600 < 1200
+        and (abs(epoch(copy.timestamp - original.timestamp)) + 600) % 1800 < 1200
     group by all
 )
 

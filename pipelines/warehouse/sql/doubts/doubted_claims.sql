@@ -12,6 +12,30 @@ with estimated as (
         case when billed_ratio is null then 0 when rounding > 0 then 0.02 else 0.005 end as drift  -- of the billed rate, from line to line
     from judged_claims
     where reason not in ('logged_fee', 'undated_calls') and estimated_value is not null
+),
+
+spread as (
+    select
+        claim_id, charge.provider, day, charge.model_key, charge.component,
+        sum(claim_amounts.pico) / 1e12 as paid_usd,
+        steady_sum(taken) as paid_share,
+        min(claim_amounts.pico / 1e12 / taken) as lowest_usd,
+        max(claim_amounts.pico / 1e12 / taken) as highest_usd,
+        min(logged_share) >= 0.99 as is_met
+    from claim_amounts
+    join matched_charges as charge using (charge_id, day)
+    where not for_tag and taken > 0.001 and charge.pico > 500 * rounding * 1e12 and day in (from target_days)
+    group by all
+    having highest_usd > 1.01 * lowest_usd
+),
+
+-- Lines that the logs cover settle one task's total, but not which of several tasks had the dearer ones.
+contested as (
+    select provider, day, model_key, component
+    from spread
+    join (select claim_id, task_id from matched_claims join attempt_units using (terms_id, component)) using (claim_id)
+    group by all
+    having min(task_id) <> max(task_id)
 )
 
 select claim_id, day, doubt, doubted_usd, doubted_usd - (1 - drift) * low_usd as less_usd, (1 + drift) * high_usd - doubted_usd as more_usd
@@ -29,23 +53,8 @@ where is_doubled
 union all
 -- Calls that do not say their tier or key, spread over lines at different rates. Any one may have been at either end.
 select claim_id, day, 'mixed_rates', paid_usd, paid_usd - paid_share * lowest_usd, paid_share * highest_usd - paid_usd
-from (
-    select
-        claim_id, day,
-        sum(claim_amounts.pico) / 1e12 as paid_usd,
-        steady_sum(taken) as paid_share,
-        min(claim_amounts.pico / 1e12 / taken) as lowest_usd,
-        max(claim_amounts.pico / 1e12 / taken) as highest_usd,
-        min(logged_share) >= 0.99 as is_met
-    from claim_amounts
-    join matched_charges as charge using (charge_id, day)
-    where not for_tag and taken > 0.001 and charge.pico > 500 * rounding * 1e12 and day in (from target_days)
-    group by claim_id, day
-    having highest_usd > 1.01 * lowest_usd
-)
-where not is_met or claim_id in (
-    select claim_id from matched_claims join attempt_units using (terms_id, component) group by all having min(task_id) <> max(task_id)
-)
+from spread
+where not is_met or claim_id in (select claim_id from spread semi join contested using (provider, day, model_key, component))
 union all
 select claim_id, day, 'rounded_bill', 0, 0, list_value
 from judged_claims

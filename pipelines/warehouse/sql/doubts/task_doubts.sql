@@ -41,6 +41,19 @@ with doubts as (
     where step_day = step.day
     group by step.provider, step.day, task_id
     union all by name
+    -- On a bill with no units, what counted calls were given too much was the steps' to have. Each is allowed $1 of it.
+    select step.provider, step.day, task_id, 'inferred_units' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(freed_usd), sum(steps)) as more_usd
+    from (select distinct provider, day, task_id from timestamp_allocations join matched_charges using (charge_id)) as step
+    join (
+        select provider, day, steady_sum(covered_pico / 1e12 * (1 - least_factor)) as freed_usd
+        from doubted_charges
+        join matched_charges using (charge_id)
+        where doubt = 'inferred_units'
+        group by all
+    ) using (provider, day)
+    join (select day, task_id, steps from step_results) using (day, task_id)
+    group by step.provider, step.day, task_id
+    union all by name
     select provider, day, task_id, 'possible_copies' as doubt, list_usd as doubted_usd, list_usd as less_usd, 0 as more_usd
     from copies
     where not is_dropped and original_source is not null and list_usd is not null and is_among(day, 'target_days')

@@ -32,12 +32,16 @@ crowds as (
 ),
 
 unnamed as (
-    select *, [api_key_id, api_key_name] as key
+    select *, [api_key_id, api_key_name] as key, null as rate_band
     from charges
     where request_id is not null and request_id not in (select request_id from requested_calls)
     qualify count(*) over (partition by provider, day, line_id) = 1
     union all
-    select *, ['(many keys)', if(api_key_id = api_key_name, '(many keys)', null)]
+    select
+        *,
+        ['(many keys)', if(api_key_id = api_key_name, '(many keys)', null)],
+        -- Keys whose rates are over 1% apart stay apart, or their mean would pass for what any call paid.
+        if(units > 0 and pico > 500 * rounding * 1e12, round(100 * ln(pico / units)), null)
     from on_other_keys
     semi join crowds using (provider, day)
 )
@@ -48,6 +52,6 @@ where pico > 0
 window alike as (
     partition by
         provider, day, last_day, model, component, service_tier, speed, inference_geo, context_window,
-        scope_id, scope_name, key, tagged_task, bill_tag, units is null, has_list_amount, is_counted, hides_writes
+        scope_id, scope_name, key, rate_band, tagged_task, bill_tag, units is null, has_list_amount, is_counted, hides_writes
 )
 qualify count(*) over alike > 1
