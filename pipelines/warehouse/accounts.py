@@ -19,6 +19,7 @@ from tieout.pipelines.warehouse.tallies import (
 )
 
 TOLERANCE = 0.01
+TRANSCRIPT_TOLERANCE = 0.05  # they leave out a tool's own small calls
 HOURLY_TOLERANCE = 0.1  # calls near the hour fall on either side of it
 MINUTES = 1440
 PORTIONS = {
@@ -214,3 +215,14 @@ class Account:
         """Those with calls on the day, the dearest first."""
         sizes = {stream: worth(self.window(stream, first_hour(day))) for stream in self.hourly}
         return sorted(filter(sizes.__getitem__, sizes), key=lambda stream: (-sizes[stream], str(stream)))
+
+
+def bears_out(counted: CountedDay, logged: Tally, others: Tally) -> bool:
+    """Whether the counts hold some transcripts, which are what is `logged` beyond the `others`."""
+    own = {cell: usd - others.get(cell, 0) for cell, usd in logged.items() if usd > others.get(cell, 0)}
+    if others and counted.is_met(others, TOLERANCE) and counted.misfit(others) <= counted.misfit(logged):
+        # The others have their own keys, so the transcripts must equal the rest. Their sum may do so by chance.
+        logged, others = own, {}
+    is_within = beyond(counted.comparable(logged), counted.total) <= TOLERANCE * worth(own)
+    allowed = (TRANSCRIPT_TOLERANCE if is_within else TOLERANCE) * worth(own) + CLOSE * worth(others)
+    return counted.is_met(logged, 0, allowed)

@@ -8,11 +8,19 @@ import polars as pl
 
 from tieout.connectors.days import DAY
 from tieout.pipelines.store.manifest import UNDATED
-from tieout.pipelines.warehouse.accounts import COPIES, Account, Correction, Explanation, Stream, first_hour
+from tieout.pipelines.warehouse.accounts import (
+    COPIES,
+    Account,
+    Correction,
+    Explanation,
+    Stream,
+    bears_out,
+    first_hour,
+)
 from tieout.pipelines.warehouse.partial_bills import find_cut
 from tieout.pipelines.warehouse.plan import spread, with_periods
 from tieout.pipelines.warehouse.routing import vouched_sources
-from tieout.pipelines.warehouse.screening import bears_out, explain, find_late_batches, find_strays
+from tieout.pipelines.warehouse.screening import explain, find_late_batches, find_strays
 from tieout.pipelines.warehouse.stage import Work
 from tieout.pipelines.warehouse.tallies import CountedDay, Tally
 from tieout.schemas.config.logs import TRANSCRIPT_FORMATS

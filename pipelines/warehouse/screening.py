@@ -21,28 +21,12 @@ from tieout.pipelines.warehouse.accounts import (
     first_hour,
 )
 from tieout.pipelines.warehouse.tallies import (
-    CLOSE,
-    CountedDay,
-    Tally,
-    beyond,
     worth,
 )
 
-TRANSCRIPT_TOLERANCE = 0.05  # they leave out a tool's own small calls
 ZONE_HOURS = [hours for hours in range(-12, 15) if hours]
 BATCH_HOURS = [hours for hours in range(24, -25, -1) if hours]
 MOST_SOURCES = 8  # or keys; the dearest are tried
-
-
-def bears_out(counted: CountedDay, logged: Tally, others: Tally) -> bool:
-    """Whether the counts hold some transcripts, which are what is `logged` beyond the `others`."""
-    own = {cell: usd - others.get(cell, 0) for cell, usd in logged.items() if usd > others.get(cell, 0)}
-    if others and counted.is_met(others, TOLERANCE) and counted.misfit(others) <= counted.misfit(logged):
-        # The others have their own keys, so the transcripts must equal the rest. Their sum may do so by chance.
-        logged, others = own, {}
-    is_within = beyond(counted.comparable(logged), counted.total) <= TOLERANCE * worth(own)
-    allowed = (TRANSCRIPT_TOLERANCE if is_within else TOLERANCE) * worth(own) + CLOSE * worth(others)
-    return counted.is_met(logged, 0, allowed)
 
 
 def explain(account: Account, day: date, before: Correction | None) -> Explanation | None:
