@@ -67,16 +67,15 @@ def print_report(report: Record, title: str, fields: Sequence[str]) -> None:
 
 
 def print_groups(report: Record, field: str) -> None:
-    groups = [
-        with_marks(group) | {"range": span(group)} for group in rounded_groups(report[f"by_{field}"], report)
-    ]
+    rounded = rounded_groups(report[f"by_{field}"], report)
+    groups = [with_marks(group) | {"range": span(group)} for group in rounded]
     marks = ("approximate", "incomplete", "range") if any(group["range"] for group in groups) else ()
     # A label may have a metric's name, so its column is found by place.
     rows = [(group_name(group), *(group[name] for name in (*GROUP, *marks))) for group in groups]
     print_table(Rows((field, *GROUP, *marks), rows), f"By {field}")
     if not report["thin_percentiles"] and any(group["thin_percentiles"] for group in groups):
         print_text(THIN_NOTE)  # the headline has not said it
-    if note := describe_groups(groups, field, report):
+    if note := describe_groups(rounded, field, report):
         print_text(note)
 
 

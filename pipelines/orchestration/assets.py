@@ -19,6 +19,7 @@ from tieout.pipelines.page.nightly import update_page
 from tieout.pipelines.refresh import Refresh, due_days, refresh
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.queries import open_warehouse
+from tieout.pipelines.store.layout import scratch_folder
 from tieout.pipelines.store.versions import open_store
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
@@ -101,6 +102,10 @@ def run_step(
         for name, (_, failed) in pulled_days(project).items():
             yield events.check_coverage(names, warehouse, name, project.config.start, now.date(), failed)
         yield events.check_adds_up(names, warehouse)
+    with (
+        scratch_folder(open_store(project.data_dir), "budgets") as scratch,
+        open_warehouse(project, scratch) as warehouse,
+    ):
         gates = Judge(warehouse, now.date()).gates(project.config.budgets)
     yield from check_budgets(gates, names)
     for gate in gates:

@@ -260,3 +260,11 @@ def test_a_run_refuses_a_bad_lookup_as_bad_config(team):
     config.write_text("start = 2026-12-01\n[[logs]]" + config.read_text().partition("[[logs]]")[2])
     refused = team.tieout("run")
     assert refused.status == 2 and "lines 2 and 3 are both for 'coder'" in refused.err
+
+
+def test_a_long_table_of_values_says_what_the_rest_cost(team):
+    for number in range(60):
+        team.task(f"t{number}", "1.00", labels={"customer": f"c{number}"})
+    team.run()
+    printed = " ".join(team.tieout("report", "--by", "customer").out.split())
+    assert "The other values of customer cost $10.00." in printed
