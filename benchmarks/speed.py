@@ -128,8 +128,10 @@ def history(seed, scale):
     for days in (30, 365):
         with workload(seed, days - 1, round(100_000 * scale)) as project:
             backfill, floor = cold_run(project, rounds=1)
-            nights[days] = one_more_night(project)
-    print_pair("One more night on 365 days, against on 30", nights[365], nights[30])
+            nights[days] = [one_more_night(project), one_more_night(project)]
+    first, second = zip(nights[365], nights[30], strict=True)
+    print_pair("One more night on 365 days, against on 30", *first)
+    print_pair("The night after, which need not check every file of the backfill", *second)
     print_pair("The backfill of that year, against the floor", backfill.seconds, floor.seconds)
 
 

@@ -29,7 +29,7 @@ group by task_id
 
 
 class Workload:
-    """Starts `days` and two more ago, so that a night can be added whose bill is whole."""
+    """Starts `days` and two more ago, so that two nights can be added."""
 
     def __init__(self, folder, sandbox, seed, days, calls_a_day, has_labels):
         self.has_labels = has_labels
