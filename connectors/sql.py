@@ -7,6 +7,8 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
+MEMORY_LIMIT = "900MB"  # past this, DuckDB spills to a scratch folder
+
 read_once = cache(Path.read_text)
 parse_once = lru_cache(1024)(duckdb.extract_statements)
 

@@ -10,11 +10,9 @@ import duckdb
 import pyarrow.parquet as pq
 from duckdb import ConstantExpression, DuckDBPyConnection
 
-from tieout.connectors.sql import SqlFolder
+from tieout.connectors.sql import MEMORY_LIMIT, SqlFolder
 from tieout.schemas.errors import TieoutError
 from tieout.schemas.table import Table, sql_types
-
-MEMORY_LIMIT = "900MB"  # past this, DuckDB spills to the scratch folder
 
 
 @contextmanager

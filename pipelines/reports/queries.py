@@ -9,7 +9,7 @@ from typing import Any, Self
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from tieout.connectors.sql import SqlFolder
+from tieout.connectors.sql import MEMORY_LIMIT, SqlFolder
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project
 
@@ -58,7 +58,7 @@ def open_warehouse(project: Project, folder: Path | None = None) -> Iterator[Duc
             connection.execute("set allowed_directories = ?", [[str(folder)]])
             # Work that writes files can be large, and spills there.
             connection.execute("set temp_directory = ?", [str(folder / "spill")])
-            connection.execute("set memory_limit = '900MB'")
+            connection.execute("set memory_limit = ?", [MEMORY_LIMIT])
         connection.execute(
             "set TimeZone = 'UTC'; set enable_progress_bar = false; set enable_external_access = false"
         )

@@ -14,8 +14,8 @@ from tieout.connectors.logs.files import Block
 from tieout.connectors.logs.labels import define_labels
 from tieout.connectors.logs.parsing import narrowed, parse_lines, resolve_spans
 from tieout.connectors.outages import Unreachable
-from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.database import MEMORY_LIMIT, escape_glob, own_session, view_parquet
+from tieout.connectors.sql import MEMORY_LIMIT, SqlFolder
+from tieout.pipelines.database import escape_glob, own_session, view_parquet
 from tieout.pipelines.store.layout import move_durably
 from tieout.pipelines.store.line_writer import write_files
 from tieout.pipelines.store.manifest import (
