@@ -9,9 +9,11 @@ import os
 import queue
 import re
 import socket
+import ssl
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
@@ -57,7 +59,10 @@ STARTING_FOLDER = Path.cwd()  # agents change folder, and their log must not mov
 POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")  # the others call these
 ENV_POSITION = 11  # among the arguments of Popen.__init__
 SENDER, SEVERAL = "tieout_sender", "several"
-
+# By class: a socket, and the brokers' clients whose jobs come through C or HTTP, where they cannot be seen to arrive.
+BRINGS_JOBS = re.compile(r"_socket\.socket|zmq\.|cimpl\.Consumer|google\.cloud\.pubsub|boto\S*\.(SQS|sqs\.)")
+# By module: HTTP clients, which read the reply to their own request, and event loops, which read for any coroutine.
+READS_NO_JOBS = re.compile(r"http\.client|httpcore|urllib3|asyncio|anyio|trio")
 
 LAST_TAKEN: ContextVar[tuple[int, int] | None] = ContextVar("tieout_last_taken", default=None)
 
@@ -186,6 +191,9 @@ def follow_threads_and_processes() -> None:
         (asyncio.Queue, "get_nowait", take_item),
         (multiprocessing.queues.Queue, "get", take_anyones_item),
         (multiprocessing.queues.SimpleQueue, "get", take_anyones_item),
+        (socket.socket, "recv", receive),
+        (socket.socket, "recv_into", receive),
+        (ssl.SSLSocket, "read", receive),
         (subprocess.Popen, "__init__", start_process),
     ]
     if sys.platform != "win32":  # where each new event loop accepts a connection from itself
@@ -213,12 +221,11 @@ def start_coroutine(start: Callable[..., Any], loop: Any, /, coro: Any, **kwargs
 
 def start_thread(start: Callable[..., None], thread: Any, /) -> None:
     if (block := in_force()) and block.task:
-        run, is_pinned, kinds = thread.run, bool(pinned()), set(map(type, held_by(thread)))
-        # These are written in C, so what comes through them cannot be watched.
-        has_socket, has_queue = (
-            any(issubclass(kind, feed) for kind in kinds) for feed in (socket.socket, queue.SimpleQueue)
-        )
-        lent = Task({}, {}, block.task.log) if has_socket else block.task
+        run, is_pinned = thread.run, bool(pinned())
+        bases = {base for held in held_by(thread) for base in type(held).__mro__}
+        is_fed = any(BRINGS_JOBS.match(f"{base.__module__}.{base.__name__}") for base in bases)
+        has_queue = queue.SimpleQueue in bases  # it is written in C, so its senders cannot be noted
+        lent = Task({}, {}, block.task.log) if is_fed else block.task
         borrowed = Block(lent, block.origin, True, block.must_be_alone or has_queue, None)
 
         def run_borrowed() -> None:
@@ -294,6 +301,19 @@ def take_anyones_item(take: Callable[..., T], /, *args: Any, **kwargs: Any) -> T
     item = take(*args, **kwargs)
     work_for(SEVERAL)
     return item
+
+
+def receive(read: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Whatever a thread hears on a socket, other than a reply over HTTP, may be a broker's job."""
+    data = read(*args, **kwargs)
+    if (block := in_force()) and block.is_borrowed and not READS_NO_JOBS.match(reading_module()):
+        work_for(SEVERAL)
+    return data
+
+
+def reading_module() -> str:
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next((name for name in modules if name not in ("socket", "ssl", __name__, wrap.__module__)), "")
 
 
 def work_for(sender: object) -> None:

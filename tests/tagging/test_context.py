@@ -12,11 +12,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from decimal import Decimal
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
+import boto3
 import pytest
 
 from tieout.tagging import carry, log_call, log_outcome, log_tool, task
@@ -205,6 +208,33 @@ def test_a_worker_that_serves_a_socket_has_no_task(log):
             thread.join()
         log_tool("opener")
     assert read(log, "tool", "task_id") == [("thread", None), ("coroutine", None), ("opener", "A")]
+
+
+def test_a_thread_that_a_broker_feeds_has_no_task_but_one_that_uses_http_keeps_it(log):
+    def consume():
+        with socket.create_connection(address) as broker:
+            broker.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            broker.makefile("rb").readline()
+        log_tool("broker")
+
+    def fetch():
+        with closing(HTTPConnection(*address)) as site:
+            site.request("GET", "/")
+            site.getresponse().read()
+        log_tool("http")
+
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
+        address = server.server_address
+        threading.Thread(target=lambda: [server.handle_request() for _ in range(3)]).start()
+        keys = {"aws_access_key_id": "none", "aws_secret_access_key": "none", "region_name": "us-east-1"}
+        sqs = boto3.client("sqs", endpoint_url=f"http://127.0.0.1:{address[1]}", **keys)
+        with task("A"):
+            for work in (consume, fetch, lambda: sqs and log_tool("sqs")):
+                thread = threading.Thread(target=work)
+                thread.start()
+                thread.join()
+            consume()
+    assert read(log, "tool", "task_id") == [("broker", None), ("http", "A"), ("sqs", None), ("broker", "A")]
 
 
 def test_a_generator_keeps_its_task_and_lends_it_to_no_reader(log):
