@@ -163,7 +163,8 @@ def caveats(result: Record) -> list[str]:
     ]
     if result["estimated_usd"]:
         notes.append(
-            f"Calls worth {dollars(result['estimated_usd'])} at list price are on no bill, and are not charged."
+            f"Calls estimated at {dollars(result['estimated_usd'])} are on no bill, and are not charged."
+            + " That is for all labels, and some may be these." * bool(result["where"])
         )
     if doubted := [line for line in result["lines"] if line.get("approximate_usd")]:
         usd = sum(approximate_cents(doubted), Decimal(0))

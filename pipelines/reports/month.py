@@ -114,6 +114,7 @@ def landing(rows: Sequence[Record], providers: Sequence[ProviderDays], first: da
         "spent_usd": spent,
         "spent_low_usd": low,
         "spent_high_usd": high,
+        "has_unclaimed_calls": any(row["has_unclaimed"] for row in own),
         "projected_usd": rest,
         "total_usd": spent + rest,
         "low_usd": low if width is None else low + max(rest - width, Decimal(0)),
@@ -154,6 +155,11 @@ def caveats(month: Record) -> list[str]:
         notes.append(f"There is no whole recent day to go by for {names}, so more may come.")
     if names := ", ".join(month["without_bills"]):
         notes.append(f"There is no recent bill from {names}, so only logged calls count.")
+    if month["has_unclaimed_calls"]:
+        notes.append(
+            "Some calls with no task and no bill yet name no known key, and may be this owner's. "
+            "Only the range counts them."
+        )
     if month["high_usd"] is None and not month["without_history"]:
         unknown = month["spent_high_usd"] is None
         notes.append("Some calls have no known cost." if unknown else "A range needs a week of whole days.")

@@ -78,6 +78,17 @@ def test_a_restatement_is_an_adjustment_and_is_booked_once(books):
     assert len(files) == 2 and all(path.read_bytes() == content for path, content in files.items())
 
 
+def test_a_call_on_no_bill_is_said_in_an_owners_statement_and_not_charged(team):
+    start_in_february(team, OWNER)
+    quiet_days(team, FEBRUARY, MARCH)
+    team.bill(2, day=FEBRUARY, model="flat", api_key_id="notebook", quantity=2 * MILLION)
+    team.call(None, day=date(2026, 2, 2), model="flat", input_tokens=7 * MILLION)
+    team.run()
+    chosen = ("close", "2026-02", "--by", "team", "--where", "team=search")
+    assert "$7.00 are on no bill, and are not charged. That is for all labels" in team.tieout(*chosen).out
+    assert charges(team.tieout(*chosen, "--json").json["lines"]) == {"search": 2}
+
+
 def test_missing_days_are_refused_and_provisional_ones_are_said(books):
     del books.lines[date(2026, 2, 9)]
     books.terms[date(2026, 2, 10)] = {"covers_until": at("12:00", date(2026, 2, 10)), "is_final": False}

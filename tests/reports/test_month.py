@@ -11,7 +11,7 @@ from tieout.pipelines.orchestration.alerts import tripped_gates
 from tieout.pipelines.orchestration.budgets import check_budgets
 from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.reports.gates import Judge
-from tieout.pipelines.reports.month import forecast_month
+from tieout.pipelines.reports.month import caveats, forecast_month
 from tieout.pipelines.reports.projection import Rhythm
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.selection import Selection
@@ -100,6 +100,15 @@ def test_an_owners_calls_count_in_its_month_before_they_are_billed(team):
         whole = forecast_month(warehouse, Selection(), TODAY, "team")
     assert (month["billed_usd"], month["spent_usd"]) == (1, 21)
     assert {each["name"]: each["spent_usd"] for each in whole["by_team"]} == {"research": 21, None: 192}
+    # No bill has had the key `fleet`, so its calls may be the owner's, like those with no key.
+    assert {each["name"]: each["spent_high_usd"] for each in whole["by_team"]} == {"research": 213, None: 192}
+    assert month["spent_high_usd"] == whole["spent_high_usd"] == 213
+    assert "may be this owner's" in caveats(month)[-2] and not whole["has_unclaimed_calls"]
+
+    team.bill(2, model="flat", api_key_id="fleet", quantity=2 * MILLION)
+    team.run()
+    chosen = ("--to", NEXT_DAY, "--where", "team=research", "--json")
+    assert team.tieout("forecast", *chosen).json["spent_high_usd"] == 21 + 128
 
 
 def test_a_providers_month_has_the_range_of_its_own_bill(team):
