@@ -9,9 +9,9 @@ import typer
 from tieout.cli.options import ConfigPath, First, Last
 from tieout.cli.output import print_text, replacing
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
-from tieout.pipelines.reports.known import bill_caveats, bill_runs
-from tieout.pipelines.reports.queries import open_warehouse
-from tieout.pipelines.reports.report import describe_bill, records
+from tieout.pipelines.reports.known import bill_caveats
+from tieout.pipelines.reports.queries import open_warehouse, records
+from tieout.pipelines.reports.report import describe_bill
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.store.layout import scratch_folder
 from tieout.schemas.errors import ConfigError, TieoutError
@@ -40,7 +40,7 @@ def focus(
         except duckdb.IOException as error:
             raise TieoutError(f"Cannot write {path}: {error}") from None
         bill, *_ = records(warehouse, "providers", days)
-        caveats = bill_caveats(bill_runs(warehouse, days))
+        caveats = bill_caveats(records(warehouse, "known/bills", days))
     print_text(" ".join([f"Wrote {path}.", describe_bill(bill), *caveats.values()]))
 
 

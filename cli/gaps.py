@@ -7,7 +7,7 @@ import typer
 from tieout.cli.layouts import print_causes
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, ConfigPath, First, Last
 from tieout.cli.output import choose_format, print_heading, print_rows, print_text
-from tieout.pipelines.reports.queries import Record, open_warehouse, query
+from tieout.pipelines.reports.queries import Record, open_warehouse, query, records
 from tieout.pipelines.reports.remedies import remedy
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.config import Config
@@ -42,16 +42,14 @@ def gaps(
     project = load_project(config)
     with open_warehouse(project) as warehouse:
         if provider or cause:
-            [known] = query(warehouse, "gap_names").records()
+            [known] = records(warehouse, "gap_names")
             for what, name in (("provider", provider), ("cause", cause)):
                 if name and name not in known[what]:
                     typer.echo(
                         f"No gap has the {what} {name!r}. {suggest(name, known[what], 'gap')}", err=True
                     )
         if form == "table":
-            groups, causes = (
-                list(query(warehouse, name, **filters).records()) for name in ("gap_groups", "causes")
-            )
+            groups, causes = (records(warehouse, name, **filters) for name in ("gap_groups", "causes"))
             print_gaps(groups, causes, project.config, SHOWN_GAPS if top is None else top, cause == "owned")
         else:
             print_rows(query(warehouse, "gaps", top=top, **filters), form)

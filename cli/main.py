@@ -7,6 +7,7 @@ and the layouts (what is printed), `running` and `demo`. What is slow to import 
 import gc
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -24,8 +25,21 @@ for commands in (onboarding, pipeline, reporting, gaps, forecast, route, savings
     app.add_typer(commands.app)
 
 
+def print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"tieout {version('tieout')}")
+        raise typer.Exit
+
+
 @app.callback()
-def choose_config(config: ConfigPath = None) -> None:
+def before_any_command(
+    config: ConfigPath = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, help="Print the version.")
+    ] = False,
+) -> None:
     if config:
         os.environ["TIEOUT_CONFIG"] = str(config.resolve())
 

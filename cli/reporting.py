@@ -13,8 +13,8 @@ from tieout.cli.output import choose_format, print_json, print_rows, replacing
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.known import ends
-from tieout.pipelines.reports.queries import Rows, open_warehouse, stream
-from tieout.pipelines.reports.report import FIELDS, SHOWN_GROUPS, build_report, group_name, groups, records
+from tieout.pipelines.reports.queries import Rows, open_warehouse, records, stream
+from tieout.pipelines.reports.report import FIELDS, SHOWN_GROUPS, build_report, group_name, groups
 from tieout.pipelines.reports.selection import (
     PERIOD_FORMS,
     Selection,

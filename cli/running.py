@@ -14,7 +14,7 @@ from tieout.pipelines.integrity import drop_damaged
 from tieout.pipelines.orchestration.assets import Days, Watcher
 from tieout.pipelines.orchestration.in_process import run_in_process
 from tieout.pipelines.refresh import Refresh, check_access
-from tieout.pipelines.reports.queries import open_warehouse, query
+from tieout.pipelines.reports.queries import open_warehouse, records
 from tieout.schemas.errors import Terminated
 from tieout.schemas.project import Project
 from tieout.schemas.wording import describe_days, dollars, plural
@@ -72,7 +72,7 @@ def describe_run(project: Project, days: Days, result: Refresh) -> list[str]:
         lines.append(f"logs: {plural(result.new_log_lines, 'new line')}{files}")
     with open_warehouse(project) as warehouse:
         for name, asked in days.items():
-            figures = list(query(warehouse, "provider_days", provider=name, days=asked).records())
+            figures = records(warehouse, "provider_days", provider=name, days=asked)
             billed = [day for day in figures if day["status"] != "missing"]
             missing = [day["day"] for day in figures if day["status"] == "missing"]
             parts = [] if figures else ["no day was due"]

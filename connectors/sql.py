@@ -28,6 +28,12 @@ class SqlFolder:
     def run(self, connection: DuckDBPyConnection, name: str, /, **values: Any) -> DuckDBPyConnection:
         return execute(connection, self.text(name), **values)
 
+    def records(self, connection: DuckDBPyConnection, name: str, /, **values: Any) -> list[dict[str, Any]]:
+        """The file's rows, each by the names of its columns."""
+        result = self.run(connection, name, **values)
+        columns = [column for column, *_ in result.description]
+        return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

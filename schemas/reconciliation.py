@@ -146,6 +146,9 @@ class CoverageGaps(Table):
     impact_usd: Usd = optional("Size of a finding that is not unattributed money. Null where unknown.")
     evidence: str = required("What a person can check.")
     action: str = required("What to do about it.")
+    likely_setting: str = optional(
+        "The value that would settle it in the config: an `unmatched_model`'s alias, or a `rate_difference`'s discount."
+    )
 
 
 class Restatements(ProviderDay):

@@ -1,5 +1,6 @@
 """Figures, days and failures, in words for people."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -81,6 +82,11 @@ def plural(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """The text on one line, with whatever a terminal would obey spelled out."""
     return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def toml_string(text: str) -> str:
+    """For a config, with nothing in it that a terminal would obey. JSON's escapes are TOML's too."""
+    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def figure(name: str, value: Any) -> str:

@@ -11,7 +11,7 @@ from tieout.connectors.bill_files.focus_exports import Export, current, export_n
 from tieout.connectors.bill_files.focus_rows import PREPAID, ledger_lines
 from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles
-from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
+from tieout.connectors.bill_files.tables import SQL, Layout, database, load
 from tieout.connectors.days import end_of, in_utc
 from tieout.connectors.redaction import to_json
 from tieout.connectors.services import left_out_notes
@@ -65,7 +65,7 @@ class Focus(BillFiles):
             named = named_days(((path, listed[label]) for label, path in self.files.items()), self.now)
             for day in days:
                 if day in booked and day <= self.now.date():
-                    charges = records(SQL.run(connection, "focus_day", day=day))
+                    charges = SQL.records(connection, "focus_day", day=day)
                     is_last = day == max(booked) and day not in named
                     yield self.bill(day, charges, covering[day], replaced, is_last=is_last)
                 elif day in named:
@@ -79,7 +79,7 @@ class Focus(BillFiles):
         names = [export_name(label) for label in self.files]
         return [
             Export(**row)
-            for row in records(SQL.run(connection, "focus_exports", files=list(self.files), names=names))
+            for row in SQL.records(connection, "focus_exports", files=list(self.files), names=names)
         ]
 
     def bill(

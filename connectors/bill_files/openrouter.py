@@ -12,7 +12,7 @@ from tieout.connectors import amounts
 from tieout.connectors.bill import Bill, Connector, NoBill, Reply
 from tieout.connectors.bill_files.named_days import named_days
 from tieout.connectors.bill_files.sheets import BillFiles
-from tieout.connectors.bill_files.tables import SQL, Layout, database, load, records
+from tieout.connectors.bill_files.tables import SQL, Layout, database, load
 from tieout.connectors.days import days_from, in_utc
 from tieout.connectors.providers.openrouter_rows import byok_notes, fee_line, token_line, token_usage
 from tieout.connectors.redaction import to_json
@@ -73,7 +73,7 @@ class Activity(BillFiles):
         return SQL.run(connection, "openrouter_once").fetchall()
 
     def bill(self, connection: DuckDBPyConnection, day: date, is_presumed: bool = False) -> Bill | NoBill:
-        files = records(SQL.run(connection, "openrouter_files", day=day))
+        files = SQL.records(connection, "openrouter_files", day=day)
         try:
             lines = list(request_lines(connection, day))
         except ValueError as error:

@@ -70,11 +70,6 @@ def database() -> Iterator[DuckDBPyConnection]:
         yield SQL.run(connection, "cells", blanks=sorted(BLANKS))
 
 
-def records(result: DuckDBPyConnection) -> list[dict[str, Any]]:
-    names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-
 def load(
     connection: DuckDBPyConnection, path: Path, label: str, layout: Layout, script: str, **values: Any
 ) -> None:

@@ -1,7 +1,6 @@
 """A first tieout.toml, with a `[[logs]]` source for each path that the user gives."""
 
 import glob
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from tieout.schemas.config.logs import TRANSCRIPT_FORMATS, LogSource
 from tieout.schemas.config.section import is_url
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import File, Project, describe
+from tieout.schemas.wording import toml_string
 
 DEFAULT_SOURCE = LogSource(paths=["logs/**/*.jsonl*"])
 # What a folder is searched for. A trailing * takes in rotated and compressed files. CloudWatch numbers its exports.
@@ -162,11 +162,6 @@ def as_toml(sources: Sequence[LogSource]) -> str:
 
 def toml_lines(text: str) -> str:
     return toml_string(text) if "'''" in text else f"'''\n{text}'''"
-
-
-def toml_string(text: str) -> str:
-    """JSON's escapes are TOML's, except that TOML forbids a bare DEL."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def write_new(path: Path, text: str) -> None:

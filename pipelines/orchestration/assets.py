@@ -11,7 +11,7 @@ import dagster as dg
 from tieout.connectors.days import days_from
 from tieout.pipelines.orchestration import events, specs
 from tieout.pipelines.orchestration.alerts import Warn, alert_killed, alert_on_error, alert_problems
-from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets
+from tieout.pipelines.orchestration.budgets import budget_specs, check_budgets, judge_budgets
 from tieout.pipelines.orchestration.history import known_alive
 from tieout.pipelines.orchestration.names import FROM_TAG, PROVIDERS_TAG, TO_TAG, Names
 from tieout.pipelines.orchestration.partitions import pulled_days, update_partitions
@@ -98,19 +98,15 @@ def run_step(
     if context.selected_asset_keys:  # the UI can also run the checks alone
         result = materialize(context, project, names, now, watcher)
         failures, unread = result.failures, result.log_failures
-    with open_warehouse(project) as warehouse:
+    with (
+        scratch_folder(open_store(project.data_dir), "checks") as scratch,
+        open_warehouse(project, scratch) as warehouse,
+    ):
         for name, (_, failed) in pulled_days(project).items():
             yield events.check_coverage(names, warehouse, name, project.config.start, now.date(), failed)
         yield events.check_adds_up(names, warehouse)
-    with (
-        scratch_folder(open_store(project.data_dir), "budgets") as scratch,
-        open_warehouse(project, scratch) as warehouse,
-    ):
-        gates = Judge(warehouse, now.date()).gates(project.config.budgets)
+        gates = list(judge_budgets(Judge(warehouse, now.date()), project.config.budgets, warn))
     yield from check_budgets(gates, names)
-    for gate in gates:
-        if gate.headline:
-            warn(f"{gate.headline} {gate.describe()}")
     alert_problems(project, gates, warn, unread)
     update_page(project, warn)
     return "\n".join([*describe_unread(unread or {}), *([describe_failures(failures)] if failures else [])])

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 import dagster as dg
+import duckdb
 
+from tieout.pipelines.orchestration.alerts import Warn
 from tieout.pipelines.orchestration.names import Names
-from tieout.pipelines.reports.gates import Gate
+from tieout.pipelines.reports.gates import Gate, Judge
 from tieout.pipelines.store.layout import digest
+from tieout.schemas.config.budgets import Budget
 from tieout.schemas.project import Project
+
+TOO_LARGE = "Its period has too many tasks for a run's memory. Use `tieout check`, or give it fewer `days`."
 
 
 def check_name(gate_name: str) -> str:
@@ -28,6 +33,21 @@ def budget_specs(project: Project, names: Names) -> list[dg.AssetCheckSpec]:
         for budget in project.config.budgets
         for setting, limit in budget.limits.items()
     ]
+
+
+def judge_budgets(judge: Judge, budgets: Sequence[Budget], warn: Warn) -> Iterator[Gate]:
+    """The warehouse is published by now, so a gate that needs too much memory is `unknown`, and fails no run."""
+    for budget in budgets:
+        for setting, limit in budget.limits.items():
+            try:
+                gate = judge.gate(budget, setting)
+            except duckdb.OutOfMemoryException:
+                period = str(judge.period(budget))
+                gate = Gate(budget.gate_name(setting), setting, budget.role, period, limit, reason=TOO_LARGE)
+                warn(f"Budget not judged, {gate.name}. {TOO_LARGE}")
+            if gate.headline:
+                warn(f"{gate.headline} {gate.describe()}")
+            yield gate
 
 
 def check_budgets(gates: Sequence[Gate], names: Names) -> Iterator[dg.AssetCheckEvaluation]:

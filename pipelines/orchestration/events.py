@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.days import DAY
 from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.refresh import Refresh
-from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.queries import query, records
 from tieout.pipelines.warehouse.audits import offenders
 from tieout.pipelines.warehouse.stages import lineage
 from tieout.schemas.wording import describe_days
@@ -33,7 +33,7 @@ def tables_published(names: Names, warehouse: DuckDBPyConnection) -> Iterator[dg
 def warehouse_published(
     names: Names, warehouse: DuckDBPyConnection, result: Refresh
 ) -> dg.AssetMaterialization:
-    [totals] = query(warehouse, "totals").records()
+    [totals] = records(warehouse, "totals")
     return dg.AssetMaterialization(names.warehouse, metadata=as_metadata(totals | {"changed": result.is_new}))
 
 

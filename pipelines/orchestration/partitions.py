@@ -15,7 +15,7 @@ from tieout.pipelines.orchestration.dagster_internals import (
 from tieout.pipelines.orchestration.events import as_metadata
 from tieout.pipelines.orchestration.names import Names
 from tieout.pipelines.orchestration.specs import daily_partitions
-from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.queries import records
 from tieout.pipelines.store.bills import load_records
 from tieout.pipelines.store.layout import digest
 from tieout.schemas.project import Project
@@ -57,6 +57,6 @@ def update_partitions(
 def day_figures(
     warehouse: DuckDBPyConnection, provider: str, days: Collection[date]
 ) -> Iterator[tuple[date, dict[str, object]]]:
-    for figures in query(warehouse, "provider_days", provider=provider, days=list(days)).records():
+    for figures in records(warehouse, "provider_days", provider=provider, days=list(days)):
         figures["dagster/partition_row_count"] = figures.pop("ledger_rows")
         yield figures.pop("day"), figures

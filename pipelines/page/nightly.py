@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from datetime import timedelta
+from dataclasses import replace
+from datetime import date, timedelta
 
 import duckdb
 
 from tieout.connectors.days import DAY
-from tieout.pipelines.page.render import SQL, Replay, render_page
+from tieout.pipelines.page.render import Extent, Replay, render_page
 from tieout.pipelines.reports.queries import open_warehouse
-from tieout.pipelines.reports.report import records
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.store.layout import scratch_folder, write_atomically
 from tieout.pipelines.store.versions import open_store
@@ -29,7 +29,8 @@ def update_page(project: Project, warn: Callable[[str], None]) -> None:
             if page.exists() and page.stat().st_mtime_ns == built_at:
                 return
             with open_warehouse(project, scratch) as warehouse:
-                text = render_page(warehouse, recent(warehouse), project.config.budgets, replay=REPLAY)
+                days, extent = recent(Extent.of(warehouse, Selection()))
+                text = render_page(warehouse, days, project.config.budgets, replay=REPLAY, extent=extent)
                 write_atomically(page, text.encode())
             os.utime(page, ns=(built_at, built_at))
     except OSError as error:
@@ -40,12 +41,12 @@ def update_page(project: Project, warn: Callable[[str], None]) -> None:
         )
 
 
-def recent(warehouse: duckdb.DuckDBPyConnection) -> Selection:
+def recent(whole: Extent) -> tuple[Selection, Extent]:
     """The days that the page covers."""
-    [extent] = records(warehouse, "extent", Selection())
-    first, last = extent["first_day"], extent["last_day"]
-    if not first:
-        return Selection()
-    [(left_out,)] = SQL.run(warehouse, "left_out", last=last, most=MOST_TASKS).fetchall()
-    start = max(last - SPAN, left_out or first - DAY) + DAY
-    return Selection(start, last) if start > first else Selection()
+    days, tasks = dict[date, int](), 0
+    for day, count in sorted(whole.tasks_by_day.items(), reverse=True):
+        last = next(iter(days), day)
+        if day <= last - SPAN or (count and tasks >= MOST_TASKS):
+            return Selection(max(day, last - SPAN) + DAY, last), replace(whole, tasks_by_day=days)
+        days[day], tasks = count, tasks + count
+    return Selection(), whole

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Self
 
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,9 +17,9 @@ from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.page import charts
 from tieout.pipelines.reports import known, month, report
 from tieout.pipelines.reports.gates import Judge
-from tieout.pipelines.reports.queries import Record, Rows
+from tieout.pipelines.reports.queries import Record, records
 from tieout.pipelines.reports.readings import weekly_change
-from tieout.pipelines.reports.report import SHOWN_GROUPS, build_report, records, rounded_groups
+from tieout.pipelines.reports.report import SHOWN_GROUPS, build_report, rounded_groups
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import routing, summary
 from tieout.schemas import wording
@@ -54,6 +54,26 @@ class Replay:
 ON_REQUEST = Replay(days=None, calls=500_000)
 
 
+@dataclass(frozen=True)
+class Extent:
+    """When the warehouse was built, and the days on which a selection has a bill or a task."""
+
+    published_at: datetime
+    tasks_by_day: dict[date, int]
+
+    @classmethod
+    def of(cls, warehouse: DuckDBPyConnection, selection: Selection) -> Self:
+        return cls(**SQL.records(warehouse, "extent", **vars(selection))[0])
+
+    @property
+    def last_day(self) -> date | None:
+        return max(self.tasks_by_day, default=None)
+
+    @property
+    def last_task_day(self) -> date | None:
+        return max((day for day, tasks in self.tasks_by_day.items() if tasks), default=None)
+
+
 @cache
 def templates() -> Environment:
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
@@ -72,12 +92,13 @@ def render_page(
     top: int = 10,
     by: str | None = None,
     replay: Replay | None = None,
+    extent: Extent | None = None,  # the selection's, if it is at hand
 ) -> str:
-    [extent] = records(warehouse, "extent", selection)
+    extent = extent or Extent.of(warehouse, selection)
     figures = build_report(warehouse, selection, (), top, SHOWN_FINDINGS)
-    steps = grouped(own_records(warehouse, "steps", selection, most=MOST_BARS), "task_id")
-    own_records(warehouse, "tasks", selection)
-    histogram = own_records(warehouse, "histogram", selection)
+    steps = grouped(SQL.records(warehouse, "steps", **vars(selection), most=MOST_BARS), "task_id")
+    SQL.records(warehouse, "tasks", **vars(selection))
+    histogram = SQL.records(warehouse, "histogram", **vars(selection))
     [(calls,)] = warehouse.table("page_tasks").sum("model_calls").fetchall()
     if not replay and (calls or 0) > ON_REQUEST.calls:
         replay = ON_REQUEST
@@ -87,7 +108,7 @@ def render_page(
         report=figures,
         selection=selection,
         extent=extent,
-        bill_charts=bill_charts(warehouse, selection, figures["bill_states"]),
+        bill_charts=bill_charts(warehouse, figures["bill_states"]),
         months=months(warehouse, selection, budgets, extent),
         histogram=histogram,
         by=by,
@@ -96,16 +117,9 @@ def render_page(
         steps={task["task_id"]: steps[task["task_id"]] for task in figures["tail"][:MOST_CHARTED_TASKS]},
         gaps=grouped(records(warehouse, "gap_groups", selection, provider=None, cause=None), "cause"),
         replay=replay,
-        **replayed(warehouse, selection, extent["last_task_day"], replay),
+        **replayed(warehouse, selection, extent.last_task_day, replay),
         **roles(warehouse, selection, extent, figures),
     )
-
-
-def own_records(
-    warehouse: DuckDBPyConnection, name: str, selection: Selection, **values: Any
-) -> list[Record]:
-    """From this package's queries, as `records` is from the reports'."""
-    return list(Rows.fetch(SQL.run(warehouse, name, **vars(selection), **values)).records())
 
 
 def prose(text: str) -> Markup:
@@ -121,31 +135,27 @@ def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
     return found
 
 
-def bill_charts(
-    warehouse: DuckDBPyConnection, selection: Selection, runs: list[Record]
-) -> dict[str, charts.Chart]:
+def bill_charts(warehouse: DuckDBPyConnection, runs: list[Record]) -> dict[str, charts.Chart]:
     if not runs:
         return {}
     first, last = min(run["first_day"] for run in runs), max(run["last_day"] for run in runs)
     first = last - min(last - first, LONGEST_BILL_CHART - timedelta(days=1))
-    days = grouped(
-        own_records(warehouse, "bill_days", replace(selection, first=first, last=last)), "provider"
-    )
+    days = grouped(SQL.records(warehouse, "bill_days", first=first, last=last), "provider")
     return {
         name: charts.bills(days[name], own, first, last) for name, own in grouped(runs, "provider").items()
     }
 
 
 def months(
-    warehouse: DuckDBPyConnection, selection: Selection, budgets: Sequence[Budget], extent: Record
+    warehouse: DuckDBPyConnection, selection: Selection, budgets: Sequence[Budget], extent: Extent
 ) -> list[Record]:
     """The month of the last day with data: all of the selection first, and then each narrower budget's part.
 
     A wider budget is left out, since a part of the spend cannot be held to it.
     """
-    if not extent["last_day"]:
+    if not extent.last_day:
         return []
-    chosen, today = replace(selection, first=None, last=extent["last_day"]), extent["published_at"].date()
+    chosen, today = replace(selection, first=None, last=extent.last_day), extent.published_at.date()
     limited = {
         chosen.narrowed(budget.pairs): budget
         for budget in sorted(budgets, key=lambda budget: len(budget.pairs))
@@ -161,7 +171,7 @@ def months(
 
 def labels(warehouse: DuckDBPyConnection, selection: Selection, figures: Record) -> dict[str, list[Record]]:
     """Spend by each label that tells any of it apart."""
-    found = grouped(own_records(warehouse, "labels", selection, top=SHOWN_VALUES), "label")
+    found = grouped(SQL.records(warehouse, "labels", **vars(selection), top=SHOWN_VALUES), "label")
     return {label: rounded_groups(values, figures) for label, values in found.items() if values[1:]}
 
 
@@ -172,7 +182,7 @@ def replayed(
     if limit and end:
         since = end - timedelta(days=limit.days - 1) if limit.days else date.min
         recent = replace(selection, first=max(selection.first or date.min, since))
-        [fits] = own_records(warehouse, "replayable", recent, end=end, most_calls=limit.calls)
+        [fits] = SQL.records(warehouse, "replayable", **vars(recent), end=end, most_calls=limit.calls)
         end = fits["first_day"] and end
         selection = replace(selection, first=fits["first_day"], last=end)
     if limit and not end:
@@ -188,14 +198,16 @@ def replayed(
 def cuts(
     warehouse: DuckDBPyConnection, selection: Selection, field: str, end: date | None = None, step: int = 1
 ) -> dict[str, list[Record]]:
-    rows = own_records(warehouse, "groups", selection, field=field, end=end, step=step, top=SHOWN_GROUPS)
+    rows = SQL.records(
+        warehouse, "groups", **vars(selection), field=field, end=end, step=step, top=SHOWN_GROUPS
+    )
     return grouped(rows, "cut")
 
 
-def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, figures: Record) -> Record:
+def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Extent, figures: Record) -> Record:
     """Each role in the period, and in its last two weeks, which are counted back from the last day with a task."""
-    end = extent["last_task_day"]
-    step = WEEK.days if end and end - extent["first_day"] > LONGEST_DAILY_TREND else 1
+    end = extent.last_task_day
+    step = WEEK.days if end and end - min(extent.tasks_by_day) > LONGEST_DAILY_TREND else 1
     found = cuts(warehouse, selection, "role", end, step)
     weeks = {(row["name"], end - row["day"]): row for row in found["week"]}
     table: list[Record] = []
@@ -208,14 +220,12 @@ def roles(warehouse: DuckDBPyConnection, selection: Selection, extent: Record, f
 
     shown: Record = {"roles": table, "mover": max(filter(impact, table), key=impact, default=None)}
     shown |= {"step": "day" if step == 1 else "week", "trends": [], "failures": None}
-    if found["step"]:
-        days, steps = (
-            charts.Axis.of_days(found["step"][0]["day"], end, 3, step / 2),
-            grouped(found["step"], "name"),
-        )
+    if end and found["step"]:
+        days = charts.Axis.of_days(found["step"][0]["day"], end, 3, step / 2)
+        steps = grouped(found["step"], "name")
         trends = [(role, charts.trend(steps[role["name"]], days)) for role in table[:CHARTED_ROLES]]
         shown["trends"] = [(role, chart) for role, chart in trends if chart]
         if figures["failed"]:
-            failed = own_records(warehouse, "failures", selection, step=step, end=end)
+            failed = SQL.records(warehouse, "failures", **vars(selection), step=step, end=end)
             shown["failures"] = charts.failures(failed, days, step)
     return shown

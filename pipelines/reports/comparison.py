@@ -8,8 +8,8 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.known import ends
-from tieout.pipelines.reports.queries import Record
-from tieout.pipelines.reports.report import RANGED, groups, overall, records
+from tieout.pipelines.reports.queries import Record, records
+from tieout.pipelines.reports.report import RANGED, groups, overall
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.errors import ConfigError
 

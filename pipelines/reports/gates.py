@@ -9,9 +9,9 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.month import caveats, describe_landing, forecast_month, month_of
-from tieout.pipelines.reports.queries import Record
+from tieout.pipelines.reports.queries import Record, records
 from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list_price
-from tieout.pipelines.reports.report import groups, overall, problems, records, span
+from tieout.pipelines.reports.report import groups, overall, problems, span
 from tieout.pipelines.reports.selection import Selection, check_pairs, label_values
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.config.labels import Pairs

@@ -7,7 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.queries import Record, query
+from tieout.pipelines.reports.queries import Record, records
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.wording import between, dollars, percent, plural
 
@@ -26,14 +26,10 @@ UNBILLED = ("failed", "early", "unread")
 
 def take_account(warehouse: DuckDBPyConnection, selection: Selection, report: Record) -> Record:
     """The state of each provider's days, and every caveat on the report's figures."""
-    runs = bill_runs(warehouse, selection)
-    [facts] = query(warehouse, "known/facts", **vars(selection)).records()
+    runs = records(warehouse, "known/bills", selection)
+    [facts] = records(warehouse, "known/facts", selection)
     caveats = bill_caveats(runs) | dict(other_caveats(report | facts, selection))
     return {"bill_states": runs, "credits_usd": facts["credits_usd"], "caveats": caveats}
-
-
-def bill_runs(warehouse: DuckDBPyConnection, selection: Selection) -> list[Record]:
-    return list(query(warehouse, "known/bills", **vars(selection)).records())
 
 
 def count_days(runs: list[Record]) -> int:

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.days import DAY, days_from
 from tieout.pipelines.reports.cents import to_cents
 from tieout.pipelines.reports.projection import Rhythm
-from tieout.pipelines.reports.queries import Record, query
+from tieout.pipelines.reports.queries import Record, records
 from tieout.pipelines.reports.selection import Selection, period
 from tieout.schemas.config.labels import Pairs
 from tieout.schemas.wording import between, describe_days, dollars
@@ -57,14 +57,13 @@ def forecast_month(
     since = max(min(days[0], today), date.min + LOOK_BACK) - LOOK_BACK
     providers = [
         ProviderDays.of(row, days)
-        for row in query(warehouse, "month/known", first=since, last=min(days[-1], today - DAY)).records()
+        for row in records(warehouse, "month/known", first=since, last=min(days[-1], today - DAY))
         if dict(month.where).get("provider", row["provider"]) == row["provider"]
     ]
     named = [each for each in providers if each.name]
 
     def spend(field: str | None) -> list[Record]:
-        rows = query(warehouse, "month/days", first=since, last=days[-1], where=month.where, field=field)
-        return list(rows.records())
+        return records(warehouse, "month/days", first=since, last=days[-1], where=month.where, field=field)
 
     result = {
         "month": name,

@@ -29,10 +29,6 @@ class Rows:
         """From one or more records with the same keys."""
         return cls(list(records[0]), [list(record.values()) for record in records])
 
-    @classmethod
-    def fetch(cls, result: DuckDBPyConnection) -> Self:
-        return cls(column_names(result), result.fetchall())
-
     def records(self) -> Iterator[Record]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.values)
 
@@ -66,7 +62,15 @@ def open_warehouse(project: Project, folder: Path | None = None) -> Iterator[Duc
 
 
 def query(warehouse: DuckDBPyConnection, name: str, **values: Any) -> Rows:
-    return Rows.fetch(SQL.run(warehouse, name, **values))
+    result = SQL.run(warehouse, name, **values)
+    return Rows(column_names(result), result.fetchall())
+
+
+def records(
+    warehouse: DuckDBPyConnection, name: str, selection: object = None, /, **values: Any
+) -> list[Record]:
+    """A query's rows, by column name. It can bind the fields of a `Selection`, as well as the values."""
+    return SQL.records(warehouse, name, **(vars(selection) if selection else {}), **values)
 
 
 def stream(warehouse: DuckDBPyConnection, sql: str) -> Rows:

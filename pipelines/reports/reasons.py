@@ -1,11 +1,10 @@
 """Why a task cost what it did, in one line."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.queries import query
+from tieout.pipelines.reports.queries import Record, records
 from tieout.schemas.wording import dollars, plural
 
 CAUSES = {
@@ -24,12 +23,12 @@ PARTS = {
 
 
 def reasons_for(warehouse: DuckDBPyConnection, task_ids: Sequence[str]) -> dict[str, str]:
-    [days] = query(warehouse, "task_days", task_ids=task_ids).records()
-    tasks = query(warehouse, "reasons", task_ids=task_ids, **days).records()
+    [days] = records(warehouse, "task_days", task_ids=task_ids)
+    tasks = records(warehouse, "reasons", task_ids=task_ids, **days)
     return {task["task_id"]: reason(task) for task in tasks}
 
 
-def reason(task: dict[str, Any]) -> str:
+def reason(task: Record) -> str:
     """Its size, the largest part of its cost, and any waste of a tenth of that cost or more."""
     if task["total_usd"] <= 0:
         return "It cost nothing." if task["is_complete"] else "Its calls have no known cost."

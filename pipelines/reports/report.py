@@ -15,7 +15,7 @@ from tieout.pipelines.reports.known import (
     take_account,
     unattributed_share,
 )
-from tieout.pipelines.reports.queries import Record, query
+from tieout.pipelines.reports.queries import Record, records
 from tieout.pipelines.reports.reasons import reasons_for
 from tieout.pipelines.reports.selection import Selection
 from tieout.schemas.config.labels import describe_pairs
@@ -47,10 +47,6 @@ THIN_NOTE = "* Fewer than 10 tasks are at or above this percentile."
 SHARED_NOTE = "A task that several of these worked on counts in each, at that one's own cost."
 SHOWN_GROUPS = 50
 HIT_RATE_RULE = "cache reads over all input, reads and writes included"
-
-
-def records(warehouse: DuckDBPyConnection, name: str, selection: Selection, **values: Any) -> list[Record]:
-    return list(query(warehouse, name, **vars(selection), **values).records())
 
 
 def overall(warehouse: DuckDBPyConnection, selection: Selection) -> Record:

@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from tieout.connectors.days import days_from
 from tieout.pipelines.reports.cents import in_cents, to_cents
-from tieout.pipelines.reports.queries import Record, open_warehouse, query
+from tieout.pipelines.reports.queries import Record, open_warehouse, query, records
 from tieout.pipelines.reports.selection import check_label, check_pairs, period
 from tieout.pipelines.store.layout import locked, move_durably, write_atomically
 from tieout.schemas.config.labels import Pairs
@@ -199,17 +199,15 @@ class Books:
     def find_unbooked(self, months: list[str], statements: list[str]) -> dict[str, int]:
         """Make the tables `booked`, from these statements, and `unbooked`. Returns the latter's cents by month."""
         self.open_statements(statements)
-        found = query(self.warehouse, "statement/unbooked", months=months, unlabelled=self.unlabelled)
-        return {row["month"]: row["cents"] for row in found.records()}
+        found = records(self.warehouse, "statement/unbooked", months=months, unlabelled=self.unlabelled)
+        return {row["month"]: row["cents"] for row in found}
 
     def lines(self, entries: str, cents: Mapping[str, int]) -> list[Record]:
         """Each month's lines, in whole cents that add up to its `cents`. A part of a month is rounded by itself."""
         lines = []
         for month, booked in cents.items():
             view = {"field": self.view.by, "where": self.view.where}
-            found = list(
-                query(self.warehouse, "statement/lines", entries=entries, month=month, **view).records()
-            )
+            found = records(self.warehouse, "statement/lines", entries=entries, month=month, **view)
             # Among equal remainders the name decides. Another order would move a closed statement's cents.
             ranked = sorted(found, key=lambda line: (line["kind"], line["name"] is None, line["name"] or ""))
             whole = None if self.view.where else Decimal(booked).scaleb(-2)
@@ -221,9 +219,7 @@ class Books:
         return lines
 
     def coverage(self, month: str) -> dict[str, Record]:
-        return {
-            row["provider"]: row for row in query(self.warehouse, "statement/coverage", month=month).records()
-        }
+        return {row["provider"]: row for row in records(self.warehouse, "statement/coverage", month=month)}
 
     def missing_days(self, month: str, providers: list[str]) -> dict[str, set[date]]:
         days = set(days_from(*period(month)))

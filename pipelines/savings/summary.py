@@ -1,11 +1,11 @@
 """Every lever for a selection, and what the recommended ones save together."""
 
-from typing import Any
+from functools import partial
 
 from duckdb import DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.reports.queries import Record, Rows
+from tieout.pipelines.reports.queries import Record
 from tieout.pipelines.reports.selection import Selection
 from tieout.pipelines.savings import caching
 from tieout.pipelines.savings.caps import ATTEMPT_CAPS, STEP_CAPS, cap_levers
@@ -28,12 +28,9 @@ LEVERS = {
 
 def find_savings(warehouse: DuckDBPyConnection, selection: Selection, advice: Advice | None = None) -> Record:
     """What `tieout savings --json` prints. It reads every call of the selection, whose `advice` may be at hand."""
-
-    def records(name: str, **values: Any) -> list[Record]:
-        caps = {"attempt_caps": ATTEMPT_CAPS, "step_caps": STEP_CAPS}
-        result = SQL.run(warehouse, name, **vars(selection), **caps, **values)
-        return list(Rows.fetch(result).records())
-
+    records = partial(
+        SQL.records, warehouse, **vars(selection), attempt_caps=ATTEMPT_CAPS, step_caps=STEP_CAPS
+    )
     route = routing_lever(advice or advise(warehouse, selection))
     routes = [route] if route and route.is_recommended else []
     routes_lone = any(each.details["extrapolated_tasks"] for each in routes)

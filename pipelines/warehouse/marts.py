@@ -26,9 +26,10 @@ def add_up_days(work: Work) -> None:
 
 
 def find_gaps(work: Work) -> None:
-    for file in sorted(set(work.sql.names()) - {"setup", "coverage_gaps"}):
+    tables = ("unmatched_model", "rate_difference", "coverage_gaps")
+    for file in sorted(set(work.sql.names()) - {"setup", *tables}):
         work.add("found_gaps", file, **settings(work))
-    work.make("coverage_gaps")
+    work.make(*tables)
 
 
 def add_up_tasks(work: Work) -> None:

@@ -42,6 +42,15 @@ def test_gates_are_dagster_checks(team):
     assert (unbilled.passed, unbilled.severity) == (False, dg.AssetCheckSeverity.WARN)
 
 
+def test_a_run_with_too_little_memory_for_its_budgets_publishes_and_says_so(team, monkeypatch):
+    configure(team, "[[budgets]]\nmax_task_usd = 3")
+    team.task("dear", 5)
+    monkeypatch.setattr("tieout.pipelines.reports.queries.MEMORY_LIMIT", "4MB")
+    run = team.tieout("run")
+    assert run.status == 0 and "Budget not judged, max_task_usd" in run.err
+    assert team.tieout("check").status == 1
+
+
 def test_a_tripped_gate_is_posted_once_and_again_only_for_news(team, hook):
     configure(team, f"{ALERTS}[[budgets]]\nmax_task_usd = 3\nmax_cost_per_accepted_usd = 4.5")
     team.task("first", 7)

@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import tomllib
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -49,3 +51,8 @@ def test_small_amounts_and_shares_do_not_round_to_nothing():
         "-$1,234.50",
     ]
     assert [percent(share) for share in (0, 0.0001, 0.9999, 1)] == ["0.0%", "<0.1%", ">99.9%", "100.0%"]
+
+
+def test_the_version_is_the_packages(team):
+    declared = tomllib.loads(Path(__file__).parents[2].joinpath("pyproject.toml").read_text())
+    assert team.tieout("--version").out == f"tieout {declared['project']['version']}\n"

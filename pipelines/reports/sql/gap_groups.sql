@@ -39,7 +39,7 @@ select
     coalesce(list(distinct day) filter (day is not null), []) as days,
     sum(unattributed_usd) as unattributed_usd,
     sum(impact_usd) as impact_usd,
-    first(columns(['day', 'evidence']) order by greatest(abs(unattributed_usd), abs(impact_usd)) desc, day desc, evidence)
+    first(columns(['day', 'evidence', 'likely_setting']) order by greatest(abs(unattributed_usd), abs(impact_usd)) desc, day desc, evidence)
 from findings
 group by provider, cause, model, workspace, api_key_id, subject, action
 order by greatest(abs(sum(unattributed_usd)), abs(sum(impact_usd))) desc, max(day) desc, provider, cause, model, api_key, evidence;

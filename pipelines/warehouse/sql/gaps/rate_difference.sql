@@ -33,12 +33,13 @@ select
     'rate_difference' as cause,
     model,
     0 as unattributed_usd,
-    round(abs(billed_usd - list_usd * (1 - discount)), 9) as impact_usd,
+    round(abs(billed_usd - list_usd * (1 - discount)), 9)::decimal(38, 12) as impact_usd,
     format(
         '{} was billed at {} for units that come to {} at list price: {:.1f}% {}.',
         coalesce(model, 'Tool use'), usd_text(billed_usd), usd_text(list_usd), abs(billed_usd / list_usd - 1) * 100,
         if(billed_usd < list_usd, 'less', 'more')
     ) as evidence,
-    'Tasks already carry the billed rate. If it is expected, set the provider''s `discount` or add a [[prices]] entry.' as action
+    'Tasks already carry the billed rate. If it is expected, set the provider''s `discount` or add a [[prices]] entry.' as action,
+    if(billed_usd / list_usd between 0.001 and 0.999, format('{:g}', round(1 - billed_usd / list_usd, 3)), null) as likely_setting
 from compared
 where impact_usd > 0.002 * list_usd + 2 * rounding + 1e-6

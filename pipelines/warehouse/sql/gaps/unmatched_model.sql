@@ -27,7 +27,8 @@ select
         'The bill has {} tokens of {}, which no log names. The logs have {} of {}, which the bill does not name.',
         counted(billed_units), billed_model, counted(units), model
     ) as evidence,
-    format('If they are one model, add {} = {} under [model_aliases].', to_json(model)::varchar, to_json(billed_model)::varchar) as action
+    format('If they are one model, add {} = {} under [model_aliases].', to_json(model)::varchar, to_json(billed_model)::varchar) as action,
+    billed_model as likely_setting
 from logged
 join billed using (provider, day)
 where abs(units - billed_units) <= 0.02 * billed_units
