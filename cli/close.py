@@ -19,8 +19,8 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports.cents import in_cents, to_cents
 from tieout.pipelines.reports.queries import Record, Rows
-from tieout.pipelines.reports.report import describe_reasons, group_name
 from tieout.pipelines.reports.selection import parse_pairs
+from tieout.pipelines.reports.words import describe_reasons, group_name
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project

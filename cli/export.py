@@ -11,8 +11,8 @@ from tieout.cli.output import print_text, replacing
 from tieout.pipelines.reports.focus import SUFFIXES, write_focus
 from tieout.pipelines.reports.known import bill_caveats
 from tieout.pipelines.reports.queries import open_warehouse, records
-from tieout.pipelines.reports.report import describe_bill
 from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.words import describe_bill
 from tieout.pipelines.store.layout import scratch_folder
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import Project, load_project

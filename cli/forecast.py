@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 from duckdb import DuckDBPyConnection
 
-from tieout.cli import layouts
 from tieout.cli.options import AsCsv, AsJson, ConfigPath, First, Last, Release, Where
 from tieout.cli.output import (
     Format,
@@ -21,14 +20,18 @@ from tieout.cli.output import (
 )
 from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.cents import in_cents
+from tieout.pipelines.reports.comparison import forecast_keys
 from tieout.pipelines.reports.month import caveats, forecast_month
-from tieout.pipelines.reports.queries import Rows, open_warehouse
-from tieout.pipelines.reports.report import group_name
+from tieout.pipelines.reports.queries import Record, Rows, open_warehouse
 from tieout.pipelines.reports.selection import Selection, check_label, select_tasks
+from tieout.pipelines.reports.words import (
+    describe_reasons,
+    group_name,
+)
 from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
-from tieout.schemas.wording import between, dollars
+from tieout.schemas.wording import between, dollars, plural
 
 app = typer.Typer()
 
@@ -75,9 +78,9 @@ def forecast(
     if form == "json":
         print_json(result)
     elif form == "csv":
-        print_rows(Rows.of(result[comparison.forecast_keys(by)[0]]), form)
+        print_rows(Rows.of(result[forecast_keys(by)[0]]), form)
     else:
-        layouts.print_forecast(result, by)
+        print_forecast(result, by)
 
 
 def parse_weight(text: str) -> tuple[str, Decimal]:
@@ -119,3 +122,21 @@ def print_month(warehouse: DuckDBPyConnection, chosen: Selection, by: str | None
         ]
         print_table(Rows(rows.columns, shown), f"By {by}, each projected by itself")
     return None
+
+
+def print_forecast(forecast: Record, by: str) -> None:
+    print_heading(f"{plural(forecast['tasks'], 'task')} would cost about {dollars(forecast['total_usd'])}")
+    if forecast["low_usd"] is not None:
+        print_text(
+            f"A rough 90% range is {between(forecast['low_usd'], forecast['high_usd'])}, "
+            "if prices and agents stay as they were."
+        )
+    if forecast["doubts"]:
+        print_text(f"Some of the past costs are not exact. {describe_reasons([forecast])}")
+    if forecast["accepted"]:
+        print_text(
+            f"About {forecast['accepted']:,.0f} would be accepted, at {dollars(forecast['cost_per_accepted'])} each."
+        )
+    print_text(f"Based on {forecast['basis']}. Unattributed spend and standing workloads come on top.")
+    shares = Rows.of(forecast[forecast_keys(by)[0]])
+    print_table(Rows((by, *shares.columns[1:]), shares.values))

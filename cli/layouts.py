@@ -1,36 +1,38 @@
-"""Reports, laid out for a terminal."""
+"""The report and the gates, laid out for a terminal."""
 
 from collections.abc import Sequence
 
 from tieout.cli.output import print_heading, print_records, print_table, print_text
-from tieout.pipelines.reports.comparison import COMPARED, forecast_keys
 from tieout.pipelines.reports.gates import Gate
-from tieout.pipelines.reports.known import UNKNOWN, is_blind, is_unknown, stated
 from tieout.pipelines.reports.queries import Record, Rows
-from tieout.pipelines.reports.report import (
+from tieout.pipelines.reports.ranges import (
+    PERCENTILES,
+    RANGED,
+    UNKNOWN,
+    is_blind,
+    is_unknown,
+    marked,
+    span,
+    stated,
+)
+from tieout.pipelines.reports.words import (
     COMPONENTS,
     FINDINGS,
     HIT_RATE_RULE,
-    PERCENTILES,
-    RANGED,
-    SHOWN_GROUPS,
     THIN_NOTE,
     bill_rows,
     describe_bill,
     describe_groups,
-    describe_reasons,
     describe_rest,
     describe_tasks,
+    explained,
     group_name,
-    marked,
     owner_name,
     problems,
     rounded_groups,
     rounded_parts,
-    span,
 )
-from tieout.schemas.doubts import DOUBTS
-from tieout.schemas.wording import between, dollars, figure, percent, plural
+from tieout.schemas.wording import dollars, figure, percent
 
 SPREAD = ("mean", *PERCENTILES, "max", "skew_ratio")
 GROUP = (
@@ -92,6 +94,11 @@ def with_marks(metrics: Record) -> Record:
     return metrics | {name: marked(metrics, name) for name in RANGED}
 
 
+def print_doubts(doubts: Sequence[str]) -> None:
+    for reason in explained(doubts):
+        print_text(reason, "  ")
+
+
 def print_caveats(report: Record) -> None:
     if report["caveats"]:
         print_heading("Read these figures knowing that")
@@ -123,8 +130,7 @@ def print_headline(metrics: Record) -> None:
         headline = doubt if doubt == f"about {headline}" else f"{headline} ({doubt})"
     print_heading(f"Cost per accepted task: {headline}")
     print_text(describe_tasks(metrics))
-    for code in metrics["doubts"]:
-        print_text(f"{code}: {DOUBTS[code]}.", "  ")
+    print_doubts(metrics["doubts"])
     if metrics["n"]:
         rows = [with_marks(metrics) | {"": ""}]
         is_ranged = any(
@@ -178,95 +184,6 @@ def print_findings(findings: list[Record]) -> None:
 def print_causes(causes: list[Record]) -> None:
     if causes:
         print_records(causes, ("cause", "findings", "unattributed_usd", "impact_usd"), "Gaps, by cause")
-
-
-def print_comparison(comparison: Record) -> None:
-    a, b, change = with_marks(comparison["a"]), with_marks(comparison["b"]), comparison["change"]
-    rows = [
-        (
-            name,
-            figure(name, a[name]),
-            figure(name, b[name]),
-            UNKNOWN if UNKNOWN in (a[name], b[name]) else growth(comparison["a"][name], change[name]),
-        )
-        for name in COMPARED
-    ]
-    print_table(Rows(("", a["name"], b["name"], "change"), rows), f"Comparing {a['name']} with {b['name']}")
-    if any(side["n"] and side["thin_percentiles"] for side in (a, b)):
-        print_text(THIN_NOTE)
-    if a["doubts"] or b["doubts"]:
-        ranges = [
-            (name, span(a, name) or "exact", span(b, name) or "exact", describe_change(comparison, name))
-            for name in RANGED
-            if change[name] is not None
-        ]
-        print_table(Rows(("", a["name"], b["name"], "change"), ranges), "What the true figures may be")
-        print_text(describe_reasons([a, b]))
-    if change["mean"] is None:
-        print_text("One side has no tasks, so there is nothing more to compare.")
-        return
-    print_heading(
-        f"The mean {'fell' if change['mean'] < 0 else 'rose'} by {dollars(abs(change['mean']))} a task"
-    )
-    print_text(f"From the mix of roles and variants: {dollars(comparison['mean_change_from_mix_usd'])}")
-    print_text(f"From the cost of like tasks: {dollars(comparison['mean_change_like_for_like_usd'])}")
-    if comparison["movers"]:
-        columns = ["task_id", "role", "before_usd", "after_usd", "change_usd", "before_is"]
-        movers = [
-            task
-            | {
-                "before_range": task["before_doubts"]
-                and between(task["before_low_usd"], task["before_high_usd"])
-            }
-            for task in comparison["movers"]
-        ]
-        if any(task["before_range"] for task in movers):
-            columns.append("before_range")
-        print_costs(movers, columns, "The tasks that moved most")
-
-
-def print_sides(groups: list[Record], field: str) -> None:
-    def cell(side: Record | None, name: str) -> str:
-        doubt = side and name in RANGED and span(side, name)
-        return figure(name, side and side[name]) + (f" ({doubt})" if doubt else "")
-
-    columns = [(side, name) for name in ("n", "total_usd", "cost_per_accepted") for side in "ab"]
-    rows = [
-        (group_name(group), *(cell(group[side], name) for side, name in columns))
-        for group in groups[:SHOWN_GROUPS]
-    ]
-    print_table(Rows((field, *(f"{side}_{name}" for side, name in columns)), rows), f"By {field}")
-    if hidden := len(groups) - len(rows):
-        print_text(f"\u2026 and {hidden:,} more. CSV and JSON list them all.")
-
-
-def describe_change(comparison: Record, name: str) -> str:
-    low, high = comparison["change_low"][name], comparison["change_high"][name]
-    if low is None:
-        return "unknown" if high is None else f"{dollars(high)} or less"
-    return between(low, high)
-
-
-def growth(before: float | None, change: float | None) -> str:
-    return f"{change / abs(before):+,.1%}" if before and change is not None else "-"
-
-
-def print_forecast(forecast: Record, by: str) -> None:
-    print_heading(f"{plural(forecast['tasks'], 'task')} would cost about {dollars(forecast['total_usd'])}")
-    if forecast["low_usd"] is not None:
-        print_text(
-            f"A rough 90% range is {between(forecast['low_usd'], forecast['high_usd'])}, "
-            "if prices and agents stay as they were."
-        )
-    if forecast["doubts"]:
-        print_text(f"Some of the past costs are not exact. {describe_reasons([forecast])}")
-    if forecast["accepted"]:
-        print_text(
-            f"About {forecast['accepted']:,.0f} would be accepted, at {dollars(forecast['cost_per_accepted'])} each."
-        )
-    print_text(f"Based on {forecast['basis']}. Unattributed spend and standing workloads come on top.")
-    shares = Rows.of(forecast[forecast_keys(by)[0]])
-    print_table(Rows((by, *shares.columns[1:]), shares.values))
 
 
 def print_gates(gates: list[Gate]) -> None:

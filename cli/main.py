@@ -11,7 +11,20 @@ from typing import Annotated
 
 import typer
 
-from tieout.cli import close, export, forecast, gaps, onboarding, pipeline, reporting, route, savings, tasks
+from tieout.cli import (
+    close,
+    compare,
+    execute,
+    export,
+    forecast,
+    gaps,
+    onboarding,
+    pipeline,
+    reporting,
+    route,
+    savings,
+    tasks,
+)
 from tieout.cli.options import ConfigPath
 from tieout.schemas.errors import ConfigError, TieoutError
 
@@ -21,7 +34,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can show local variables, and so keys
 )
-for commands in (onboarding, pipeline, reporting, gaps, forecast, route, savings, tasks, close, export):
+READING = (reporting, compare, gaps, forecast, route, savings, tasks, close, export)
+for commands in (onboarding, pipeline, execute, *READING):
     app.add_typer(commands.app)
 
 

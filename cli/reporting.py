@@ -1,4 +1,4 @@
-"""`report`, `compare`, `check` and `sql`."""
+"""`report`, `check` and `sql`."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,19 +10,16 @@ import typer
 from tieout.cli import layouts
 from tieout.cli.options import MOST_ROWS, AsCsv, AsJson, By, ConfigPath, First, Last, Release, Top, Where
 from tieout.cli.output import choose_format, print_json, print_rows, replacing
-from tieout.pipelines.reports import comparison
 from tieout.pipelines.reports.gates import Judge
-from tieout.pipelines.reports.known import ends
 from tieout.pipelines.reports.queries import Rows, open_warehouse, records, stream
-from tieout.pipelines.reports.report import FIELDS, SHOWN_GROUPS, build_report, group_name, groups
+from tieout.pipelines.reports.report import FIELDS, build_report, groups
 from tieout.pipelines.reports.selection import (
-    PERIOD_FORMS,
     Selection,
     check_label,
     one_side,
-    parse_where,
     select_tasks,
 )
+from tieout.pipelines.reports.words import SHOWN_GROUPS
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
@@ -89,64 +86,6 @@ def write_page(
         raise ConfigError(f"{path} is not a page, and is left as it is. Name a file that ends in .html.")
     with replacing(path) as draft:
         draft.write_text(render_page(warehouse, selection, budgets, top, by), encoding="utf-8")
-
-
-@app.command()
-def compare(
-    a: Annotated[
-        str,
-        typer.Argument(metavar="A", help=f"A release, NAME=VALUE, or a period: {PERIOD_FORMS}."),
-    ],
-    b: Annotated[str, typer.Argument(metavar="B", help="What to set against it.")],
-    by: By = None,
-    where: Where = None,
-    top: Top = 10,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    config: ConfigPath = None,
-) -> None:
-    """Two releases, periods or values of a label side by side, and the tasks that moved most."""
-    form = choose_format(as_json, as_csv)
-    with open_warehouse(load_project(config)) as warehouse:
-        if by:
-            check_label(warehouse, by)
-        pairs = parse_where(warehouse, where)
-        before, after = (one_side(warehouse, text, by).narrowed(pairs) for text in (a, b))
-        if by in before.labels:  # the sides are its values, so there is nothing to split
-            by = None
-        result = comparison.compare(warehouse, before, after, top, by)
-    if form == "json":
-        print_json(result)
-    elif form == "csv":
-        rows: list[tuple[object, ...]] = [
-            (name, None, result["a"][name], result["b"][name], change)
-            for name, change in result["change"].items()
-        ]
-        rows += [
-            ("task_usd", task["task_id"], task["before_usd"], task["after_usd"], task["change_usd"])
-            for task in result["movers"]
-        ]
-        for end in ("low", "high"):
-            rows += [
-                (f"{name}_{end}", None, *(ends(result[side], name)[end == "high"] for side in "ab"), change)
-                for name, change in result[f"change_{end}"].items()
-            ]
-            rows += [
-                (f"task_{end}_usd", task["task_id"], task[f"before_{end}_usd"], task[f"{end}_usd"], None)
-                for task in result["movers"]
-                if task["doubts"] or task["before_doubts"]
-            ]
-        if by:
-            rows = [(*row, None) for row in rows]
-            for group in result[f"by_{by}"]:
-                for name in (*comparison.COMPARED, "low_usd", "high_usd"):
-                    sides = [group[side] and group[side][name] for side in "ab"]
-                    rows.append((name, None, *sides, comparison.minus(*sides[::-1]), group_name(group)))
-        print_rows(Rows(("metric", "task_id", "a", "b", "change", *["name"] * bool(by)), rows), form)
-    else:
-        layouts.print_comparison(result)
-        if by:
-            layouts.print_sides(result[f"by_{by}"], by)
 
 
 @app.command()

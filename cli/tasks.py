@@ -1,12 +1,10 @@
-"""`task` and `exec`."""
+"""`task`."""
 
-import os
-import signal
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from tieout.cli.layouts import print_doubts
 from tieout.cli.options import AsCsv, AsJson, ConfigPath
 from tieout.cli.output import (
     choose_format,
@@ -17,11 +15,10 @@ from tieout.cli.output import (
     print_table,
     print_text,
 )
-from tieout.pipelines.reports.queries import Rows, open_warehouse
+from tieout.pipelines.reports.queries import Record, Rows, open_warehouse
 from tieout.pipelines.reports.task_detail import TaskDetail, task_detail
-from tieout.schemas.config.labels import MAX_LABELS, MAX_VALUE_LENGTH, check_name
+from tieout.pipelines.reports.words import describe_reasons
 from tieout.schemas.doubts import DOUBTS
-from tieout.schemas.errors import ConfigError
 from tieout.schemas.project import load_project
 from tieout.schemas.wording import between, dollars, plural
 
@@ -58,20 +55,19 @@ def task_command(
     elif form == "csv":
         print_rows(detail.costs, form)
         if detail.summary["certainty"] != "exact":
-            typer.echo(" ".join(describe_certainty(detail.summary)), err=True)
+            typer.echo(f"{describe_certainty(detail.summary)} {describe_reasons([detail.summary])}", err=True)
     else:
         print_summary(detail.summary)
         print_details(detail, most_rows)
 
 
-def describe_certainty(task: dict[str, Any]) -> list[str]:
+def describe_certainty(task: Record) -> str:
     if task["certainty"] == "exact":
-        return ["The cost is exact."]
-    reasons = (f"{code}: {DOUBTS[code]}." for code in task["doubts"])
-    return [f"The cost is {task['certainty']}: {between(task['low_usd'], task['high_usd'])}.", *reasons]
+        return "The cost is exact."
+    return f"The cost is {task['certainty']}: {between(task['low_usd'], task['high_usd'])}."
 
 
-def print_summary(task: dict[str, Any]) -> None:
+def print_summary(task: Record) -> None:
     at_least = "" if task["is_complete"] else "at least "
     print_heading(f"{task['task_id']}: {at_least}{dollars(task['total_usd'])}, {task['outcome']}")
     labels = [f"{name} {task[name]}" for name in ("role", "variant", "release", "run_id") if task[name]]
@@ -80,10 +76,8 @@ def print_summary(task: dict[str, Any]) -> None:
     ]
     print_text(", ".join(labels + counts))
     print_text(task["reason"])
-    verdict, *reasons = describe_certainty(task)
-    print_text(verdict)
-    for reason in reasons:
-        print_text(reason, "  ")
+    print_text(describe_certainty(task))
+    print_doubts(task["doubts"])
     if task["retry_usd"]:
         print_text(f"{dollars(task['retry_usd'])} went on attempts before the last.")
     if not task["is_complete"]:
@@ -136,64 +130,4 @@ def print_details(detail: TaskDetail, most_rows: int | None) -> None:
             if total > len(shown):
                 print_text(f"And {total - len(shown):,} more: see --all.")
         if records is estimated and not detail.summary["doubts"]:  # or the summary has said why
-            for reason in sorted(DOUBTS.keys() & {cost["reason"] for cost in estimated}):
-                print_text(f"{reason}: {DOUBTS[reason]}.", "  ")
-
-
-@app.command("exec", context_settings={"allow_interspersed_args": False})
-def exec_command(
-    command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="The program and its arguments.")
-    ],
-    task_id: Annotated[str, typer.Option("--task", metavar="ID", help="Sets TASK_ID.")],
-    attempt: Annotated[int | None, typer.Option(min=0, help="Sets TASK_ATTEMPT.")] = None,
-    role: Annotated[str | None, typer.Option(help="Sets TASK_ROLE.")] = None,
-    variant: Annotated[str | None, typer.Option(help="Sets TASK_VARIANT.")] = None,
-    release: Annotated[str | None, typer.Option(help="Sets TASK_RELEASE.")] = None,
-    run_id: Annotated[str | None, typer.Option(help="Sets TASK_RUN_ID.")] = None,
-    label: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Adds to TASK_LABELS. Can be repeated.")
-    ] = None,
-    log: Annotated[Path | None, typer.Option(help="Sets TIEOUT_LOG. By default logs/tasks.jsonl.")] = None,
-) -> None:
-    """Run a command as part of a task. It replaces this process, so its signals and exit status are its own."""
-    from tieout.tagging import environment, task
-
-    labels = parse_labels(label or [])
-    with task(
-        task_id,
-        attempt=attempt,
-        role=role,
-        variant=variant,
-        release=release,
-        run_id=run_id,
-        labels=labels,
-        log=log,
-    ):
-        variables = environment()
-    if not variables["TASK_ID"].strip():
-        raise ConfigError("--task needs an id of 1 to 1,000 characters.")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
-    try:
-        os.execvpe(command[0], command, os.environ | variables)
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"Cannot run {command[0]!r}: {getattr(error, 'strerror', error)}.") from None
-
-
-def parse_labels(pairs: list[str]) -> dict[str, str | None]:
-    """An empty value takes an inherited label away."""
-    labels: dict[str, str | None] = {}
-    for name, equals, value in (pair.partition("=") for pair in pairs):
-        try:
-            if not equals:
-                raise ValueError("write NAME=VALUE, as in customer=acme")
-            if len(os.fsencode(value)) > MAX_VALUE_LENGTH:
-                raise ValueError(f"a label's value has {MAX_VALUE_LENGTH:,} bytes at most")
-            if len(pairs) > MAX_LABELS:
-                raise ValueError(f"a task has {MAX_LABELS} labels at most")
-            labels[name if name in ("role", "variant", "release", "run_id") else check_name(name)] = (
-                value or None
-            )
-        except ValueError as error:
-            raise ConfigError(f"--label {name}: {error}.") from None
-    return labels
+            print_doubts(sorted(DOUBTS.keys() & {cost["reason"] for cost in estimated}))

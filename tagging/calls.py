@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from tieout.tagging.bodies import Body, body_reader, parsed
-from tieout.tagging.context import current, warn_once
 from tieout.tagging.log import write
 from tieout.tagging.providers import call_line, members
 from tieout.tagging.seen import BY_RESPONSE, SeenCall, counts_key, remember
 from tieout.tagging.streams import Reply
+from tieout.tagging.variables import current, warn_once
 
 # What a POST is sent to. Counting tokens, batches and stored responses have longer paths.
 MODEL_PATH = re.compile(

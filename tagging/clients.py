@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from tieout.tagging.calls import OPEN_CALLS, Call, model_endpoint
-from tieout.tagging.context import warn_once
 from tieout.tagging.hooks import Hook, Patch, patch_modules, wrap
+from tieout.tagging.variables import warn_once
 
 HTTPX_OR_FORK = re.compile(r"httpx[a-z0-9]*")
 SENDING: ContextVar[Call | None] = ContextVar("tieout_sending", default=None)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from tieout.tagging.blocks import Task
-from tieout.tagging.context import current, merged, warn_once
 from tieout.tagging.providers import call_line, members
 from tieout.tagging.seen import BY_RESPONSE, SeenCall, recall
 from tieout.tagging.streams import AsyncStream, SyncStream
+from tieout.tagging.variables import current, merged, warn_once
 
 T = TypeVar("T")
 

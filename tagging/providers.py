@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from tieout.tagging.context import current
+from tieout.tagging.variables import current
 
 # The task ids that each API accepts. Anthropic forbids email addresses.
 ACCEPTED_IDS = {

@@ -8,7 +8,7 @@ from functools import partial
 
 from tieout.connectors.amounts import to_twelve_places
 from tieout.connectors.bill import Connector
-from tieout.connectors.bill_files.console import Console, ConsoleFiles
+from tieout.connectors.bill_files.console import ConsoleFiles
 from tieout.connectors.bill_files.downloads import Download, Lines, cost_entries, usage_entries
 from tieout.connectors.bill_files.sheets import Cells, Sheet, required
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
@@ -43,20 +43,25 @@ HALF_A_CENT = Decimal("0.005")
 
 
 def connect(name: str, project: Project, now: datetime) -> Connector:
-    return ConsoleFiles(Console([DATE], read_download, UNCHARGED_TIERS), name, project, now)
+    return Claude(name, project, now)
 
 
-def read_download(sheet: Sheet) -> Download:
-    is_cost = sheet.has("cost_usd", otherwise="usage_input_tokens_no_cache")
-    times = read_times(sheet, [DATE])
-    numbers = read_numbers(sheet, MONEY if is_cost else list(COUNTS), are_counts=not is_cost)
-    bounds, rows = sheet.worked_out(
-        sheet.each(partial(bounds_of, times), DATE), (cost_lines if is_cost else token_usage)(sheet, numbers)
-    )
-    audits = sheet.as_json(DATE, *LABELS, *(MONEY if is_cost else COUNTS))
-    lines = Lines(sheet.label, "name", audits, bounds, organizations=[None] * len(rows))
-    entries = cost_entries(lines, rows) if is_cost else usage_entries(lines, rows)
-    return Download(is_cost, entries, sorted(each.date() for each in times.values()))
+class Claude(ConsoleFiles):
+    time_columns = (DATE,)
+    uncharged_tiers = UNCHARGED_TIERS
+
+    def read(self, sheet: Sheet) -> Download:
+        is_cost = sheet.has("cost_usd", otherwise="usage_input_tokens_no_cache")
+        times = read_times(sheet, [DATE])
+        numbers = read_numbers(sheet, MONEY if is_cost else list(COUNTS), are_counts=not is_cost)
+        bounds, rows = sheet.worked_out(
+            sheet.each(partial(bounds_of, times), DATE),
+            (cost_lines if is_cost else token_usage)(sheet, numbers),
+        )
+        audits = sheet.as_json(DATE, *LABELS, *(MONEY if is_cost else COUNTS))
+        lines = Lines(sheet.label, "name", audits, bounds, organizations=[None] * len(rows))
+        entries = cost_entries(lines, rows) if is_cost else usage_entries(lines, rows)
+        return Download(is_cost, entries, sorted(each.date() for each in times.values()))
 
 
 def bounds_of(times: Mapping[str, datetime], cells: Cells) -> tuple[datetime, datetime]:

@@ -1,9 +1,9 @@
 """A provider's console downloads as a source of bills."""
 
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 
 from tieout.connectors.bill import Bill, NoBill, Reply
 from tieout.connectors.bill_files.downloads import Download, Entries, entries_on
@@ -12,27 +12,19 @@ from tieout.connectors.bill_files.sheets import BillFiles, Sheet, read_sheet
 from tieout.connectors.days import end_of
 from tieout.connectors.rows import summed
 from tieout.schemas.bills import TOKEN_COMPONENTS
-from tieout.schemas.project import Project
 from tieout.schemas.table import Row
 
 
-@dataclass(frozen=True)
-class Console:
-    """How to read one provider's downloads."""
-
+class ConsoleFiles(BillFiles):
     time_columns: Collection[str]  # by which the header is found
-    read: Callable[[Sheet], Download]
     uncharged_tiers: Sequence[str] = ()
 
-
-class ConsoleFiles(BillFiles):
-    def __init__(self, console: Console, name: str, project: Project, now: datetime) -> None:
-        super().__init__(name, project, now)
-        self.console = console
+    @abstractmethod
+    def read(self, sheet: Sheet) -> Download: ...
 
     def bills(self, days: Sequence[date]) -> list[Bill | NoBill]:
-        sheets = (read_sheet(path, label, self.console.time_columns) for label, path in self.files.items())
-        downloads = [self.console.read(sheet) for sheet in sheets]
+        sheets = (read_sheet(path, label, self.time_columns) for label, path in self.files.items())
+        downloads = [self.read(sheet) for sheet in sheets]
         self.last_row_days = {
             each.label: start.date() for each in downloads for start, _ in each.entries.lines.bounds[-1:]
         }
@@ -58,7 +50,7 @@ class ConsoleFiles(BillFiles):
             usage=summed(rows[charged:]),
             is_final=day < self.now.date() and until == end_of(day),
             covers_until=until if until < end_of(day) else None,
-            uncharged_tiers=self.console.uncharged_tiers,
+            uncharged_tiers=self.uncharged_tiers,
             replies=[reply(entries) for entries in costs + tokens if entries.rows],
             is_presumed=not is_listed and named[day],
         )

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from tieout.connectors.amounts import MAX_UNITS, to_twelve_places
 from tieout.connectors.bill import Connector
-from tieout.connectors.bill_files.console import Console, ConsoleFiles
+from tieout.connectors.bill_files.console import ConsoleFiles
 from tieout.connectors.bill_files.downloads import Download, Lines, cost_entries, usage_entries
 from tieout.connectors.bill_files.sheets import Cells, Sheet, UnreadableFile, required
 from tieout.connectors.bill_files.spellings import read_numbers, read_times
@@ -29,29 +29,34 @@ BATCH = {"true": True, "1": True, "false": False, "0": False}
 
 
 def connect(name: str, project: Project, now: datetime) -> Connector:
-    return ConsoleFiles(Console([UNIX_TIMES[0], ISO_TIMES[0]], read_download), name, project, now)
+    return Dashboard(name, project, now)
 
 
-def read_download(sheet: Sheet) -> Download:
-    if set(sheet.columns) <= {*UNIX_TIMES, *ISO_TIMES, ""}:
-        # A range with no use has only its times, and only the name tells cost from tokens.
-        is_cost = "cost" in PurePath(sheet.label).name.lower()
-    else:
-        is_cost = sheet.has("amount_value", otherwise="input_tokens")
-    counts = [name for name in sheet.columns if name.endswith("_tokens") or name == "num_model_requests"]
-    numeric = AMOUNTS if is_cost else counts
-    numbers = read_numbers(sheet, numeric, are_counts=not is_cost)
-    (start, end), times = times_of(sheet)
-    signs_of_use = zip(*map(sheet.texts, (*numeric, "line_item", "model", "amount_currency")), strict=True)
-    used = list(map(any, signs_of_use))  # a day with no use has a line too
-    bounds, rows = sheet.worked_out(
-        sheet.each(partial(bounds_of, times, start, end), start, end),
-        cost_lines(sheet, used, numbers) if is_cost else token_usage(sheet, used, numbers, counts),
-    )
-    audits = sheet.as_json(start, end, *LABELS, *numeric)
-    lines = Lines(sheet.label, "id", audits, bounds, sheet.texts("organization_id"))
-    entries = cost_entries(lines, rows) if is_cost else usage_entries(lines, rows)
-    return Download(is_cost, entries, sorted({starts_at.date() for starts_at, _ in set(bounds)}))
+class Dashboard(ConsoleFiles):
+    time_columns = (UNIX_TIMES[0], ISO_TIMES[0])
+
+    def read(self, sheet: Sheet) -> Download:
+        if set(sheet.columns) <= {*UNIX_TIMES, *ISO_TIMES, ""}:
+            # A range with no use has only its times, and only the name tells cost from tokens.
+            is_cost = "cost" in PurePath(sheet.label).name.lower()
+        else:
+            is_cost = sheet.has("amount_value", otherwise="input_tokens")
+        counts = [name for name in sheet.columns if name.endswith("_tokens") or name == "num_model_requests"]
+        numeric = AMOUNTS if is_cost else counts
+        numbers = read_numbers(sheet, numeric, are_counts=not is_cost)
+        (start, end), times = times_of(sheet)
+        signs_of_use = zip(
+            *map(sheet.texts, (*numeric, "line_item", "model", "amount_currency")), strict=True
+        )
+        used = list(map(any, signs_of_use))  # a day with no use has a line too
+        bounds, rows = sheet.worked_out(
+            sheet.each(partial(bounds_of, times, start, end), start, end),
+            cost_lines(sheet, used, numbers) if is_cost else token_usage(sheet, used, numbers, counts),
+        )
+        audits = sheet.as_json(start, end, *LABELS, *numeric)
+        lines = Lines(sheet.label, "id", audits, bounds, sheet.texts("organization_id"))
+        entries = cost_entries(lines, rows) if is_cost else usage_entries(lines, rows)
+        return Download(is_cost, entries, sorted({starts_at.date() for starts_at, _ in set(bounds)}))
 
 
 def times_of(sheet: Sheet) -> tuple[tuple[str, str], dict[str, datetime]]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 from tieout.connectors.bill import Bill, Connector, NoBill
+from tieout.connectors.copies import kept_on_disk
 from tieout.connectors.csv_rows import (
     CsvRow,
     Header,
@@ -26,7 +27,7 @@ from tieout.connectors.csv_rows import (
 )
 from tieout.connectors.days import end_of
 from tieout.connectors.outages import Unreachable
-from tieout.connectors.places import find_files, kept_on_disk
+from tieout.connectors.places import find_files
 from tieout.schemas.config.section import is_url
 from tieout.schemas.errors import ConfigError, TieoutError
 from tieout.schemas.project import File, Project

@@ -5,6 +5,7 @@ first report lists every service, and the next ones break down those that were c
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -114,10 +115,8 @@ class Window:
 
     def groups(self, report: Costs) -> Iterator[Group]:
         for day in self.days:
-            try:
+            with suppress(BadReply):  # it is raised again when that day is billed
                 yield from report.on(day)
-            except BadReply:
-                continue  # it is raised again when that day is billed
 
     def is_ours(self, group: Group) -> bool:
         return is_chosen(group.keys[0] or "", self.patterns)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from tieout.connectors import sql
 from tieout.connectors.logs.dialects import meanings
 from tieout.connectors.logs.files import Block
 
@@ -139,4 +140,4 @@ def nearest(objects: Found, place: Steps, field: str) -> Steps | None:
 
 
 def quoted(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z]\w*", key, re.ASCII) else '"' + key.replace('"', '""') + '"'
+    return key if re.fullmatch(r"[A-Za-z]\w*", key, re.ASCII) else sql.quoted(key)

@@ -9,12 +9,12 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from tieout.connectors.copies import on_disk
 from tieout.connectors.logs.databases import numbered, open_table
 from tieout.connectors.logs.files import Block, Position
 from tieout.connectors.logs.formats import FORMATS
 from tieout.connectors.logs.parsing import open_lines
 from tieout.connectors.logs.reading import open_log
-from tieout.connectors.places import on_disk
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
 from tieout.schemas.config.logs import LogSource

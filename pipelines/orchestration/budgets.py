@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import dagster as dg
 import duckdb
@@ -38,12 +39,11 @@ def budget_specs(project: Project, names: Names) -> list[dg.AssetCheckSpec]:
 def judge_budgets(judge: Judge, budgets: Sequence[Budget], warn: Warn) -> Iterator[Gate]:
     """The warehouse is published by now, so a gate that needs too much memory is `unknown`, and fails no run."""
     for budget in budgets:
-        for setting, limit in budget.limits.items():
+        for setting in budget.limits:
             try:
                 gate = judge.gate(budget, setting)
             except duckdb.OutOfMemoryException:
-                period = str(judge.period(budget))
-                gate = Gate(budget.gate_name(setting), setting, budget.role, period, limit, reason=TOO_LARGE)
+                gate = replace(judge.unjudged(budget, setting), reason=TOO_LARGE)
                 warn(f"Budget not judged, {gate.name}. {TOO_LARGE}")
             if gate.headline:
                 warn(f"{gate.headline} {gate.describe()}")

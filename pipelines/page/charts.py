@@ -8,8 +8,9 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from tieout.pipelines.reports.known import UNBILLED, margin, stated
+from tieout.pipelines.reports.known import UNBILLED
 from tieout.pipelines.reports.queries import Record
+from tieout.pipelines.reports.ranges import margin, stated
 from tieout.pipelines.savings.routing import Advice, Figures, describe
 from tieout.schemas.wording import dollars, plural
 

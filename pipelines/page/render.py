@@ -1,8 +1,7 @@
 """The report as one page, with no script and no network. Log text is only ever in the template, which escapes it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -15,15 +14,17 @@ from markupsafe import Markup, escape
 
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.page import charts
-from tieout.pipelines.reports import known, month, report
+from tieout.pipelines.reports import known, month, ranges, words
 from tieout.pipelines.reports.gates import Judge
-from tieout.pipelines.reports.queries import Record, records
+from tieout.pipelines.reports.queries import Record, grouped, records
 from tieout.pipelines.reports.readings import weekly_change
-from tieout.pipelines.reports.report import SHOWN_GROUPS, build_report, rounded_groups
+from tieout.pipelines.reports.report import build_report
 from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.words import SHOWN_GROUPS, rounded_groups
 from tieout.pipelines.savings import routing, summary
 from tieout.schemas import wording
 from tieout.schemas.config.budgets import Budget
+from tieout.schemas.config.labels import describe_pairs
 from tieout.schemas.doubts import DOUBTS
 
 SQL = SqlFolder(__file__)
@@ -77,8 +78,9 @@ class Extent:
 @cache
 def templates() -> Environment:
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    environment.globals |= {"words": report, "wording": wording, "known": known, "charts": charts}
-    environment.globals |= {"landing": month, "saving": summary, "routing": routing}
+    environment.globals |= {"words": words, "wording": wording, "known": known, "ranges": ranges}
+    environment.globals |= {"landing": month, "saving": summary, "routing": routing, "charts": charts}
+    environment.globals["describe_pairs"] = describe_pairs
     environment.filters |= {"dollars": wording.dollars, "percent": wording.percent, "plural": wording.plural}
     environment.filters |= {"text": wording.printable, "count": "{:,}".format, "prose": prose}
     environment.filters["in_words"] = lambda codes: "; ".join(DOUBTS[code] for code in codes)
@@ -126,13 +128,6 @@ def prose(text: str) -> Markup:
     """A sentence, with its commands and settings set as code, and its dates kept whole."""
     escaped = str(escape(wording.printable(text)))
     return Markup(DATE.sub(r"<time>\g<0></time>", CODE.sub(r"<code>\1</code>", escaped)))
-
-
-def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
-    found = defaultdict(list)
-    for row in rows:
-        found[row[key]].append(row)
-    return found
 
 
 def bill_charts(warehouse: DuckDBPyConnection, runs: list[Record]) -> dict[str, charts.Chart]:

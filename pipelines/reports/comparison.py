@@ -7,26 +7,14 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.known import ends
 from tieout.pipelines.reports.queries import Record, records
-from tieout.pipelines.reports.report import RANGED, groups, overall
+from tieout.pipelines.reports.ranges import RANGED, ends, high_end
+from tieout.pipelines.reports.report import groups, overall
 from tieout.pipelines.reports.selection import Selection, suggest
 from tieout.schemas.errors import ConfigError
 
 COMPARED = (
-    *(
-        "n",
-        "accepted",
-        "open",
-        "total_usd",
-        "cost_per_accepted",
-        "mean",
-        "median",
-        "p90",
-        "p95",
-        "p99",
-        "max",
-    ),
+    *("n", "accepted", "open", *RANGED),
     *("skew_ratio", "retry_share", "cache_hit_rate", "estimated", "approximate", "incomplete"),
 )
 Z_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
@@ -89,7 +77,7 @@ def forecast(
     variances = [part["variance"] for part in parts]
     margin = None if None in variances else Decimal(f"{Z_90 * sqrt(sum(variances)):.6f}")
     low = sum(part["low_usd"] for part in parts)
-    highs = [part["high_usd"] for part in parts]
+    high = high_end([part["high_usd"] for part in parts])
     for share in shares.values():
         del share["variance"]
     listed, key = forecast_keys(by)
@@ -98,7 +86,7 @@ def forecast(
         "tasks": tasks,
         "total_usd": total,
         "low_usd": None if margin is None else max(low - margin, Decimal(0)),
-        "high_usd": None if margin is None or None in highs else sum(highs) + margin,
+        "high_usd": None if margin is None or high is None else high + margin,
         "doubts": sorted({code for name in shares for code in seen[name]["doubts"]}),
         "accepted": accepted,
         "cost_per_accepted": round(total / Decimal(accepted), 6) if accepted else None,

@@ -10,9 +10,11 @@ from duckdb import DuckDBPyConnection
 
 from tieout.pipelines.reports.month import caveats, describe_landing, forecast_month, month_of
 from tieout.pipelines.reports.queries import Record, records
+from tieout.pipelines.reports.ranges import span
 from tieout.pipelines.reports.readings import Reading, at_face_value, is_at_list_price
-from tieout.pipelines.reports.report import groups, overall, problems, span
+from tieout.pipelines.reports.report import groups, overall
 from tieout.pipelines.reports.selection import Selection, check_pairs, label_values
+from tieout.pipelines.reports.words import problems
 from tieout.schemas.config.budgets import Budget
 from tieout.schemas.config.labels import Pairs
 from tieout.schemas.errors import ConfigError
@@ -118,11 +120,15 @@ class Judge:
     def month(self, pairs: Pairs) -> Selection:
         return month_of(self.selection.narrowed(pairs), self.today)
 
+    def unjudged(self, budget: Budget, setting: str) -> Gate:
+        period = self.month(budget.pairs) if setting == "max_month_usd" else self.period(budget)
+        return Gate(budget.gate_name(setting), setting, budget.role, str(period), budget.limits[setting])
+
     def gate(self, budget: Budget, setting: str) -> Gate:
+        gate = self.unjudged(budget, setting)
         if setting == "max_month_usd":
-            return self.judge_month(budget, setting)
+            return self.judge_month(gate, budget)
         chosen = self.period(budget)
-        gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
         if setting == "max_unattributed_share":
             whole = replace(chosen, where=())  # no label narrows the bill, so its gate names none
             return self.judge_bill(replace(gate, period=str(whole)), whole)
@@ -163,10 +169,9 @@ class Judge:
         reason = f"{plural(count, 'task')} cost more than {dollars(gate.limit)}:"
         return replace(gate, reason=reason, offender_count=count, offenders=tasks)
 
-    def judge_month(self, budget: Budget, setting: str) -> Gate:
+    def judge_month(self, gate: Gate, budget: Budget) -> Gate:
         """It trips on what is spent, and is at risk on what is projected."""
         chosen = self.month(budget.pairs)
-        gate = Gate(budget.gate_name(setting), setting, budget.role, str(chosen), budget.limits[setting])
         if chosen not in self.months:
             try:
                 check_pairs(self.warehouse, budget.pairs)

@@ -1,17 +1,13 @@
-"""One account of what is known and what is not. The terminal and the page take their words for both from here."""
+"""What a report does not know: the state of each provider's days, and the caveats on its figures."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
-from typing import Any
+from collections.abc import Iterator
 
 from duckdb import DuckDBPyConnection
 
-from tieout.pipelines.reports.queries import Record, records
+from tieout.pipelines.reports.queries import Record, grouped, records
 from tieout.pipelines.reports.selection import Selection
-from tieout.schemas.wording import between, dollars, percent, plural
+from tieout.schemas.wording import dollars, percent, plural
 
-UNKNOWN = "unknown"
 NAMED = 3  # models, or runs of days
 # What to say of a provider's days in each state but `final`, the gravest first.
 BILL_STATES = {
@@ -48,17 +44,14 @@ def last_problem(runs: list[Record]) -> str:
 
 
 def bill_caveats(runs: list[Record]) -> dict[str, str]:
-    alike: dict[str, dict[str, list[Record]]] = {state: defaultdict(list) for state in BILL_STATES}
-    for run in runs:
-        if run["state"] in alike:
-            alike[run["state"]][run["provider"]].append(run)
+    states = grouped(runs, "state")
     return {
         state: " ".join(
-            BILL_STATES[state].format(provider=name, days=describe_runs(own), problem=last_problem(own))
-            for name, own in providers.items()
+            text.format(provider=name, days=describe_runs(own), problem=last_problem(own))
+            for name, own in grouped(states[state], "provider").items()
         )
-        for state, providers in alike.items()
-        if providers
+        for state, text in BILL_STATES.items()
+        if state in states
     }
 
 
@@ -116,86 +109,3 @@ def unattributed_share(bill: Record) -> str:
     """Empty where credits leave the amount no part of a whole."""
     share = bill["unattributed_share"]
     return percent(share) if share and 0 < share <= 1 and bill["billed_usd"] > 0 else ""
-
-
-def ends(figures: Mapping[str, Any], name: str = "total_usd") -> tuple[Any, Any]:
-    """The low and high ends of a task's cost, or of a group's metric."""
-    low, high = ("low_usd", "high_usd") if name == "total_usd" else (f"{name}_low", f"{name}_high")
-    return figures[low], figures[high]
-
-
-def is_unknown(figures: Mapping[str, Any], name: str = "total_usd") -> bool:
-    """Whether the figure is zero only because nothing is known of it."""
-    return bool(figures[name] == 0 and ends(figures, name)[1] != 0)
-
-
-def is_rough(figures: Record) -> bool:
-    """Whether a task is approximate, or over 1% of a group's tasks or dollars are, however narrow the range."""
-    if "certainty" in figures:
-        return bool(figures["certainty"] != "exact")
-    return bool(
-        100 * figures["approximate"] > figures["n"]
-        or 100 * figures["estimated_usd"] > abs(figures["total_usd"])
-    )
-
-
-def margin(figures: Record, name: str = "total_usd") -> str:
-    """The figure's range, where that says more than `stated` does."""
-    low, high = ends(figures, name)
-    if low is None or dollars(low) == dollars(high) or (high is None and is_floor(figures, name)):
-        return ""
-    return between(low, high)
-
-
-def is_floor(figures: Record, name: str) -> bool:
-    low, high = ends(figures, name)
-    return high is None and abs(low - figures[name]) <= Decimal("0.005") * min(1, abs(low))
-
-
-def stated(figures: Record, name: str = "total_usd") -> str:
-    """Dollars, marked ≥ for a floor and ≈ for what is estimated or fitted."""
-    if figures[name] is None:
-        return no_cost_per_accepted(figures) if name == "cost_per_accepted" else "-"
-    if is_unknown(figures, name):
-        return UNKNOWN
-    if is_floor(figures, name):
-        return f"≥ {dollars(figures[name])}"
-    return "≈ " * bool(margin(figures, name) or is_rough(figures)) + dollars(figures[name])
-
-
-def in_words(figures: Record, name: str = "total_usd") -> str:
-    return stated(figures, name).replace("≥", "at least").replace("≈", "about")
-
-
-def together(tasks: list[Record]) -> Record:
-    """Several tasks' costs as one figure, with its range."""
-    highs = [task["high_usd"] for task in tasks]
-    return {name: sum(task[name] for task in tasks) for name in ("total_usd", "low_usd")} | {
-        "high_usd": None if None in highs else sum(highs),
-        "certainty": "exact" if all(task["certainty"] == "exact" for task in tasks) else "approximate",
-    }
-
-
-def no_cost_per_accepted(metrics: Record) -> str:
-    return (
-        "no tasks"
-        if not metrics["n"]
-        else "no outcomes"
-        if metrics["open"] == metrics["n"]
-        else "none accepted"
-    )
-
-
-def is_blind(report: Record) -> bool:
-    """Whether no task's whole cost is known, so that even a floor may be far off."""
-    return bool(report["n"] and report["incomplete"] == report["n"]) or is_unknown(report)
-
-
-def describe_headline(report: Record) -> str:
-    if not report["n"]:
-        return "No task had its last activity in this period."
-    if report["open"] == report["n"] or (report["accepted"] and is_blind(report)):
-        return "The cost of an accepted task is unknown."
-    if not report["accepted"]:
-        return f"No task {'has been accepted so far' if report['open'] else 'was accepted'}."
-    return f"An accepted task costs {in_words(report, 'cost_per_accepted')}."

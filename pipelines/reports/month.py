@@ -1,6 +1,5 @@
 """A month's spend so far, and where it will land. A day with no whole bill is projected, and never taken for $0."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,7 +11,8 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.days import DAY, days_from
 from tieout.pipelines.reports.cents import to_cents
 from tieout.pipelines.reports.projection import Rhythm
-from tieout.pipelines.reports.queries import Record, records
+from tieout.pipelines.reports.queries import Record, grouped, records
+from tieout.pipelines.reports.ranges import high_end
 from tieout.pipelines.reports.selection import Selection, period
 from tieout.schemas.config.labels import Pairs
 from tieout.schemas.wording import between, describe_days, dollars
@@ -74,11 +74,8 @@ def forecast_month(
         "without_bills": [each.name for each in named if each.history and not each.is_billed],
     }
     if by:
-        values = defaultdict(list)
-        for row in spend(by):
-            values[row["name"]].append(row)
         groups = []
-        for value, rows in values.items():
+        for value, rows in grouped(spend(by), "name").items():
             # One provider does not wait for another's days.
             own = [
                 replace(each, open_days=[]) if by == "provider" and each.name != value else each
@@ -101,11 +98,7 @@ def landing(rows: Sequence[Record], providers: Sequence[ProviderDays], first: da
     spent, billed, low = (
         sum((row[name] for row in own), Decimal(0)) for name in ("total_usd", "billed_usd", "low_usd")
     )
-    high = (
-        None
-        if any(row["high_usd"] is None for row in own)
-        else sum((row["high_usd"] for row in own), Decimal(0))
-    )
+    high = high_end([row["high_usd"] for row in own])
     rest = to_cents(Decimal(to_come))
     width = None if None in margins else to_cents(Decimal(sum(filter(None, margins))))
     return {

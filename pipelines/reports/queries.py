@@ -1,5 +1,6 @@
 """Read-only connections to the warehouse, and the queries in `sql/`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -88,3 +89,10 @@ def column_names(result: DuckDBPyConnection) -> list[str]:
             name += "_1"
         names.append(name)
     return names
+
+
+def grouped(rows: Iterable[Record], key: str) -> dict[str, list[Record]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row[key]].append(row)
+    return found

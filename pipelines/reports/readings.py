@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Self
 
-from tieout.pipelines.reports.known import ends, stated
 from tieout.pipelines.reports.queries import Record
-from tieout.pipelines.reports.report import RANGED
+from tieout.pipelines.reports.ranges import RANGED, ends, stated
 from tieout.schemas.wording import dollars, plural
 
 

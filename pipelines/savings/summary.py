@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.reports.queries import Record
 from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.words import NO_TASKS
 from tieout.pipelines.savings import caching
 from tieout.pipelines.savings.caps import ATTEMPT_CAPS, STEP_CAPS, cap_levers
 from tieout.pipelines.savings.levers import Amount, Lever, money
@@ -88,7 +89,7 @@ def saving_span(saving: Record) -> str:
 
 def describe_savings(savings: Record) -> str:
     if not savings["n"]:
-        return "No task had its last activity in this period."
+        return NO_TASKS
     tasks = plural(savings["n"], "task")
     if savings["incomplete"] and not savings["total_usd"]:
         return f"The cost of {tasks} is unknown, and so is what could be saved."

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tieout.connectors.copies import Refused, on_disk
 from tieout.connectors.logs.files import CODECS, Block, LogReader, Position
 from tieout.connectors.logs.formats import FORMATS
 from tieout.connectors.logs.query import BadQuery
 from tieout.connectors.logs.reading import QueriedLog, open_log
 from tieout.connectors.outages import Unreachable
-from tieout.connectors.places import Refused, on_disk
 from tieout.pipelines.store.layout import digest
 from tieout.pipelines.store.manifest import Log, LogFile, Manifest
 from tieout.schemas.config.logs import LogSource

@@ -16,7 +16,7 @@ from logs.servers import (
 from s3fs import S3FileSystem
 from scenario import DAY, NOW, query_warehouse
 
-from tieout.connectors.places import passing_folder
+from tieout.connectors.copies import passing_folder
 from tieout.connectors.registry import connect
 from tieout.pipelines.orchestration.home import open_instance
 from tieout.pipelines.refresh import due_days, pull
@@ -50,7 +50,7 @@ def test_only_objects_that_match_and_have_changed_are_downloaded(tmp_path, bucke
 
 def test_copies_that_a_killed_run_left_are_cleared_and_those_in_use_are_not(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    killed = "import os; from tieout.connectors.places import *\nwith passing_folder(): os._exit(0)"
+    killed = "import os; from tieout.connectors.copies import *\nwith passing_folder(): os._exit(0)"
     with passing_folder() as in_use:
         subprocess.run([sys.executable, "-c", killed], env=os.environ | {"TMPDIR": str(tmp_path)}, check=True)
         assert len(list(tmp_path.iterdir())) == 2
