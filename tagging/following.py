@@ -43,7 +43,7 @@ SENDER, SEVERAL = "tieout_sender", "several"
 # By class: a socket, and the brokers' clients whose jobs come through C or HTTP, where they cannot be seen to arrive.
 BRINGS_JOBS = re.compile(r"_socket\.socket|zmq\.|cimpl\.Consumer|google\.cloud\.pubsub|boto\S*\.(SQS|sqs\.)")
 # By module: HTTP clients, which read the reply to their own request, and event loops, which read for any coroutine.
-READS_NO_JOBS = re.compile(r"http\.client|httpcore|urllib3|asyncio|anyio|trio")
+READS_NO_JOBS = re.compile(r"http\.client|httpcore|urllib3|botocore|asyncio|anyio|trio")
 LAST_TAKEN: ContextVar[tuple[int, int] | None] = ContextVar("tieout_last_taken", default=None)
 
 
