@@ -13,7 +13,7 @@ its modality or its cache lifetime. These meanings say more than their word:
     thoughts, fetched  reasoning beside the output, and what tools fetched, beside the input
     requests           how many requests the counts add up
     unpriced           something that is charged for, and that no column holds
-    repeat             a part or a copy of another count, at no price of its own
+    ignored            a part or a copy of another count, at no price of its own, or else a time or an amount of money
 """
 
 import re
@@ -36,7 +36,7 @@ def media(side: str) -> dict[str, str]:
 
 
 def gemini_list(parents: str, side: str) -> Iterator[tuple[str, str]]:
-    return under(parents, media(side) | {f"{side}_pages": "document", "repeat": "text modality_unspecified"})
+    return under(parents, media(side) | {f"{side}_pages": "document", "ignored": "text modality_unspecified"})
 
 
 TOP = {
@@ -74,14 +74,17 @@ TOP = {
     "tier": "service_tier traffic_type",
     "speed": "speed",
     "geo": "inference_geo",
-    "repeat": """prompt_cache_miss_tokens tokens.input_tokens tokens.output_tokens iterations request_usage_entries
+    "ignored": """prompt_cache_miss_tokens tokens.input_tokens tokens.output_tokens iterations request_usage_entries
         details.input_tokens details.output_tokens details.accepted_prediction_tokens details.rejected_prediction_tokens
         details.audio_tokens details.text_prompt_tokens details.audio_prompt_tokens details.text_cache_tokens
         details.audio_cache_tokens details.text_candidates_tokens details.tool_use_prompt_tokens
         details.text_tool_use_prompt_tokens details.prompt_cache_hit_tokens details.prompt_cache_miss_tokens
         details.compaction_input_tokens details.compaction_output_tokens details.compaction_cache_read_input_tokens
         details.compaction_cache_creation_input_tokens
-        server_tool_use.web_fetch_requests input_tokens.no_cache output_tokens.text""",
+        server_tool_use.web_fetch_requests input_tokens.no_cache output_tokens.text
+        queue_time prompt_time completion_time total_time cost is_byok cost_details.upstream_inference_cost
+        cost_details.upstream_inference_prompt_cost cost_details.upstream_inference_completions_cost
+        cost_details.upstream_inference_input_cost cost_details.upstream_inference_output_cost""",
 }
 # LangChain puts a tier's name before some of these, and Langfuse joins them to `input_` and `output_`.
 INPUT_DETAILS = media("input") | {
@@ -97,7 +100,7 @@ INPUT_DETAILS = media("input") | {
     "input_text": "text text_tokens",
     "priority": "priority",
     "flex": "flex",
-    "repeat": "no_cache_tokens cached_tokens_details.text_tokens cache_write_tokens_details.ttl_30m_tokens",
+    "ignored": "no_cache_tokens cached_tokens_details.text_tokens cache_write_tokens_details.ttl_30m_tokens",
 }
 OUTPUT_DETAILS = media("output") | {
     "reasoning": "reasoning_tokens reasoning thinking_tokens priority_reasoning flex_reasoning",

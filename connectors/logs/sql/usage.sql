@@ -14,11 +14,17 @@ create or replace temp macro has(meanings, meaning) as meanings & bit_for(meanin
 create or replace temp macro meanings_like(pattern) as
     list_bit_or([bit_for(meaning) for meaning in enum_range(null::usage_meaning) if regexp_matches(meaning, pattern)]);
 
-set variable usage_bits = [bit_for(meaning) for meaning in getvariable('usage_meanings')];
+set variable usage_bits = [if(meaning = 'ignored', 0, bit_for(meaning)) for meaning in getvariable('usage_meanings')];
 set variable media_bits = meanings_like('_(audio|image|video|pages|text)$|^(accepted|rejected)$');
-set variable uncompared_bits = meanings_like('^(repeat|tier|speed|geo|unpriced)$');
+set variable uncompared_bits = meanings_like('^(tier|speed|geo|unpriced)$');
 
-create or replace temp macro meaning_of(name) as getvariable('usage_bits')[enum_code(try_cast(name as usage_name)) + 1];
+-- A cast that fails takes as long as ten whole lines, so a name is first sought in a sieve of the known ones' hashes.
+create or replace temp macro mesh(name) as (hash(name) & 1048575)::integer;
+set variable usage_sieve = (select bitstring_agg(mesh(name), 0, 1048575) from unnest(getvariable('usage_names')) as names(name));
+
+create or replace temp macro meaning_of(name) as case when get_bit(getvariable('usage_sieve'), mesh(name)) = 1 then
+    getvariable('usage_bits')[enum_code(try_cast(name as usage_name)) + 1]
+end;
 
 -- Parsing twice is three times as fast as making a map.
 create or replace temp macro members_of(text) as case when text <> '' then
@@ -51,7 +57,7 @@ create or replace temp macro parents_in(members) as list_filter(members, lambda 
 create or replace temp macro parts_in(parents) as
     flatten([[{key: member.key || '.' || part.key, value: part.value} for part in parts_of(member)] for member in parents]);
 
--- A member's meaning: 0 where it is blank, and null where its name is unknown.
+-- A member's meaning: 0 where it is blank or ignored, and null where its name is unknown.
 create or replace temp macro bit_of(member) as if(member.value <> '', meaning_of(member.key), 0);
 
 -- A cast that fails is slow, so words and objects are not tried.
