@@ -57,7 +57,7 @@ def view_parquet(
     )
     paths = ConstantExpression([escape_glob(file) for file in files])
     connection.execute(
-        f"create or replace temp view {name} as "
+        f"create or replace temp view {name} with (defer_binding) as "
         f"from read_parquet({paths}, schema = map {{{columns}}}, hive_partitioning = false)"
     )
 

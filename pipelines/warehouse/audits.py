@@ -31,7 +31,7 @@ def repeats(connection: DuckDBPyConnection, table: str) -> list[tuple[Any, ...]]
 
 
 def require_clean_audits(work: Work) -> None:
-    audits = {f"grain of {table}": partial(repeats, table=table) for table in GRAINS}
+    audits = {f"grain of {table}": partial(repeats, table=table) for table in GRAINS if work.has_rows(table)}
     audits |= {name: partial(offenders, name=name) for name in SQL.names()}
     failed = [
         f"the audit {name}, first at ({', '.join(map(str, rows[0]))})"

@@ -9,6 +9,8 @@ from duckdb import ConstantExpression, DuckDBPyConnection
 
 from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.database import working_connection
+from tieout.pipelines.warehouse.stage import writers
+from tieout.pipelines.warehouse.stages import STAGES
 from tieout.schemas.metrics import MACROS, VIEWS, Macro
 from tieout.schemas.table import Table, sql_types
 from tieout.schemas.warehouse import JOINED, TABLES
@@ -37,10 +39,10 @@ def create_tables(connection: DuckDBPyConnection) -> None:
         )
         connection.execute(f"create table {name} ({', '.join(columns)})")
     for name, table in joined.items():
-        select = f"select {', '.join(sql_types(table))} from (\n{SqlFolder(__file__, 'sql/logs').text(name)})"
-        connection.execute(f"create view {name} as {select}")
+        select = SqlFolder(__file__, f"sql/{writers(STAGES)[name].name}").text(name)
+        connection.execute(f"create view {name} as select {', '.join(sql_types(table))} from (\n{select})")
     SqlFolder(__file__).run(connection, "stored_macros")
-    define_call_waste(connection)
+    SqlFolder(__file__).run(connection, "call_waste")
     connection.execute(";".join([*comments("table", stored, {}), *comments("view", joined, {}), "commit"]))
 
 
@@ -51,11 +53,6 @@ def define_metrics(connection: DuckDBPyConnection) -> None:
     for name in ("metrics", "findings", "trials"):
         sql.run(connection, f"metrics/{name}")
     connection.execute(";".join([*comments("view", VIEWS, MACROS), "commit"]))
-
-
-def define_call_waste(connection: DuckDBPyConnection) -> None:
-    """In the current schema, whose tables it then reads."""
-    SqlFolder(__file__).run(connection, "call_waste")
 
 
 def comments(kind: str, tables: Mapping[str, type[Table]], macros: Mapping[str, Macro]) -> Iterator[str]:

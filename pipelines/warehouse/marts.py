@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from tieout.pipelines.warehouse.ddl import define_call_waste
+from tieout.connectors.sql import SqlFolder
 from tieout.pipelines.warehouse.routing import disputed_sellers
 from tieout.pipelines.warehouse.stage import Work
 
@@ -67,7 +67,7 @@ def add_up_tasks(work: Work) -> None:
 def price_cold_tasks(work: Work) -> None:
     work.make("maybe_cold")
     if work.has_rows("maybe_cold"):
-        define_call_waste(work.connection)
+        SqlFolder(__file__).run(work.connection, "call_waste")  # again, to read this stage's tables
         work.make("cold_tasks")
     else:
         work.load("cold_tasks", {"task_id": pl.String, "saved_usd": pl.Decimal(38, 12)}, [])

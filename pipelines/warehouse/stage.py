@@ -24,6 +24,8 @@ GIVEN = ("stored_bills", "stored_logs", "task_changes")
 EMPTY_WITHOUT = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
 KNOWN_COLUMNS: dict[str, str] = {}  # of each select that was skipped, so that a process binds it only once
 UNBOUND = "with (defer_binding)"  # a view is bound anyway, wherever it is read
+# These slow a small run, and make a large one no quicker.
+IDLE_OPTIMIZERS = "common_subplan, projection_placement, projection_pullup, self_join_aggregate"
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Work:
     def load(self, table: str, columns: dict[str, Any], rows: Iterable[Row]) -> None:
         """Make a small table of rows from Python."""
         self.connection.register("given_rows", pl.DataFrame(list(rows), schema=columns).to_arrow())
-        self.connection.execute(f"create or replace table {table} as from given_rows")
+        execute(self.connection, f"create or replace table {table} as from given_rows")
         self.connection.unregister("given_rows")
 
     def load_days(self, table: str, days: set[date]) -> None:
@@ -118,7 +120,7 @@ class Work:
         return bool(needs and not any(self.has_rows(rows, **values) for rows in needs[1].split(";")))
 
     def rows(self, table: str) -> list[tuple[Any, ...]]:
-        return self.connection.table(table).fetchall()
+        return execute(self.connection, f"from {table}").fetchall()
 
     def has_rows(self, rows: str, /, **values: Any) -> bool:
         return bool(execute(self.connection, f"select 1 from {rows} limit 1", **values).fetchall())
@@ -164,6 +166,7 @@ def run_stages(
     """`connection` is to the draft of the warehouse, which has rows from earlier runs if this is a patch."""
     places = {table: f"work.{stage.name}_stage" for table, stage in writers(stages).items()}
     places |= dict.fromkeys(TABLES, "draft.main") | {"task_changes": "work.given"}
+    connection.execute(f"set disabled_optimizers = '{IDLE_OPTIMIZERS}'")
     connection.execute("attach ':memory:' as work; use work")
     SqlFolder(__file__).run(connection, "macros")
     connection.execute("create schema given")

@@ -1,5 +1,6 @@
 -- A row per day's bill and id of a key, or of a scope, that nearby log lines give and that bill does not. Keys count only
 -- where the bill has no ids of keys at all. A plain word is a name, which was idle that day. `could_be` says what follows.
+-- Empty without rows in: activity; call_groups where coalesce(api_key_id, scope_id) is not null
 with logged as (
     select distinct day, api_key_id, scope_id
     from (from call_groups union all by name from activity)

@@ -1,5 +1,6 @@
 -- A row per call that looks like a copy, with whether it is taken to be one. Look-alikes are sought on the days that have
 -- several sources, or were corrected for copies.
+-- Empty without rows in: corrections; call_groups where is_among(day, 'context_days') having count(distinct (log_source, source_file, log_head)) > 1
 with days as (
     select provider, day from call_groups where day in (from context_days) group by all having min(log_source) <> max(log_source)
     union

@@ -1,4 +1,5 @@
 -- A row per attempt and day with logged calls or tokens that the bill shows to be no work.
+-- Empty without rows in: corrected_calls
 select
     day, task_id, attempt, role, run_id, variant, release, labels, source_file, provider, model,
     count(*) filter (is_copy) as calls,

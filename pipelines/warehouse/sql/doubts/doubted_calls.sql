@@ -1,5 +1,6 @@
 -- A row per task, model and day with calls whose own counts are in doubt. They can have cost more only by what the day's
 -- bill leaves over for that model. With no bill, nothing bounds counts that do not tie.
+-- Empty without rows in: unnamed_calls where usage_doubt is not null or other_calls is not null
 with suspects as (
     select *, 'untied_usage' as doubt from unnamed_calls where usage_doubt is not null
     union all  -- which, unlike `or`, lets statistics rule most rows out

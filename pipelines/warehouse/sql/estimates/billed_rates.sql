@@ -1,5 +1,6 @@
 -- A row per provider, day and model, with what it usually billed for a dollar at list price. A row with no model has
 -- the provider's rate over the days around, for calls whose own day or model has none.
+-- Empty without rows in: open_charges
 with ratios as (
     select provider, day, model_key, pico / 1e12 / list_usd as ratio, list_usd, rounding
     from (

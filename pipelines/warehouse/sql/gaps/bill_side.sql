@@ -1,4 +1,5 @@
 -- A row per model and cause that needs no more evidence than the unattributed lines themselves.
+-- Empty without rows in: leftovers where cause <> 'unlogged_usage'
 with found as (
     select
         provider,

@@ -1,4 +1,5 @@
 -- A row per model and day whose logged input includes its cached tokens.
+-- Empty without rows in: doubled_cache
 with unclaimed as (
     select provider, day, model_key, to_usd(sum(pico_left)) as unattributed_usd
     from leftovers

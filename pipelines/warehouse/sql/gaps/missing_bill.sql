@@ -1,4 +1,5 @@
 -- A row per day with no bill, or with logged calls after the last moment that its bill covers.
+-- Empty without rows in: daily_reconciliation where status = 'missing'; judged_claims where off_bill = 'past_watermark'
 with late as (
     select provider, day, steady_sum(list_value) as list_value
     from judged_claims

@@ -1,4 +1,5 @@
 -- A row per two sources that log the same calls with no id in common. The sign is equal counts at nearly the same time.
+-- Empty without rows in: copies
 select
     provider, day, 'overlapping_sources' as cause, null as model, 0 as unattributed_usd, sum(list_usd) as impact_usd,
     format(

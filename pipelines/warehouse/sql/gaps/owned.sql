@@ -1,4 +1,5 @@
 -- A row per owner and day. It is no fault, and is here so that the day's findings add up.
+-- Empty without rows in: allocations where cause = 'owned'
 select
     provider, day, 'owned' as cause, null as model, sum(allocated_usd) as unattributed_usd, null as impact_usd,
     format(

@@ -1,4 +1,5 @@
 -- A row per model and day whose units were billed at other than the list price less the configured discount.
+-- Empty without rows in: matched_charges
 with valued as (
     select
         provider, day, model_key, model, charge.pico, rounding, discount,

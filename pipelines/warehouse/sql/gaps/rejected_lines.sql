@@ -1,4 +1,5 @@
 -- A row per file and day with lines that could not be read. What they cost, where the bill shows it, is in bill_side.sql.
+-- Empty without rows in: rejected_lines
 select
     null as provider,
     day,

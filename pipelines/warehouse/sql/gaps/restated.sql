@@ -1,4 +1,5 @@
 -- A row per time that a day's bill changed.
+-- Empty without rows in: restatements
 select
     provider,
     day,

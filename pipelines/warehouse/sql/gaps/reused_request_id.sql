@@ -1,4 +1,5 @@
 -- A row per provider and day with calls that their request ids do not tell apart, and per way that they were counted.
+-- Empty without rows in: call_groups where id_reuse is not null; activity where id_reuse is not null
 with reused as (
     select provider, day, request_id, source_file, id_reuse, list_usd from calls where id_reuse is not null
     union all

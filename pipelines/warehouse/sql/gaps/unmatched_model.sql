@@ -1,4 +1,5 @@
 -- A row per billed model that no call claims and logged model that is on no line, where both have the same units.
+-- Empty without rows in: matched_charges where logged_share = 0
 with billed as (
     select provider, day, model_key, min(model) as billed_model, steady_sum(units) as billed_units, to_usd(sum(pico)) as billed_usd
     from matched_charges

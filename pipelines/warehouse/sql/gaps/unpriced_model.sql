@@ -1,4 +1,5 @@
 -- A row per model and day with logged calls and no list price. Where the bill has units they are still reconciled, by those.
+-- Empty without rows in: judged_claims where rate is null or reason = 'unpriced_model'; leftovers where cause = 'unpriced_model'
 with unpriced as (
     select
         provider,

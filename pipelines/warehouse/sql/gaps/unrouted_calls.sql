@@ -1,4 +1,5 @@
 -- A row per priced model and day whose calls name no provider, where its id shows no seller either.
+-- Empty without rows in: judged_claims where provider is null
 select
     null as provider,
     day,

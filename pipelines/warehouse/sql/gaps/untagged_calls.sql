@@ -1,5 +1,6 @@
 -- A row per provider and day with logged calls that name no task. They claim their share of the bill, so it is not also
 -- reported as unlogged.
+-- Empty without rows in: call_groups where task_id is null; activity where task_id is null; allocations where cause = 'untagged_calls'
 with logged as (
     select
         provider,

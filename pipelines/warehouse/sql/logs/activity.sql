@@ -1,4 +1,5 @@
 -- A row per step with no token counts.
+-- Empty without rows in: other_lines
 select
     line.* replace (billing_provider as provider),
     kind = 'call' as is_model_call

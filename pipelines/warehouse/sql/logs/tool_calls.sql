@@ -1,5 +1,6 @@
 -- A row per attempt, day and tool. A fee on a model call or an action goes to reconciliation instead: it may be for the
 -- provider's own tool.
+-- Empty without rows in: other_lines
 select
     day, task_id, attempt, role, run_id, variant, release, labels, source_file, tool,
     caller_of(other_lines, null) as caller_id,

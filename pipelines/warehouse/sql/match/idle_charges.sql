@@ -1,5 +1,6 @@
 -- A row per charge on a key that the provider shows as idle whenever the logged calls were made. It is the last place
 -- to look for them.
+-- Empty without rows in: provider_usage
 with logged as (
     select distinct
         provider, day, model_key,

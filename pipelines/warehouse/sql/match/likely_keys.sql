@@ -1,4 +1,5 @@
 -- A row per key and model that is claimed first: logs that name no key often equal one key's traffic, or all but one key's.
+-- Empty without rows in: open_charges
 with logs as (
     select provider, day, model_key, steady_sum(list_value) as listed, steady_sum(plain_value) as plain
     from claims

@@ -1,4 +1,5 @@
 -- A row per open charge, with how much of it the logs cover: `logged_share` of its units, and `covered_pico` of its amount.
+-- Empty without rows in: open_charges
 with claimed as (
     select
         charge_id,

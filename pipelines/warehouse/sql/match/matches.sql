@@ -1,6 +1,7 @@
 -- A row per claim and charge that pays for it, with the fraction of the claim that it pays for. Claiming last must not cost
 -- a call its share of a bill that the logs exceed, so what a family took on its own day is spread again over all its
 -- calls that did not move to another day.
+-- Empty without rows in: takes
 with moves as (
     select claim_id, family_id, units, charge_id, shift, steady_sum(taken) as taken
     from takes

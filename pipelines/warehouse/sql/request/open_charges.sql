@@ -1,4 +1,5 @@
 -- A row per charge that is still to be placed.
+-- Empty without rows in: charges
 with merged as (
     select
         merged_id as charge_id, key[1] as api_key_id, key[2] as api_key_name,

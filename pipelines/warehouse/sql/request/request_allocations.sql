@@ -1,4 +1,5 @@
 -- A row per charge for one request, which goes to the call that logged its id.
+-- Empty without rows in: requested_calls
 select
     charge_id,
     coalesce(call.task_id, tagged_task) as task_id,

@@ -1,5 +1,6 @@
 -- A row per claim and charge: the claim's share of the covered dollars, by list cost, or by units where some have no price.
 -- A call that names another task keeps its dollars on a tagged charge. The others' are `for_tag`.
+-- Empty without rows in: matches
 with weighed as (
     select
         charge_id, claim_id, charge.day, taken, covered_pico,
