@@ -30,14 +30,15 @@ create or replace temp macro is_remark(text) as coalesce(try(regexp_matches(
 
 create or replace temp view found as
 with tried as (
-    select *, try(from_json(text, getvariable('structure'))) as found
+    -- One line that fails makes DuckDB parse all those around it again, one by one. So plain text is not tried.
+    select *, case when starts_with(text, '{') then try(from_json(text, getvariable('structure'))) end as found
     from raw_lines
     where case when starts_with(text, '{') then true else not regexp_full_match(text, '\s*') end
 ),
 
 extracted as (
-    select * replace (if(found is null, try(from_json(mended(text), getvariable('structure'))), found) as found)
-    from tried
+    select * exclude (mended) replace (if(json_valid(mended), try(from_json(mended, getvariable('structure'))), found) as found)
+    from (select *, case when found is null then try(mended(text)) end as mended from tried)
 )
 
 select
