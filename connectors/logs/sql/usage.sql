@@ -15,7 +15,7 @@ create or replace temp macro meanings_like(pattern) as
     list_bit_or([bit_for(meaning) for meaning in enum_range(null::usage_meaning) if regexp_matches(meaning, pattern)]);
 
 set variable usage_bits = [if(meaning = 'ignored', 0, bit_for(meaning)) for meaning in getvariable('usage_meanings')];
-set variable media_bits = meanings_like('_(audio|image|video|pages|text)$|^(accepted|rejected)$');
+set variable media_bits = meanings_like('_(audio|image|video|pages)$');
 set variable uncompared_bits = meanings_like('^(tier|speed|geo|unpriced)$');
 
 -- A cast that fails takes as long as ten whole lines, so a name is first sought in a sieve of the known ones' hashes.
@@ -242,10 +242,10 @@ parted as (
         -- Up to 1.77.1 LiteLLM left cache writes out of the prompt and the total. It had none of these details then.
         has_chat_details and not has(present, 'written') and not has(present, 'input_text')
             and not has(present, 'write_1h') as omits_writes,
-        if(has_media and is_split, amount(counts, 'input_audio') + amount(counts, 'input_image') + amount(counts, 'input_video') + amount(counts, 'input_text'), 0)
+        if(is_split, amount(counts, 'input_audio') + amount(counts, 'input_image') + amount(counts, 'input_video') + amount(counts, 'input_text'), 0)
             as input_parts,
         if(
-            has_media and is_split,
+            is_split,
             amount(counts, 'output_audio') + amount(counts, 'output_image') + amount(counts, 'output_video') + amount(counts, 'output_text')
             + amount(counts, 'accepted') + amount(counts, 'rejected'),
             0
