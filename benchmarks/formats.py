@@ -24,6 +24,10 @@ SCANS = {
         "cache_read_tokens: 'bigint', cache_write_tokens: 'bigint', output_tokens: 'bigint'",
         "select task_id, sum(columns('_tokens')) from lines group by all",
     ),
+    "native+usage": (
+        "task_id: 'varchar', usage: 'struct(prompt_tokens bigint, completion_tokens bigint)'",
+        "select task_id, sum(usage.prompt_tokens), sum(usage.completion_tokens) from lines group by all",
+    ),
     "claude-code": (
         f"sessionId: 'varchar', message: 'struct(usage struct({COUNTS}, cache_read_input_tokens bigint, "
         "cache_creation_input_tokens bigint))'",
@@ -77,7 +81,7 @@ def compare(format: str, megabytes: int) -> str:
         folder = Path(name)
         written = write_logs(format, folder / "logs", megabytes * 10**6, days=min(megabytes, 30))
         (folder / "tieout.toml").write_text(
-            f'start = {FIRST_DAY}\n[[logs]]\npaths = ["logs/*.jsonl"]\nformat = "{format}"\n'
+            f'start = {FIRST_DAY}\n[[logs]]\npaths = ["logs/*.jsonl"]\nformat = "{format.removesuffix("+usage")}"\n'
         )
         columns, query = SCANS[format]
         lines = f"read_json('logs/*.jsonl', format = 'newline_delimited', records = true, columns = {{{columns}}})"

@@ -55,6 +55,18 @@ def native(calls: list[Call]) -> Iterator[str]:
         )
 
 
+def native_with_usage(calls: list[Call]) -> Iterator[str]:
+    """As tieout.tagging logs a gateway's reply: the usage whole, with a member that no dialect names."""
+    for call in calls:
+        prompt = call.input + call.cache_read
+        yield (
+            f'{{"timestamp":"{call.time}","task_id":"{call.task}","model":"{GPT[call.pick]}","request_id":"gen-{call.id}",'
+            f'"usage":{{"prompt_tokens":{prompt},"completion_tokens":{call.output},"total_tokens":{prompt + call.output},'
+            f'"prompt_tokens_details":{{"cached_tokens":{call.cache_read},"audio_tokens":0}},'
+            f'"completion_tokens_details":{{"reasoning_tokens":0}},"cost":0.0123,"region":"eu"}}}}'
+        )
+
+
 def claude_code(calls: list[Call]) -> Iterator[str]:
     for call in calls:
         common = (
@@ -198,6 +210,7 @@ def gemini_cli(calls: list[Call]) -> Iterator[str]:
 # Each format's writer, its calls to a task, and whether a task has a file of its own.
 WRITERS: dict[str, tuple[Callable[[list[Call]], Iterator[str]], int, bool]] = {
     "native": (native, 20, False),
+    "native+usage": (native_with_usage, 20, False),
     "claude-code": (claude_code, 100, True),
     "codex": (codex, 100, True),
     "otel": (otel, 20, False),
