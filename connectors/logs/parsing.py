@@ -1,7 +1,6 @@
 """Lines of any format, through DuckDB, into the one shape that the store keeps."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import groupby
 
@@ -68,8 +67,8 @@ def narrowed(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.Re
     def absent_after(batch: pa.RecordBatch) -> set[str]:
         text = pl.Series(batch["text"])
         while signs and (place := text.str.contains("|".join(signs.values())).index_of(True)) is not None:
-            line = batch["text"][place].as_buffer().to_pybytes()
-            for name in [name for name, sign in signs.items() if re.search(sign.encode(), line)]:
+            line = text.slice(place, 1)
+            for name in [name for name, sign in signs.items() if line.str.contains(sign).item()]:
                 del signs[name]
         return set(signs)
 

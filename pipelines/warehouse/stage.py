@@ -22,6 +22,7 @@ from tieout.schemas.warehouse import JOINED, TABLES
 # What is there before the first stage. `task_changes` grows as stages replace rows, and the others are the store.
 GIVEN = ("stored_bills", "stored_logs", "task_changes")
 EMPTY_WITHOUT = re.compile(r"^-- Empty without rows in: (.+)$", re.MULTILINE)
+CREATED = re.compile(r"^create table (\w+)", re.MULTILINE)
 KNOWN_COLUMNS: dict[str, str] = {}  # of each select that was skipped, so that a process binds it only once
 UNBOUND = "with (defer_binding)"  # a view is bound anyway, wherever it is read
 # These slow a small run, and make a large one no quicker.
@@ -58,6 +59,12 @@ class Work:
 
     def __post_init__(self) -> None:
         self.sql = SqlFolder(__file__, f"sql/{self.stage.name}")
+        self.made: set[str] = set()
+
+    def set_up(self) -> None:
+        if "setup" in self.sql.names():
+            self.sql.run(self.connection, "setup")
+            self.made.update(CREATED.findall(self.sql.text("setup")))
 
     def make(self, /, *names: str, **values: Any) -> None:
         """Make each file's table, or add its rows to the published table of that name."""
@@ -69,6 +76,7 @@ class Work:
 
     def keep(self, table: str, file: str, **values: Any) -> None:
         select = self.sql.text(file)
+        self.made.add(table)
         if not self.is_empty(file, **values):
             execute(self.connection, f"create or replace table {table} as {select}", **values)
         elif select in KNOWN_COLUMNS:
@@ -98,6 +106,7 @@ class Work:
 
     def load(self, table: str, columns: dict[str, Any], rows: Iterable[Row]) -> None:
         """Make a small table of rows from Python."""
+        self.made.add(table)
         self.connection.register("given_rows", pl.DataFrame(list(rows), schema=columns).to_arrow())
         execute(self.connection, f"create or replace table {table} as from given_rows")
         self.connection.unregister("given_rows")
@@ -131,10 +140,10 @@ class Work:
     def amend(self, table: str, change: str, condition: str) -> None:
         self.connection.execute(f"update {self.own(table)} set {change} where {condition}")
 
-    def note_task_changes(self, tables: Sequence[str], sign: int) -> None:
-        """Rows that are taken out with -1 and put back with 1 cancel, so their tasks need no adding up again."""
+    def note_task_changes(self, tables: Sequence[str], change: str) -> None:
+        """Rows that are taken out and put back the same cancel, so their tasks need no adding up again."""
         selects = [
-            f"select task_id, day, {sign} * sum(hash(each)) from {table} as each "
+            f"select task_id, day, {change} from {table} as each "
             f"where is_among(day, '{self.stage.replaces}') group by all"
             for table in tables
             if "task_id" in dtypes(TABLES[table])
@@ -179,21 +188,19 @@ def run_stages(
         for table in (*stage.reads, *published):
             if table in places:
                 execute(connection, f"create view {table} {UNBOUND} as from {places[table]}.{table}")
-        if "setup" in work.sql.names():
-            work.sql.run(connection, "setup")
+        work.set_up()
         replaced = published if stage.replaces else []
         if is_patch:
-            work.note_task_changes(replaced, -1)
+            work.note_task_changes(replaced, "-sum(hash(each))")
             for table in replaced:
                 work.forget(table, f"is_among(day, '{stage.replaces}')")
 
         stage.run(work) if callable(stage.run) else work.make(*stage.run)
 
-        work.note_task_changes(replaced, 1)
+        work.note_task_changes(replaced, "sum(hash(each))" if is_patch else "count(*)")
 
-        own = connection.execute("select table_name from duckdb_tables() where schema_name = ?", [schema])
-        for table in {name for (name,) in own.fetchall()} - set(stage.writes):
-            connection.execute(f"drop table {table}")
+        for table in work.made - set(stage.writes):
+            execute(connection, f"drop table {table}")
         if any(table.startswith("stored_") for table in stage.reads):  # it has temporary views of the files
             for (view,) in connection.execute(
                 "select view_name from duckdb_views where temporary"
