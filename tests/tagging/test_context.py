@@ -1,12 +1,10 @@
-"""The task follows the work, lines never interleave, and logging never breaks the agent."""
+"""The task follows the work: into threads, pools, generators and child processes."""
 
 import asyncio
 import contextvars
-import json
 import multiprocessing
 import os
 import queue
-import signal
 import socket
 import subprocess
 import sys
@@ -17,26 +15,13 @@ from decimal import Decimal
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from multiprocessing.pool import ThreadPool
-from pathlib import Path
 
 import boto3
 import pytest
 
-from tieout.tagging import carry, log_call, log_outcome, log_tool, task
+from tieout.tagging import carry, log_tool, task
 
-TIEOUT = Path(sys.executable).with_name("tieout")
-LOG_A_TOOL = [sys.executable, "-c", "from tieout.tagging import log_tool; log_tool('child')"]
-
-
-@pytest.fixture
-def log(tmp_path, monkeypatch):
-    path = tmp_path / "not yet made" / "log.jsonl"
-    monkeypatch.setenv("TIEOUT_LOG", str(path))
-    return path
-
-
-def read(log, *names):
-    return [tuple(map(json.loads(line).get, names)) for line in log.read_text().splitlines()]
+from .logged import LOG_A_TOOL, read
 
 
 def test_inner_blocks_inherit_all_but_another_tasks_attempt(log):
@@ -364,103 +349,10 @@ def test_an_id_that_no_environment_can_hold_does_not_stop_a_child(task_id):
         assert subprocess.check_output(["printenv", "TASK_ID"]) == b"\n"
 
 
-def test_long_lines_from_many_processes_never_interleave(log):
-    script = "from tieout.tagging import *\nfor n in range(300): log_tool(str(n), padding='x' * 20_000)"
-    writers = []
-    for name in "ABCD":
-        with task(name):
-            writers.append(subprocess.Popen([sys.executable, "-c", script]))
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert sorted(read(log, "task_id", "tool")) == sorted(
-        (name, str(n)) for name in "ABCD" for n in range(300)
-    )
-
-
-def test_a_stream_of_running_counts_has_none_until_it_finishes(log):
-    def chunk(output, **candidate):
-        usage = {"promptTokenCount": 9, "candidatesTokenCount": output}
-        return {"modelVersion": "gemini-2.5-pro", "candidates": [candidate], "usageMetadata": usage}
-
-    chunks = [chunk(1), chunk(500, finishReason="STOP")]
-    list(log_call(iter(chunks)))
-    list(log_call(iter(chunks[:1])))
-    assert read(log, "model", "usage") == [
-        ("gemini-2.5-pro", {"promptTokenCount": 9, "candidatesTokenCount": 500}),
-        ("gemini-2.5-pro", None),
-    ]
-
-
-def test_a_rotated_log_is_followed(log):
-    log_tool("before")
-    log.rename(log.with_suffix(".1"))
-    log_tool("after")
-    assert read(log, "tool") == [("after",)]
-
-
-def test_a_log_that_cannot_be_written_is_one_warning(tmp_path, caplog):
-    reply = {"model": "m", "usage": {"input_tokens": 1}}
-    with task("A", log=tmp_path):
-        assert log_call(reply) is reply
-        assert list(log_call(iter([reply]))) == [reply]
-        log_tool("search")
-        log_outcome("accepted")
-    [warning] = caplog.messages
-    assert f"not being written to {tmp_path}" in warning
-
-
-@pytest.mark.parametrize("response", [None, "PRIVATE", {"content": "PRIVATE"}, {"model": "m", "id": 7j}])
-def test_what_is_not_a_response_is_handed_back_and_not_quoted(log, caplog, response):
-    assert log_call(response) is response
-    assert "was not logged" in caplog.text
-    assert "PRIVATE" not in caplog.text
-    assert not log.exists()
-
-
-def test_a_stream_that_fails_is_logged_and_its_error_is_the_agents(log):
-    def events():
-        yield {"id": "chatcmpl-1", "model": "gpt-5"}
-        raise ConnectionError
-
-    stream = log_call(events())
-    with pytest.raises(ConnectionError):
-        list(stream)
-    assert read(log, "request_id", "usage") == [("chatcmpl-1", None)]
-
-
 def test_only_the_standard_library_is_imported():
     script = "import sys; before = set(sys.modules); import tieout.tagging; print(*set(sys.modules) - before)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name.split(".")[0] for name in imported} - sys.stdlib_module_names <= {"tieout", "__mp_main__"}
-
-
-def run_exec(folder, *arguments):
-    return subprocess.run([TIEOUT, "exec", *arguments], cwd=folder, capture_output=True, text=True)
-
-
-def test_exec_stamps_a_command_that_changes_folder(tmp_path):
-    (tmp_path / "elsewhere").mkdir()
-    moved = ["sh", "-c", 'cd elsewhere && "$@"; exit 7', "sh", *LOG_A_TOOL]
-    assert run_exec(tmp_path, "--task", "T $1", "--attempt", "2", "--", *moved).returncode == 7
-    assert read(tmp_path / "logs" / "tasks.jsonl", "task_id", "attempt") == [("T $1", "2")]
-
-
-def test_exec_leaves_arguments_and_signals_to_the_command(tmp_path):
-    assert run_exec(tmp_path, "--task", "A", "echo", "--role", "$TASK_ID").stdout == "--role $TASK_ID\n"
-    assert run_exec(tmp_path, "--task", "A", "--", "sh", "-c", "kill -PIPE $$").returncode == -signal.SIGPIPE
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["--task", "A", "--", "./absent"], "Cannot run './absent'"),
-        (["--task", "", "--", "true"], "needs an id"),
-        (["--task", "A", "--label", "acme", "--", "true"], "write NAME=VALUE"),
-    ],
-)
-def test_exec_refuses_bad_usage(tmp_path, arguments, message):
-    result = run_exec(tmp_path, *arguments)
-    assert result.returncode == 2
-    assert message in result.stderr
 
 
 def test_labels_nest_and_reach_child_processes(log):
@@ -474,9 +366,3 @@ def test_labels_nest_and_reach_child_processes(log):
         (None, {"customer": "acme", "app": "shop", "long": "(too long)"}),
         (None, None),
     ]
-
-
-def test_exec_adds_to_the_labels_that_it_inherits(tmp_path):
-    inner = [TIEOUT, "exec", "--task", "B", "--label", "query=a=b", "--label", "app=", "--", *LOG_A_TOOL]
-    run_exec(tmp_path, "--task", "A", "--label", "customer=acme", "--label", "app=shop", "--", *inner)
-    assert read(tmp_path / "logs" / "tasks.jsonl", "labels") == [({"customer": "acme", "query": "a=b"},)]
