@@ -1,8 +1,10 @@
 # Needs only Python 3.11 or later, and make.
 PYTHON ?= python3
 BIN := .venv/bin
-# A small run spends a fifth of its time in malloc, so the tests take a faster one if it is installed.
-JEMALLOC := $(firstword $(wildcard /usr/lib/*/libjemalloc.so.2))
+# A small run spends a fifth of its time in malloc, so the tests take a faster one if it is installed. It and DuckDB's
+# own keep their pages from one run to the next.
+MALLOC := LD_PRELOAD=$(firstword $(wildcard /usr/lib/*/libjemalloc.so.2)) \
+	MALLOC_CONF=dirty_decay_ms:-1 DUCKDB_JE_MALLOC_CONF=dirty_decay_ms:-1,narenas:1
 
 .PHONY: demo test lint bench docs
 
@@ -11,7 +13,7 @@ demo: .venv/installed
 
 # Bytecode is kept, because the tests start dozens of processes. Two of the workers begin by waiting for daemons.
 test: .venv/installed .venv/frameworks/installed
-	LD_PRELOAD=$(JEMALLOC) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder
+	$(MALLOC) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .

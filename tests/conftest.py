@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from scenario import Scenario
+from stories import tell_together
 from webhook import SECRET, listening
 
 from tieout.pipelines.warehouse.stage import Work
@@ -97,6 +98,20 @@ def scenario(tmp_path):
     return Scenario(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def told(request, tmp_path_factory):
+    tests = [
+        test for test in request.session.items if test.parent is request.node and "story" in test.fixturenames
+    ]
+    return tell_together(tests, tmp_path_factory.mktemp("stories"))
+
+
+@pytest.fixture
+def story(told, request):
+    """See stories.py."""
+    return told[request.node]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_environment(tmp_path_factory):
     """No test, or process that one starts, sees the real home folder, keys or config."""
@@ -106,7 +121,8 @@ def private_environment(tmp_path_factory):
                 ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "AWS_", "TIEOUT_", "DAGSTER_", "TASK_")
             ):
                 patch.delenv(name)
-        patch.delenv("LD_PRELOAD", raising=False)  # the Makefile's malloc is for pytest alone
+        for name in ("LD_PRELOAD", "MALLOC_CONF", "DUCKDB_JE_MALLOC_CONF"):
+            patch.delenv(name, raising=False)  # the Makefile's malloc is for pytest alone
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield

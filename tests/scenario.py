@@ -71,7 +71,10 @@ class Scenario:
 
     def write(self, *lines, file=None):
         with (self.log.with_name(file) if file else self.log).open("a") as log:
-            log.writelines((line if isinstance(line, str) else json.dumps(line)) + "\n" for line in lines)
+            log.writelines(self.text_of(line) + "\n" for line in lines)
+
+    def text_of(self, line):
+        return line if isinstance(line, str) else json.dumps(line)
 
     def run(self, now=NOW):
         project = load_project(self.folder / "tieout.toml")

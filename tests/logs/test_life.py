@@ -9,6 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 from scenario import query_warehouse
+from stories import shares_runs
 
 from tieout.connectors.logs import files
 from tieout.pipelines.store import log_scan
@@ -72,11 +73,13 @@ def test_rename_compress_and_delete(scenario):
     assert scenario.tokens_by_task() == {"T": 7}
 
 
-def test_truncation_keeps_history_even_where_times_overlap_a_little(scenario):
-    scenario.write(line(0, 1), line(30, 2))
-    scenario.run()
-    overwrite(scenario, line(29, 4), line(31, 8))
-    assert scenario.tokens_by_task() == {"T": 15}
+@shares_runs
+def test_truncation_keeps_history_even_where_times_overlap_a_little(story):
+    story.write(line(0, 1), line(30, 2))
+    yield
+    overwrite(story, line(29, 4), line(31, 8))
+    yield
+    assert story.tokens_by_task() == {"T": 15}
 
 
 def test_a_correction_replaces_the_times_that_it_covers(scenario):
@@ -89,23 +92,28 @@ def test_a_correction_replaces_the_times_that_it_covers(scenario):
     assert scenario.tokens_by_task() == {"T": 18, "U": 8}
 
 
-def test_a_later_correction_reaches_days_that_only_an_earlier_version_had(scenario):
+@shares_runs
+def test_a_later_correction_reaches_days_that_only_an_earlier_version_had(story):
     def on(day, tokens):
         return line(0, tokens) | {"timestamp": f"2026-12-0{day}T09:00:00Z"}
 
-    scenario.write(on(1, 1), on(2, 2), on(3, 4))
-    scenario.run()
-    overwrite(scenario, on(3, 4), on(4, 8))
-    assert scenario.tokens_by_task() == {"T": 15}
-    overwrite(scenario, on(1, 16), on(3, 4), on(4, 8))
-    assert scenario.tokens_by_task() == {"T": 28}
+    story.write(on(1, 1), on(2, 2), on(3, 4))
+    yield
+    overwrite(story, on(3, 4), on(4, 8))
+    yield
+    assert story.tokens_by_task() == {"T": 15}
+    overwrite(story, on(1, 16), on(3, 4), on(4, 8))
+    yield
+    assert story.tokens_by_task() == {"T": 28}
 
 
-def test_a_correction_in_the_middle_is_seen_under_an_append(scenario):
-    scenario.write(line(0, 1), line(1, 2), line(2, 4))
-    scenario.run()
-    overwrite(scenario, line(0, 1), line(1, 3), line(2, 4), line(3, 8))
-    assert scenario.tokens_by_task() == {"T": 16}
+@shares_runs
+def test_a_correction_in_the_middle_is_seen_under_an_append(story):
+    story.write(line(0, 1), line(1, 2), line(2, 4))
+    yield
+    overwrite(story, line(0, 1), line(1, 3), line(2, 4), line(3, 8))
+    yield
+    assert story.tokens_by_task() == {"T": 16}
 
 
 def test_changed_fields_replace_what_was_read(scenario):
@@ -162,29 +170,31 @@ def test_new_readers_read_again_the_logs_that_exist_and_keep_the_others(scenario
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_any_life_counts_each_call_once(scenario, seed):
+@shares_runs
+def test_any_life_counts_each_call_once(story, seed):
     dice = random.Random(seed)
     written = 0
     for night in range(4):
-        for old in sorted(scenario.log.parent.glob("old-*")):
+        for old in sorted(story.log.parent.glob("old-*")):
             if dice.random() < 0.3:
                 old.unlink()
         for step in range(4):
-            scenario.write(line(written, 1 << written), line(written + 1, 2 << written))
+            story.write(line(written, 1 << written), line(written + 1, 2 << written))
             written += 2
-            content, old = scenario.log.read_bytes(), scenario.log.with_name(f"old-{night}-{step}")
+            content, old = story.log.read_bytes(), story.log.with_name(f"old-{night}-{step}")
             match dice.choice(["grow", "rename", "copy", "copy and truncate", "compress"]):
                 case "rename":
-                    scenario.log.rename(old)
+                    story.log.rename(old)
                 case "copy":
                     old.write_bytes(content)
                 case "copy and truncate":
                     old.write_bytes(content)
-                    scenario.log.write_bytes(b"")
+                    story.log.write_bytes(b"")
                 case "compress":
                     old.with_suffix(".gz").write_bytes(gzip.compress(content))
-                    scenario.log.unlink()
-        assert scenario.tokens_by_task() == {"T": (1 << written) - 1}
+                    story.log.unlink()
+        yield
+        assert story.tokens_by_task() == {"T": (1 << written) - 1}
 
 
 def test_a_log_that_is_read_again_keeps_its_place_among_undated_outcomes(scenario):

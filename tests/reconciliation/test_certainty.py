@@ -1,10 +1,10 @@
 """Logs that do not meet the bill: each task is right, or marked with a range that holds the truth."""
 
-import json
 from datetime import timedelta
 
 import pytest
 from scenario import DAY, MILLION, OPUS, Scenario, all_tables, at, usd
+from stories import shares_runs
 
 HAIKU = "claude-haiku-5-5"
 CLAUDE_CODE = '[[logs]]\npaths = ["cc.jsonl"]\nformat = "claude-code"\n'
@@ -30,7 +30,7 @@ def bounds(scenario, task):
 
 def elsewhere(scenario, file, *lines):
     with (scenario.folder / file).open("a") as log:
-        log.writelines(json.dumps(line) + "\n" for line in lines)
+        log.writelines(scenario.text_of(line) + "\n" for line in lines)
 
 
 def line(task, millions, clock="09:30", on=DAY):
@@ -81,31 +81,33 @@ def test_transcripts_claim_only_where_the_counts_or_the_config_bear_them_out(sce
     assert figures(scenario)["plan"] == (12, 12)
 
 
-def test_a_source_or_a_key_of_another_account_is_estimated_at_the_billed_rate(scenario):
-    scenario.configure(OTHER_SOURCE)
+@shares_runs
+def test_a_source_or_a_key_of_another_account_is_estimated_at_the_billed_rate(story):
     for on in (DAY, day(1)):
-        bill(scenario, 2, on=on, rate=3, api_key_name="fleet")
-    scenario.write(line("ours", 2))
-    elsewhere(scenario, "other.jsonl", line("theirs", 1, "08:00"))
-    scenario.write(line("our-key", 2, on=day(1)) | {"api_key_id": "key_1"})
-    scenario.write(line("their-key", 1, on=day(1)) | {"api_key_id": "key_2"})
-    assert figures(scenario) == {
+        bill(story, 2, on=on, rate=3, api_key_name="fleet")
+    story.write(line("ours", 2))
+    elsewhere(story, "other.jsonl", line("theirs", 1, "08:00"))
+    story.write(line("our-key", 2, on=day(1)) | {"api_key_id": "key_1"})
+    story.write(line("their-key", 1, on=day(1)) | {"api_key_id": "key_2"})
+    yield
+    assert figures(story) == {
         "ours": (6, 6),
         "theirs": (0, 3, "another_account"),
         "our-key": (6, 6),
         "their-key": (0, 3, "another_account"),
     }
-    low, high = bounds(scenario, "theirs")
+    low, high = bounds(story, "theirs")
     assert low <= 3 and high >= 4  # that account may have no discount
-    assert "another account" in scenario.evidence("unbilled_usage")
+    assert "another account" in story.evidence("unbilled_usage")
 
 
-def test_two_sources_that_could_each_be_the_billed_one_are_both_in_doubt(scenario):
-    scenario.configure(OTHER_SOURCE)
-    bill(scenario, 2)
-    scenario.write(line("one", 2))
-    elsewhere(scenario, "other.jsonl", line("other", 0.5), line("other", 1.5))
-    assert figures(scenario) == {"one": (4, 8, "exceeds_bill"), "other": (4, 8, "exceeds_bill")}
+@shares_runs
+def test_two_sources_that_could_each_be_the_billed_one_are_both_in_doubt(story):
+    bill(story, 2)
+    story.write(line("one", 2))
+    elsewhere(story, "other.jsonl", line("other", 0.5), line("other", 1.5))
+    yield
+    assert figures(story) == {"one": (4, 8, "exceeds_bill"), "other": (4, 8, "exceeds_bill")}
 
 
 def test_calls_that_equal_the_bill_of_a_second_account_do_not_take_the_firsts(scenario):
@@ -125,35 +127,39 @@ def test_calls_that_equal_the_bill_of_a_second_account_do_not_take_the_firsts(sc
     assert figures(scenario) == {"ours": (4, 4), "theirs": (0, 8, "another_account")}
 
 
-def test_a_bill_for_part_of_a_day(scenario):
-    bill(scenario, 1)
-    scenario.terms[DAY] = {"is_final": True}
-    scenario.write(line("morning", 1, "11:58"), line("afternoon", 3, "12:03"))
-    scenario.bill("8.00", day=day(5))
-    scenario.count(2 * MILLION, day=day(5), start="14:00")
-    scenario.write(
+@shares_runs
+def test_a_bill_for_part_of_a_day(story):
+    bill(story, 1)
+    story.terms[DAY] = {"is_final": True}
+    story.write(line("morning", 1, "11:58"), line("afternoon", 3, "12:03"))
+    story.bill("8.00", day=day(5))
+    story.count(2 * MILLION, day=day(5), start="14:00")
+    story.write(
         *(line(f"at-{hour}", size, f"{hour}:30", day(5)) for hour, size in ((10, 5), (14, 2), (20, 7)))
     )
-    assert figures(scenario) == {
+    yield
+    assert figures(story) == {
         "morning": (4, 4),
         "afternoon": (0, 12, "partial_bill"),
         "at-10": (0, 20, "partial_bill"),
         "at-14": (8, 8),
         "at-20": (0, 28, "partial_bill"),
     }
-    assert scenario.rows(f"select status from daily_reconciliation where day = '{DAY}'") == [("provisional",)]
+    assert story.rows(f"select status from daily_reconciliation where day = '{DAY}'") == [("provisional",)]
 
 
 @pytest.mark.parametrize(("offset", "local_clock"), [(-8, "18:00"), (9, "03:00")])
-def test_local_times_are_matched_and_their_zone_is_named(scenario, offset, local_clock):
+@shares_runs
+def test_local_times_are_matched_and_their_zone_is_named(story, offset, local_clock):
     for number, millions in enumerate((1, 2, 5), 1):
         made = at(local_clock, day(number)) - timedelta(hours=offset)
-        scenario.write(line(f"T{number}", millions, local_clock, day(number)))
-        scenario.bill(4 * millions, day=made.date())
-        scenario.count(millions * MILLION, day=made.date(), start=f"{made:%H:%M}")
-    assert figures(scenario) == {"T1": (4, 4), "T2": (8, 8), "T3": (20, 20)}
-    assert scenario.gaps().keys() - {"missing_bill"} == {"time_zone"}
-    assert f"UTC{offset:+03d}:00" in scenario.evidence("time_zone")
+        story.write(line(f"T{number}", millions, local_clock, day(number)))
+        story.bill(4 * millions, day=made.date())
+        story.count(millions * MILLION, day=made.date(), start=f"{made:%H:%M}")
+    yield
+    assert figures(story) == {"T1": (4, 4), "T2": (8, 8), "T3": (20, 20)}
+    assert story.gaps().keys() - {"missing_bill"} == {"time_zone"}
+    assert f"UTC{offset:+03d}:00" in story.evidence("time_zone")
 
 
 def test_equal_batches_that_are_each_billed_a_day_late_in_any_order_of_runs(tmp_path):
@@ -176,23 +182,24 @@ def test_equal_batches_that_are_each_billed_a_day_late_in_any_order_of_runs(tmp_
     assert all_tables(late_start.folder)["corrections"] == all_tables(at_once.folder)["corrections"]
 
 
-def test_copies_add_to_no_task_once_the_bill_shows_them(scenario):
-    scenario.configure(OTHER_SOURCE)
-    bill(scenario, 3)
-    scenario.write(line("twice", 1), line("twice", 1), line("once", 2))
-    bill(scenario, 3, on=day(1))
-    bill(scenario, 30, on=day(2))
+@shares_runs
+def test_copies_add_to_no_task_once_the_bill_shows_them(story):
+    bill(story, 3)
+    story.write(line("twice", 1), line("twice", 1), line("once", 2))
+    bill(story, 3, on=day(1))
+    bill(story, 30, on=day(2))
     for name, on in (("shown", day(1)), ("unshown", day(2))):
-        scenario.write(line(name, 3, on=on))
-        elsewhere(scenario, "other.jsonl", line(name, 3, "09:31", on))
-    assert figures(scenario) == {
+        story.write(line(name, 3, on=on))
+        elsewhere(story, "other.jsonl", line(name, 3, "09:31", on))
+    yield
+    assert figures(story) == {
         "twice": (4, 4),
         "once": (8, 8),
         "shown": (12, 12),
         "unshown": (24, 24, "possible_copies"),
     }
-    assert bounds(scenario, "unshown") == (12, 24)
-    assert scenario.rows("select model_calls, input_tokens from task_costs where task_id = 'shown'") == [
+    assert bounds(story, "unshown") == (12, 24)
+    assert story.rows("select model_calls, input_tokens from task_costs where task_id = 'shown'") == [
         (1, 3 * MILLION)
     ]
 
@@ -264,13 +271,15 @@ def test_a_doubled_cache_count_is_no_work_and_moves_no_prompt_into_the_long_band
     assert scenario.gaps().keys() == {"cache_double_count"}
 
 
-def test_a_bill_with_no_units_that_is_in_exact_proportion_to_the_logs_has_a_discount(scenario):
+@shares_runs
+def test_a_bill_with_no_units_that_is_in_exact_proportion_to_the_logs_has_a_discount(story):
     for component, billed in (("input", "3.40"), ("cache_read", "0.17"), ("output", "17.00")):
-        scenario.bill(billed, component=component)
-    scenario.call("a", input_tokens=MILLION, cache_read_tokens=MILLION, output_tokens=MILLION)
-    assert figures(scenario) == {"a": (usd("20.57"), usd("20.57"), "inferred_units")}
-    assert bounds(scenario, "a") == pytest.approx((usd("20.57") * usd("0.998"), usd("24.20")))
-    assert "15.0% less" in scenario.evidence("rate_difference")
+        story.bill(billed, component=component)
+    story.call("a", input_tokens=MILLION, cache_read_tokens=MILLION, output_tokens=MILLION)
+    yield
+    assert figures(story) == {"a": (usd("20.57"), usd("20.57"), "inferred_units")}
+    assert bounds(story, "a") == pytest.approx((usd("20.57") * usd("0.998"), usd("24.20")))
+    assert "15.0% less" in story.evidence("rate_difference")
 
 
 def test_a_little_subscription_work_does_not_hide_in_a_large_bill(scenario):
@@ -281,53 +290,63 @@ def test_a_little_subscription_work_does_not_hide_in_a_large_bill(scenario):
     assert figures(scenario) == {"fleet": (384, 384), "plan": (0, 8, "subscription")}
 
 
-def test_a_steady_excess_is_not_taken_for_a_bill_that_stops_early(scenario):
-    bill(scenario, 900.4)
-    scenario.write(
+@shares_runs
+def test_a_steady_excess_is_not_taken_for_a_bill_that_stops_early(story):
+    bill(story, 900.4)
+    story.write(
         *(
             line(f"hour-{minute // 60}", 1, f"{minute // 60:02}:{minute % 60:02}")
             for minute in range(20, 1420)
         )
     )
-    assert {tuple(doubts) for _, _, *doubts in figures(scenario).values()} == {("exceeds_bill",)}
+    yield
+    assert {tuple(doubts) for _, _, *doubts in figures(story).values()} == {("exceeds_bill",)}
 
 
-def test_a_dear_call_near_midnight_does_not_hide_copies(scenario):
-    scenario.configure(OTHER_SOURCE)
-    bill(scenario, 7)
-    scenario.write(line("copied", 2), line("late", 5, "23:55"))
-    elsewhere(scenario, "other.jsonl", line("copied", 2, "09:31"))
-    assert figures(scenario) == {"copied": (8, 8), "late": (20, 20)}
+@shares_runs
+def test_a_dear_call_near_midnight_does_not_hide_copies(story):
+    bill(story, 7)
+    story.write(line("copied", 2), line("late", 5, "23:55"))
+    elsewhere(story, "other.jsonl", line("copied", 2, "09:31"))
+    yield
+    assert figures(story) == {"copied": (8, 8), "late": (20, 20)}
 
 
-def test_of_two_copies_the_one_that_names_a_task_is_kept(scenario):
-    scenario.configure(OTHER_SOURCE)
-    bill(scenario, 6)
-    scenario.write(line("a", 1), line("b", 2), line(None, 3))
-    elsewhere(scenario, "other.jsonl", line("a", 1), line(None, 2), line("c", 3))
-    assert figures(scenario) == {"a": (4, 4), "b": (8, 8), "c": (12, 12)}
+@shares_runs
+def test_of_two_copies_the_one_that_names_a_task_is_kept(story):
+    bill(story, 6)
+    story.write(line("a", 1), line("b", 2), line(None, 3))
+    elsewhere(story, "other.jsonl", line("a", 1), line(None, 2), line("c", 3))
+    yield
+    assert figures(story) == {"a": (4, 4), "b": (8, 8), "c": (12, 12)}
 
 
-def test_a_discount_on_a_bill_with_no_units_is_not_taken_for_part_of_a_day(scenario):
-    scenario.bill("4.00")
-    scenario.write(line("morning", 1), line("evening", 1, "20:00"))
-    assert {task: found[0] for task, found in figures(scenario).items()} == {"morning": 2, "evening": 2}
-    assert bounds(scenario, "morning")[0] <= 2
+@shares_runs
+def test_a_discount_on_a_bill_with_no_units_is_not_taken_for_part_of_a_day(story):
+    story.bill("4.00")
+    story.write(line("morning", 1), line("evening", 1, "20:00"))
+    yield
+    assert {task: found[0] for task, found in figures(story).items()} == {"morning": 2, "evening": 2}
+    assert bounds(story, "morning")[0] <= 2
 
 
-def test_calls_that_state_no_tier_on_lines_of_two_tiers_are_in_doubt(scenario):
-    bill(scenario, 1, service_tier="standard")
-    bill(scenario, 2, rate=2, service_tier="batch")
-    scenario.write(line("standard", 1), line("batch", 2))
-    assert all("mixed_rates" in found for found in figures(scenario).values())
-    assert [round(usd) for task in ("standard", "batch") for usd in bounds(scenario, task)] == [2, 4, 4, 8]
+@shares_runs
+def test_calls_that_state_no_tier_on_lines_of_two_tiers_are_in_doubt(story):
+    bill(story, 1, service_tier="standard")
+    bill(story, 2, rate=2, service_tier="batch")
+    story.write(line("standard", 1), line("batch", 2))
+    yield
+    assert all("mixed_rates" in found for found in figures(story).values())
+    assert [round(usd) for task in ("standard", "batch") for usd in bounds(story, task)] == [2, 4, 4, 8]
 
 
-def test_an_export_that_overlaps_the_last_counts_once_though_the_bill_has_room(scenario):
-    bill(scenario, 10)
-    scenario.write(line("a", 1), line("a", 2, "10:00"), file="monday.jsonl")
-    scenario.write(line("a", 2, "10:00"), line("a", 3, "11:00"), file="tuesday.jsonl")
-    assert figures(scenario) == {"a": (24, 24)}
+@shares_runs
+def test_an_export_that_overlaps_the_last_counts_once_though_the_bill_has_room(story):
+    bill(story, 10)
+    story.write(line("a", 1), line("a", 2, "10:00"), file="monday.jsonl")
+    story.write(line("a", 2, "10:00"), line("a", 3, "11:00"), file="tuesday.jsonl")
+    yield
+    assert figures(story) == {"a": (24, 24)}
 
 
 def test_a_tags_task_is_in_doubt_where_calls_may_be_on_either_side_of_the_tag(scenario):
@@ -345,16 +364,20 @@ def test_a_tags_task_is_in_doubt_where_calls_may_be_on_either_side_of_the_tag(sc
     assert bounds(scenario, "evals") == (36, 68)
 
 
-def test_a_call_on_a_line_that_rounds_to_nothing_is_not_exactly_free(scenario):
-    scenario.bill("0.00", quantity=1000, rounding_usd="0.005")
-    scenario.call("tiny", input_tokens=1000)
-    assert figures(scenario) == {"tiny": (0, 0, "rounded_bill")}
-    assert bounds(scenario, "tiny") == (0, usd("0.004"))
+@shares_runs
+def test_a_call_on_a_line_that_rounds_to_nothing_is_not_exactly_free(story):
+    story.bill("0.00", quantity=1000, rounding_usd="0.005")
+    story.call("tiny", input_tokens=1000)
+    yield
+    assert figures(story) == {"tiny": (0, 0, "rounded_bill")}
+    assert bounds(story, "tiny") == (0, usd("0.004"))
 
 
-def test_steps_that_a_gateway_has_counted_claim_nothing_more(scenario):
-    bill(scenario, 5)
+@shares_runs
+def test_steps_that_a_gateway_has_counted_claim_nothing_more(story):
+    bill(story, 5)
     for clock in ("09:30", "09:31", "09:32"):
-        scenario.call("a", clock=clock)
-        scenario.write(line("a", 1, clock), file="gateway.jsonl")
-    assert figures(scenario) == {"a": (12, 12)}
+        story.call("a", clock=clock)
+        story.write(line("a", 1, clock), file="gateway.jsonl")
+    yield
+    assert figures(story) == {"a": (12, 12)}

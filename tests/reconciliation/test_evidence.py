@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from reconciliation.test_certainty import EVALS, OTHER_SOURCE, bill, bounds, day, elsewhere, figures, line
 from scenario import DAY, MILLION, OPUS, SONNET, at, usd
+from stories import shares_runs
 
 
 def test_a_converted_log_counts_once_or_is_marked_where_no_bill_can_show_it(scenario):
@@ -74,8 +75,8 @@ def test_a_key_that_the_bill_lists_is_never_another_account(scenario):
     }
 
 
-def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
-    scenario.configure(OTHER_SOURCE)
+@shares_runs
+def test_a_task_that_two_sources_log_call_for_call_counts_once(story):
 
     def calls(task, on, hour, cached_inside=0, second="00", minutes=0):
         counts = {"input_tokens": 50_000 + cached_inside, "cache_read_tokens": 60_000}
@@ -94,24 +95,25 @@ def test_a_task_that_two_sources_log_call_for_call_counts_once(scenario):
     stories |= {"room for both": ("12", 0), "half hour": ("17", 0)}
     for number, (task, (hour, cached_inside)) in enumerate(stories.items()):
         on, times = day(4 * number), {"billed twice": 2, "room for both": 3}.get(task, 1)
-        scenario.write(*calls(task, on, "12"))
+        story.write(*calls(task, on, "12"))
         minutes = 30 if task == "half hour" else 0
-        elsewhere(scenario, "other.jsonl", *calls(task, on, hour, cached_inside, "05", minutes))
+        elsewhere(story, "other.jsonl", *calls(task, on, hour, cached_inside, "05", minutes))
         for component, tokens, rate in (
             ("input", 500_000, 4),
             ("cache_read", 600_000, "0.2"),
             ("output", 145_000, 20),
         ):
-            scenario.bill(
+            story.bill(
                 times * tokens * usd(rate) / MILLION, quantity=times * tokens, component=component, day=on
             )
     once = usd("5.02")
-    assert figures(scenario) == {
+    yield
+    assert figures(story) == {
         **dict.fromkeys(["plain", "local time", "half hour", "cache inside"], (once, once)),
         "billed twice": (2 * once, 2 * once, "possible_copies"),
         "room for both": (once, once, "possible_copies"),
     }
-    assert bounds(scenario, "room for both") == (once, 2 * once)
+    assert bounds(story, "room for both") == (once, 2 * once)
 
 
 def mixed(task, input, cached, output, on=DAY):
@@ -151,61 +153,72 @@ def test_a_stale_price_is_mended_in_estimates_too(scenario):
     assert totals(scenario) == pytest.approx({"ours": 50, "theirs": 24})
 
 
-def test_two_discounts_that_give_the_same_logs_and_bill_are_both_in_range(scenario):
+@shares_runs
+def test_two_discounts_that_give_the_same_logs_and_bill_are_both_in_range(story):
     """The bill is 15% off (6, 60, 1.2) million tokens, or 25% off (6.8, 68, 1.36). The logs have lost some."""
-    unitless(scenario, 6, 60, usd("1.2"))
-    scenario.write(mixed("task", 5.5, 52, 1.15))
-    assert "inferred_units" in figures(scenario)["task"]
-    low, high = bounds(scenario, "task")
+    unitless(story, 6, 60, usd("1.2"))
+    story.write(mixed("task", 5.5, 52, 1.15))
+    yield
+    assert "inferred_units" in figures(story)["task"]
+    low, high = bounds(story, "task")
     assert low <= usd("55.4") * usd("0.75") < usd("55.4") * usd("0.85") <= high
 
 
-def test_logs_that_equal_no_counts_must_still_fit_in_their_hours(scenario):
-    scenario.configure(OTHER_SOURCE)
-    counted(scenario, 5, "fleet", "09:00")
-    counted(scenario, 9, "notebook", "20:00")
-    scenario.write(line("ours", 4))
-    elsewhere(scenario, "other.jsonl", line("theirs", 2, "13:00") | {"model": SONNET})
-    counted(scenario, 5, "fleet", "02:00", day(6))
-    scenario.lines[day(5)] = []
-    scenario.write(line("local", 4, "18:30", day(5)))
-    counted(scenario, 3, "fleet", "20:00", day(6))
-    scenario.write(line("local", 2, "12:30", day(6)))
-    assert figures(scenario) == {"ours": (16, 16), "theirs": (0, 4, "another_account"), "local": (24, 24)}
+@shares_runs
+def test_logs_that_equal_no_counts_must_still_fit_in_their_hours(story):
+    counted(story, 5, "fleet", "09:00")
+    counted(story, 9, "notebook", "20:00")
+    story.write(line("ours", 4))
+    elsewhere(story, "other.jsonl", line("theirs", 2, "13:00") | {"model": SONNET})
+    counted(story, 5, "fleet", "02:00", day(6))
+    story.lines[day(5)] = []
+    story.write(line("local", 4, "18:30", day(5)))
+    counted(story, 3, "fleet", "20:00", day(6))
+    story.write(line("local", 2, "12:30", day(6)))
+    yield
+    assert figures(story) == {"ours": (16, 16), "theirs": (0, 4, "another_account"), "local": (24, 24)}
 
 
-def test_batches_are_seen_to_be_late_whatever_the_other_calls_lack(scenario):
+@shares_runs
+def test_batches_are_seen_to_be_late_whatever_the_other_calls_lack(story):
     for number, millions in enumerate((2, 3, 0)):
-        bill(scenario, 9, on=day(number), service_tier="standard")
-        scenario.write(line("plain", 4, on=day(number)))
+        bill(story, 9, on=day(number), service_tier="standard")
+        story.write(line("plain", 4, on=day(number)))
         if millions:
-            scenario.write(line("batch", millions, on=day(number)) | {"service_tier": "batch"})
-            bill(scenario, millions, on=day(number + 1), rate=2, service_tier="batch")
-    assert figures(scenario) == {"plain": (48, 48), "batch": (10, 10)}
+            story.write(line("batch", millions, on=day(number)) | {"service_tier": "batch"})
+            bill(story, millions, on=day(number + 1), rate=2, service_tier="batch")
+    yield
+    assert figures(story) == {"plain": (48, 48), "batch": (10, 10)}
 
 
-def test_lines_with_no_counts_take_no_more_than_a_usual_call_from_a_daily_bill(scenario):
-    bill(scenario, 40)
-    scenario.write(*(line("retried", millions, f"09:0{n}") for n, millions in enumerate([9] + [1] * 7)))
-    scenario.call("retried", clock="09:30")
-    scenario.write({"timestamp": "2026-12-01T10:00:00Z", "task_id": "waiting", "action": "queued"})
-    assert totals(scenario) == pytest.approx({"retried": 64 + 8, "waiting": 0}, abs=1e-6)
-    assert bounds(scenario, "waiting")[1] > 4
+@shares_runs
+def test_lines_with_no_counts_take_no_more_than_a_usual_call_from_a_daily_bill(story):
+    bill(story, 40)
+    story.write(*(line("retried", millions, f"09:0{n}") for n, millions in enumerate([9] + [1] * 7)))
+    story.call("retried", clock="09:30")
+    story.write({"timestamp": "2026-12-01T10:00:00Z", "task_id": "waiting", "action": "queued"})
+    yield
+    assert totals(story) == pytest.approx({"retried": 64 + 8, "waiting": 0}, abs=1e-6)
+    assert bounds(story, "waiting")[1] > 4
 
 
-def test_a_doubled_cache_count_is_no_work_though_most_calls_are_on_no_bill(scenario):
+@shares_runs
+def test_a_doubled_cache_count_is_no_work_though_most_calls_are_on_no_bill(story):
     for component, tokens, billed in (("input", 0.01, "0.04"), ("cache_read", 10, 2), ("output", 1, 20)):
-        scenario.bill(billed, quantity=int(tokens * MILLION), component=component)
-    scenario.write(mixed("task", 40.04, 40, 4))
-    assert totals(scenario) == {"task": pytest.approx(usd("88.16"), abs=usd("0.15"))}
+        story.bill(billed, quantity=int(tokens * MILLION), component=component)
+    story.write(mixed("task", 40.04, 40, 4))
+    yield
+    assert totals(story) == {"task": pytest.approx(usd("88.16"), abs=usd("0.15"))}
 
 
-def test_a_download_can_fall_between_the_calls_of_one_minute(scenario):
+@shares_runs
+def test_a_download_can_fall_between_the_calls_of_one_minute(story):
     for component, millions, billed in (("input", 1.05, "4.20"), ("cache_read", 10, 2), ("output", 1, 20)):
-        scenario.bill(billed, quantity=int(millions * MILLION), component=component)
-    scenario.write(mixed("morning", 1, 10, 1), line("noon", 0.05, "12:00:10"), line("noon", 0.05, "12:00:50"))
-    scenario.write(line("evening", 9, "20:00"))
-    found = figures(scenario)
+        story.bill(billed, quantity=int(millions * MILLION), component=component)
+    story.write(mixed("morning", 1, 10, 1), line("noon", 0.05, "12:00:10"), line("noon", 0.05, "12:00:50"))
+    story.write(line("evening", 9, "20:00"))
+    yield
+    found = figures(story)
     assert found["evening"] == (0, 36, "partial_bill")
     assert found["morning"][1] == pytest.approx(26)
 
@@ -231,20 +244,22 @@ def test_hours_that_the_provider_counted_are_not_left_off_its_bill(scenario):
 
 
 @pytest.mark.parametrize(("offset", "local_clock"), [(-8, "18:00"), (9, "03:00")])
-def test_calls_that_a_zone_moves_onto_a_bill_have_its_other_corrections(scenario, offset, local_clock):
+@shares_runs
+def test_calls_that_a_zone_moves_onto_a_bill_have_its_other_corrections(story, offset, local_clock):
     for number, millions in enumerate((1, 2, 5), 1):
         made = at(local_clock, day(number)) - timedelta(hours=offset)
         cached, where = (
             10 * millions * MILLION,
             {"day": made.date(), "component": "cache_read", "api_key_id": "fleet"},
         )
-        scenario.write(
+        story.write(
             line(f"T{number}", 11 * millions, local_clock, day(number)) | {"cache_read_tokens": cached}
         )
-        counted(scenario, millions, "fleet", f"{made:%H:%M}", made.date())
-        scenario.count(cached, start=f"{made:%H:%M}", **where)
-        scenario.bill(2 * millions, quantity=cached, **where)
-    assert totals(scenario) == {"T1": 6, "T2": 12, "T3": 30}
+        counted(story, millions, "fleet", f"{made:%H:%M}", made.date())
+        story.count(cached, start=f"{made:%H:%M}", **where)
+        story.bill(2 * millions, quantity=cached, **where)
+    yield
+    assert totals(story) == {"T1": 6, "T2": 12, "T3": 30}
 
 
 TAGS = '[[tags]]\nprovider = "anthropic"\npattern = "^own-(.+)$"\n'
@@ -279,11 +294,13 @@ def test_tasks_that_spill_from_their_tags_onto_keys_at_two_rates_may_have_had_ei
     assert bounds(scenario, "0") == pytest.approx((6, 8))
 
 
-def test_a_step_may_have_cost_what_a_hidden_discount_gave_to_counted_calls(scenario):
+@shares_runs
+def test_a_step_may_have_cost_what_a_hidden_discount_gave_to_counted_calls(story):
     """At 20% off, the counted call cost $3.20 and the step $1."""
-    scenario.bill("4.20")
-    scenario.write(line("counted", 1))
-    scenario.call("step", clock="12:00")
-    assert "inferred_units" in figures(scenario)["step"]
-    low, high = bounds(scenario, "step")
+    story.bill("4.20")
+    story.write(line("counted", 1))
+    story.call("step", clock="12:00")
+    yield
+    assert "inferred_units" in figures(story)["step"]
+    low, high = bounds(story, "step")
     assert low <= 1 <= high
