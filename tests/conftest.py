@@ -17,15 +17,10 @@ settings.load_profile("seeded")
 
 MEMORY = Path("/dev/shm")
 # The first two wait for Dagster's daemon, and others run meanwhile. None of them should be left for the end.
-LONGEST = [
-    "test_morning",
-    "test_workers",
-    "test_faults",
-    "test_properties",
-    "test_demo",
-    "test_life",
-    "test_crashes",
-]
+LONGEST = """
+    test_morning test_workers test_properties test_mishaps test_crashes test_faults test_causes test_life test_damage
+    test_demo test_formats test_close test_run test_sizes test_by_label test_databases test_any_history test_page
+""".split()  # noqa: SIM905
 # These have enough rows, or compare enough runs, to show a result that depends on the order of DuckDB's threads.
 THREADED = {"test_any_history", "test_properties", "test_sizes", "test_true_costs"}
 # Between them, these have many sorts of row with and without the others.

@@ -44,6 +44,9 @@ class Story(Scenario):
         super().__init__(project_folder / str(number))
         self.shift, self.prefix, self.last_day = number * STRETCH, f"{number}/", DAY
 
+    def configure(self):
+        """It takes no settings."""
+
     def moved(self, value):
         if isinstance(value, dict):
             return {name: self.moved(each) for name, each in value.items()}

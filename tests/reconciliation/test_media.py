@@ -6,6 +6,7 @@ from datetime import date
 
 from genai_prices import Usage, calc_price
 from scenario import MILLION, at, usd
+from stories import shares_runs
 
 
 def media_call(scenario, task, model, text=(0, 0, 0), audio=(0, 0, 0), image=(0, 0, 0), **fields):
@@ -53,30 +54,32 @@ def test_list_prices_and_estimates_agree_with_calc_price(scenario):
     assert dict(scenario.rows("select task_id, total_usd from task_costs")) == expected
 
 
-def test_audio_and_image_lines_go_to_the_calls_that_used_them(scenario):
+@shares_runs
+def test_audio_and_image_lines_go_to_the_calls_that_used_them(story):
     def line(model, component, tokens, amount):
-        scenario.bill(amount, model=model, component=component)
-        scenario.count(tokens, model=model, component=component)
+        story.bill(amount, model=model, component=component)
+        story.count(tokens, model=model, component=component)
 
     own = {"provider": "anthropic"}
-    media_call(scenario, "talk", "gpt-realtime", text=(MILLION, 0, 0), audio=(MILLION, 0, MILLION), **own)
-    media_call(scenario, "type", "gpt-realtime", text=(3 * MILLION, 0, 0), **own)
+    media_call(story, "talk", "gpt-realtime", text=(MILLION, 0, 0), audio=(MILLION, 0, MILLION), **own)
+    media_call(story, "type", "gpt-realtime", text=(3 * MILLION, 0, 0), **own)
     line("gpt-realtime", "input", 4 * MILLION, 16)
     line("gpt-realtime", "input_audio", MILLION, 32)
     line("gpt-realtime", "output_audio", MILLION, 64)
     # This model's replies do not say that their output is an image.
-    media_call(scenario, "draw", "gpt-image-1", text=(10_000, 0, 416_000), **own)
+    media_call(story, "draw", "gpt-image-1", text=(10_000, 0, 416_000), **own)
     line("gpt-image-1", "input", 10_000, "0.05")
     line("gpt-image-1", "output_image", 416_000, "16.64")
     # And this one's bill has one line for text and images.
-    media_call(scenario, "look", "gpt-5-mini", text=(MILLION, 0, 0), image=(MILLION, 0, 0), **own)
+    media_call(story, "look", "gpt-5-mini", text=(MILLION, 0, 0), image=(MILLION, 0, 0), **own)
     line("gpt-5-mini", "input", MILLION, "0.50")
-    scenario.count(MILLION, model="gpt-5-mini", component="input_image")
+    story.count(MILLION, model="gpt-5-mini", component="input_image")
 
-    assert scenario.cost_by_task() == {"talk": 100, "type": 12, "draw": usd("16.69"), "look": usd("0.5")}
-    assert scenario.gaps() == {}
-    assert scenario.rows("select distinct certainty, other_usd from task_costs") == [("exact", 0)]
-    [(media,)] = scenario.rows("select media_tokens from call_groups where task_id = 'talk'")
+    yield
+    assert story.cost_by_task() == {"talk": 100, "type": 12, "draw": usd("16.69"), "look": usd("0.5")}
+    assert story.gaps() == {}
+    assert story.rows("select distinct certainty, other_usd from task_costs") == [("exact", 0)]
+    [(media,)] = story.rows("select media_tokens from call_groups where task_id = 'talk'")
     assert json.loads(media) == {"input_audio": MILLION, "output_audio": MILLION}
 
 
@@ -99,16 +102,17 @@ def test_prices_that_change_by_the_hour(scenario):
     assert dict(scenario.rows("select task_id, total_usd from task_costs")) == expected
 
 
-def test_free_tokens_cost_nothing_and_are_no_gap(scenario):
-    scenario.call("partly free", input_tokens=3 * MILLION, service_tier="default")
-    scenario.count(2 * MILLION, service_tier="incentivized")
-    scenario.count(MILLION, service_tier="standard")
-    scenario.bill(4, service_tier="standard")
-    scenario.call("wholly free", model="claude-sonnet-5-5", input_tokens=MILLION)
-    scenario.count(MILLION, model="claude-sonnet-5-5", service_tier="incentivized")
-    scenario.run()
-    assert scenario.rows("select task_id, total_usd, certainty from task_costs order by all") == [
+@shares_runs
+def test_free_tokens_cost_nothing_and_are_no_gap(story):
+    story.call("partly free", input_tokens=3 * MILLION, service_tier="default")
+    story.count(2 * MILLION, service_tier="incentivized")
+    story.count(MILLION, service_tier="standard")
+    story.bill(4, service_tier="standard")
+    story.call("wholly free", model="claude-sonnet-5-5", input_tokens=MILLION)
+    story.count(MILLION, model="claude-sonnet-5-5", service_tier="incentivized")
+    yield
+    assert story.rows("select task_id, total_usd, certainty from task_costs order by all") == [
         ("partly free", 4, "exact"),
         ("wholly free", 0, "exact"),
     ]
-    assert scenario.gaps() == {}
+    assert story.gaps() == {}

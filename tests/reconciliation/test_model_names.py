@@ -2,6 +2,7 @@
 
 import pytest
 from scenario import MILLION, SONNET, usd
+from stories import shares_runs
 
 from tieout.connectors.models import seller_of
 from tieout.connectors.prices import find_model, model_key
@@ -48,10 +49,12 @@ def test_unmatched_models_with_the_same_units_are_found_and_an_alias_joins_them(
     assert set(scenario.gaps()) == {"unlogged_usage"}
 
 
-def test_a_line_that_is_regional_throughout_charges_logged_tokens_its_own_rate(scenario):
-    scenario.call("T", input_tokens=MILLION)
-    scenario.bill("13.2", quantity=3 * MILLION, list_usd="13.2")
-    assert scenario.cost_by_task() == {"T": usd("4.4"), None: usd("8.8")}
+@shares_runs
+def test_a_line_that_is_regional_throughout_charges_logged_tokens_its_own_rate(story):
+    story.call("T", input_tokens=MILLION)
+    story.bill("13.2", quantity=3 * MILLION, list_usd="13.2")
+    yield
+    assert story.cost_by_task() == {"T": usd("4.4"), None: usd("8.8")}
 
 
 def test_logs_and_prices_may_have_a_permaslug_or_the_id_that_its_bill_was_given(scenario):
@@ -67,7 +70,8 @@ def test_logs_and_prices_may_have_a_permaslug_or_the_id_that_its_bill_was_given(
     assert dict(scenario.rows("select task_id, list_usd from calls")) == {"1": 2, "2": 4, "3": 6}
 
 
-def test_a_listed_name_with_an_unknown_suffix_has_no_price(scenario):
+@shares_runs
+def test_a_listed_name_with_an_unknown_suffix_has_no_price(story):
     unknown = [
         "claude-opus-4-1-custom",
         "claude-opus-4-10",
@@ -77,8 +81,8 @@ def test_a_listed_name_with_an_unknown_suffix_has_no_price(scenario):
     known = ["claude-opus-4-1-20250805", "claude-opus-4-1[1m]", "gemini-2.5-pro-preview-05-06"]
     known += ["us.anthropic.claude-opus-4-1-20250805-v1:0", "ft:gpt-4o-mini-2024-07-18:acme::a1"]
     for model in unknown + known:
-        scenario.call(model, model=model, input_tokens=1000)
-    scenario.run()
-    rows = scenario.rows("select task_id from task_costs where certainty = 'unknown' and high_usd is null")
+        story.call(model, model=model, input_tokens=1000)
+    yield
+    rows = story.rows("select task_id from task_costs where certainty = 'unknown' and high_usd is null")
     assert {task for (task,) in rows} == set(unknown)
     assert find_model("azure", "gpt-4.1-2025-04-14.ft-a1") is None

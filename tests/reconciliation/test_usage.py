@@ -279,15 +279,18 @@ def test_a_task_adds_up_over_days_and_attempts(scenario):
     ) == [("triage", "v2", "accepted", 2, 2, 4, 8, usd("0.25"), usd("12.25"), usd("4.25"), True)]
 
 
-def test_a_line_for_a_month_is_claimed_by_the_calls_of_all_its_days(scenario):
+@shares_runs
+def test_a_line_for_a_month_is_claimed_by_the_calls_of_all_its_days(story):
     days = [DAY + timedelta(days=offset) for offset in range(10)]
-    scenario.lines.update({day: [] for day in days})
-    scenario.bill("12.00", quantity=3 * MILLION, last_day=days[-1])
-    scenario.call("a", input_tokens=MILLION)
-    assert scenario.cost_by_task() == {"a": 4, UNATTRIBUTED: 8}
-    scenario.call("b", day=days[8], input_tokens=MILLION)
-    assert scenario.cost_by_task() == {"a": 4, "b": 4, UNATTRIBUTED: 4}
-    assert scenario.gaps().keys() == {"unlogged_usage"}
+    story.lines.update({day: [] for day in days})
+    story.bill("12.00", quantity=3 * MILLION, last_day=days[-1])
+    story.call("a", input_tokens=MILLION)
+    yield
+    assert story.cost_by_task() == {"a": 4, UNATTRIBUTED: 8}
+    story.call("b", day=days[8], input_tokens=MILLION)
+    yield
+    assert story.cost_by_task() == {"a": 4, "b": 4, UNATTRIBUTED: 4}
+    assert story.gaps().keys() == {"unlogged_usage"}
 
 
 @shares_runs
@@ -334,13 +337,16 @@ def test_calls_that_state_their_cache_life_claim_before_those_that_might_be_eith
     assert story.cost_by_task() == {"long": 8, "short": 5, "unstated": 13}
 
 
-def test_a_batch_gives_back_the_day_befores_spend_once_its_own_bill_arrives(scenario):
-    scenario.bill("2.00", service_tier="batch", quantity=MILLION)
-    scenario.bill("1.00", day=NEXT_DAY, component="account_charge", model=None)
-    scenario.call("a", day=NEXT_DAY, service_tier="batch", input_tokens=MILLION)
-    assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 1}
-    scenario.bill("2.00", day=NEXT_DAY + timedelta(days=1), service_tier="batch", quantity=MILLION)
-    assert scenario.cost_by_task() == {"a": 2, UNATTRIBUTED: 3}
+@shares_runs
+def test_a_batch_gives_back_the_day_befores_spend_once_its_own_bill_arrives(story):
+    story.bill("2.00", service_tier="batch", quantity=MILLION)
+    story.bill("1.00", day=NEXT_DAY, component="account_charge", model=None)
+    story.call("a", day=NEXT_DAY, service_tier="batch", input_tokens=MILLION)
+    yield
+    assert story.cost_by_task() == {"a": 2, UNATTRIBUTED: 1}
+    story.bill("2.00", day=NEXT_DAY + timedelta(days=1), service_tier="batch", quantity=MILLION)
+    yield
+    assert story.cost_by_task() == {"a": 2, UNATTRIBUTED: 3}
 
 
 def test_a_watermark_that_moves_on_an_idle_day_publishes_nothing(scenario):

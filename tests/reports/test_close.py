@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import shutil
 import tarfile
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
@@ -32,8 +33,7 @@ def charges(lines):
     return {line["name"]: line["usd"] for line in lines}
 
 
-@pytest.fixture
-def books(team):
+def with_books(team):
     """In February three roles share a $10 line equally, and there is $1 of tax. March is one $5 task."""
     start_in_february(team)
     quiet_days(team, FEBRUARY, APRIL)
@@ -46,8 +46,20 @@ def books(team):
     return team
 
 
+@pytest.fixture(scope="module")
+def first_run(new_team):
+    team = with_books(new_team())
+    team.run()
+    return team.project.data_dir
+
+
+@pytest.fixture
+def books(team, first_run):
+    shutil.copytree(first_run, team.project.data_dir)
+    return with_books(team)
+
+
 def test_a_restatement_is_an_adjustment_and_is_booked_once(books):
-    books.run()
     assert books.tieout("close", "2026-02", "--preview", "--json").json["closed_at"] is None
     assert not list(books.folder.glob("data/statements/2026*"))
     closed = books.tieout("close", "2026-02", "--json").json
@@ -89,7 +101,8 @@ def test_a_call_on_no_bill_is_said_in_an_owners_statement_and_not_charged(team):
     assert charges(team.tieout(*chosen, "--json").json["lines"]) == {"search": 2}
 
 
-def test_missing_days_are_refused_and_provisional_ones_are_said(books):
+def test_missing_days_are_refused_and_provisional_ones_are_said(team):
+    books = with_books(team)
     del books.lines[date(2026, 2, 9)]
     books.terms[date(2026, 2, 10)] = {"covers_until": at("12:00", date(2026, 2, 10)), "is_final": False}
     books.terms[date(2026, 3, 31)] = {"is_final": False}
@@ -113,7 +126,6 @@ def test_missing_days_are_refused_and_provisional_ones_are_said(books):
 
 
 def test_a_lost_bill_is_no_refund_and_an_edited_statement_is_refused(books):
-    books.run()
     books.tieout("close", "2026-02")
     config = books.folder / "tieout.toml"
     config.write_text(
@@ -211,7 +223,6 @@ def test_each_value_is_charged_its_own_calls_and_the_lines_add_up_to_the_bill(te
 
 
 def test_an_invoice_is_tied_to_the_ledger_and_kept(books):
-    books.run()
     for amount in ("", "1,5", "NaN", "1e3", "1.234"):
         assert books.tieout("close", "2026-02", "--invoice", f"anthropic={amount}").status == 2
     printed = books.tieout(
