@@ -60,8 +60,9 @@ def native_with_usage(calls: list[Call]) -> Iterator[str]:
     for call in calls:
         prompt = call.input + call.cache_read
         yield (
-            f'{{"timestamp":"{call.time}","task_id":"{call.task}","model":"{GPT[call.pick]}","request_id":"gen-{call.id}",'
-            f'"usage":{{"prompt_tokens":{prompt},"completion_tokens":{call.output},"total_tokens":{prompt + call.output},'
+            f'{{"timestamp":"{call.time}","task_id":"{call.task}","model":"{GPT[call.pick]}",'
+            f'"request_id":"gen-{call.id}","usage":{{"prompt_tokens":{prompt},"completion_tokens":{call.output},'
+            f'"total_tokens":{prompt + call.output},'
             f'"prompt_tokens_details":{{"cached_tokens":{call.cache_read},"audio_tokens":0}},'
             f'"completion_tokens_details":{{"reasoning_tokens":0}},"cost":0.0123,"region":"eu"}}}}'
         )
