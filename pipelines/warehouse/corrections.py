@@ -32,7 +32,8 @@ LINES_AHEAD = 500_000
 
 
 def screen_logs(work: Work) -> None:
-    """A day's explanation rests on three days either side and on the day before's, so later days are tried again.
+    """A day's explanation rests on the tallies of two days either side, which leave out the twins of a third day's
+    calls. It also rests on the day before's, so later days are tried again.
 
     So is one day more, because it may have borrowed from the next.
     """

@@ -11,6 +11,7 @@ from tieout.pipelines.warehouse.tallies import (
     Tally,
     added,
     beyond,
+    scaled,
     worth,
 )
 
@@ -24,7 +25,10 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
     def options() -> Iterator[tuple[Tally, list[tuple[int, int]]]]:
         if not counted.by_hour:
             for minute, earlier in zip(times, so_far, strict=False):
-                yield counted.repriced(earlier, whole, least_figures=5), [(minute + 1, MINUTES)]
+                priced = counted.repriced(earlier, whole, least_figures=5)
+                # A bill that has room for the whole day, at those prices, needs no cut.
+                if priced is earlier or exceeds(counted, whole, worth(priced) / worth(earlier)):
+                    yield priced, [(minute + 1, MINUTES)]
         for start, end in combinations(range(25), 2):
             inside = set(range(start, end))
             for kept in (inside, set(range(24)) - inside):
@@ -63,11 +67,15 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
     return [Correction("partial_bill", since_minute=a, until_minute=b) for a, b in min(fitting)[-1] if a < b]
 
 
+def exceeds(counted: CountedDay, logged: Tally, rate: float) -> bool:
+    return counted.is_exceeded(scaled(logged, rate), worth(counted.blur))
+
+
 def singles_out_a_cut(counted: CountedDay, kept: Tally, whole: Tally, slack: Tally = NO_SLACK) -> bool:
-    """Of a day's hundreds of cuts, one will leave a few cents' worth of calls that round to some key's lines."""
-    return (not counted.rounding_usd or counted.figures(kept) >= 3) and counted.singles_out(
-        kept, whole, slack
-    )
+    """Of a day's hundreds of cuts, one will leave a few cents' worth of calls that round to some key's lines.
+    It takes more figures where a discount would explain the excess as well."""
+    least_figures = 0 if not counted.rounding_usd else 3 if exceeds(counted, whole, 0.7) else 5
+    return counted.figures(kept) >= least_figures and counted.singles_out(kept, whole, slack)
 
 
 def find_cut_in_a_minute(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correction] | None:

@@ -6,6 +6,7 @@ from itertools import starmap
 import polars as pl
 
 from tieout.pipelines.database import view_parquet
+from tieout.pipelines.warehouse.hidden_rates import MOST_TASKS, hidden_rates
 from tieout.pipelines.warehouse.routing import Directory, Payer, owner_labels, tagged_task
 from tieout.pipelines.warehouse.stage import Work
 from tieout.schemas.bills import Usage
@@ -35,8 +36,12 @@ def name_payers(work: Work, table: str, file: str) -> None:
 def cut_charges(work: Work) -> None:
     name_payers(work, "tagged_payers", "payers")
     work.make("counts", "line_counts")
-    if not work.is_empty("compared_lines"):
-        work.make("compared_lines", "implied_rates")
+    if work.add("compared_lines"):
+        work.make("unmet_lines")
+        columns = {"provider": pl.String, "day": pl.Date, "model_key": pl.String, "component": pl.String}
+        rates = hidden_rates(work.fetch("unmet_tasks", most_tasks=MOST_TASKS))
+        work.load("hidden_rates", columns | {"rate": pl.Float64}, rates)
+        work.make("implied_rates")
     work.make("charges", "unlisted_names")
 
 

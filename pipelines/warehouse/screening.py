@@ -20,9 +20,7 @@ from tieout.pipelines.warehouse.accounts import (
     Stream,
     first_hour,
 )
-from tieout.pipelines.warehouse.tallies import (
-    worth,
-)
+from tieout.pipelines.warehouse.tallies import worth
 
 ZONE_HOURS = [hours for hours in range(-12, 15) if hours]
 BATCH_HOURS = [hours for hours in range(24, -25, -1) if hours]

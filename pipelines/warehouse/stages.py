@@ -83,7 +83,9 @@ STAGES = (
     Stage(
         "charges",
         "Cut each bill line into a charge for each key, with its units and its tag.",
-        reads=words("context_days bill_days ledger provider_usage prices call_groups open_groups activity"),
+        reads=words("""
+            context_days bill_days ledger provider_usage prices model_keys call_groups open_groups open_calls activity
+        """),
         writes=["charges", "counts", "line_counts", "implied_rates", "unlisted_names"],
         run=reconciling.cut_charges,
     ),
@@ -172,7 +174,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
-            tool_calls timestamp_allocations idle_charges
+            tool_calls timestamp_allocations idle_charges open_activity
         """),
         writes=["task_doubts"],
         run=[

@@ -44,6 +44,10 @@ def distance(own: list[float], counts: list[float], allowances: list[float]) -> 
     return sum(max(0, abs(one - other) - allowed) for one, other, allowed in gaps)
 
 
+def scaled(tally: Tally, factor: float) -> Tally:
+    return {cell: usd * factor for cell, usd in tally.items()}
+
+
 def times(tally: Tally, factors: Tally) -> Tally:
     return {cell: usd * factors.get(cell, 1) for cell, usd in tally.items()}
 
@@ -174,9 +178,9 @@ class CountedDay:
 
     def singles_out(self, kept: Tally, logged: Tally, slack: Tally = NO_SLACK) -> bool:
         """Whether the counts fit some calls far better than they fit all the logs scaled down, as a discount would."""
-        scaled = {cell: usd * worth(kept) / (worth(logged) or inf) for cell, usd in logged.items()}
+        discounted = scaled(logged, worth(kept) / (worth(logged) or inf))
         leeway = 4 * (self.rounding_usd * len(kept) + worth(slack)) + CLOSE * worth(kept)
-        return 10 * self.misfit(kept, slack) + leeway < self.misfit(scaled)
+        return 10 * self.misfit(kept, slack) + leeway < self.misfit(discounted)
 
     def is_exceeded(self, logged: Tally, slack_usd: float = 0) -> bool:
         return beyond(self.comparable(logged), self.total, allowance=0.01) > slack_usd + 1e-9

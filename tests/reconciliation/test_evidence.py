@@ -165,6 +165,41 @@ def test_two_discounts_that_give_the_same_logs_and_bill_are_both_in_range(story)
 
 
 @shares_runs
+def test_a_discount_and_another_accounts_share_that_give_the_same_bill_are_both_in_range(story):
+    """Twenty like tasks list at $7 each. The bill is for 12 at list price, or for 16 at 25% off."""
+    unitless(story, 12, 60, usd("1.2"), paid=1)
+    story.write(*(mixed(f"T-{number}", 1, 5, 0.1) for number in range(20)))
+    yield
+    assert "inferred_units" in figures(story)["T-0"]
+    low, high = bounds(story, "T-0")
+    assert low <= usd("5.25") and high >= 7
+
+
+@shares_runs
+def test_the_tasks_that_a_bill_is_for_show_its_discount_and_invent_none(story):
+    """Each day's bill is for the first two of three tasks: 20% off at first, and at list price a week later."""
+    for first, paid in ((0, "0.8"), (7, 1)):
+        for number in range(first, first + 3):
+            unitless(story, 3 + number, 30, 3, day(number), paid)
+            sizes = {"a": (1, 10, 2), "b": (2 + number, 20, 1), "theirs": (5, 7, 0.5)}
+            story.write(*(mixed(f"{task}-{number}", *size, day(number)) for task, size in sizes.items()))
+    yield
+    found = totals(story)
+    assert [found["a-1"], found["a-8"]] == pytest.approx([usd("36.8"), 46], rel=usd("0.002"))
+    assert bounds(story, "theirs-1")[1] >= usd("31.4")
+
+
+def test_calls_that_a_bill_with_no_units_leaves_out_may_have_a_stale_price(scenario):
+    """The config's price is half as much again, and no line of the bill is for that model."""
+    scenario.configure(f'[[prices]]\nmodel = "{SONNET}"\noutput = 15')
+    unitless(scenario, 5, 50, 1, paid=1)
+    scenario.write(mixed("morning", 5, 50, 1), mixed("evening", 0, 0, 1) | {"model": SONNET})
+    assert figures(scenario)["morning"] == (50, 50)
+    low, high = bounds(scenario, "evening")
+    assert low <= 10 <= high
+
+
+@shares_runs
 def test_logs_that_equal_no_counts_must_still_fit_in_their_hours(story):
     counted(story, 5, "fleet", "09:00")
     counted(story, 9, "notebook", "20:00")
@@ -304,3 +339,36 @@ def test_a_step_may_have_cost_what_a_hidden_discount_gave_to_counted_calls(story
     assert "inferred_units" in figures(story)["step"]
     low, high = bounds(story, "step")
     assert low <= 1 <= high
+
+
+def test_a_tagged_tasks_keyless_calls_and_steps_may_have_used_another_key(scenario):
+    scenario.configure(TAGS)
+    for number, (tag, millions) in enumerate((("guest", 3), ("host", 2), ("tidy", 1))):
+        bill(scenario, millions, f"own-{tag}", api_key_name=f"own-{tag}")
+        bill(scenario, number + 1, f"own-{tag}-2", day(5), api_key_name=f"own-{tag}-2")
+        scenario.write(line(f"{tag}-2", number + 1, on=day(5)))
+    scenario.write(line("guest", 1.5), line("tidy", 1))
+    bill(scenario, 1, "own-stepper", day(9), api_key_name="own-stepper")
+    bill(scenario, 5, "fleet", day(9))
+    scenario.call("stepper", day=day(9))
+    found = figures(scenario)
+    # The guest's $6 of calls fit on its own key, and on the host's.
+    assert bounds(scenario, "guest") == (12, 18)
+    assert bounds(scenario, "host") == (2, 8)
+    # Calls that equal their own tag are on it.
+    assert [found[task] for task in ("tidy", "guest-2", "host-2")] == [(4, 4), (4, 4), (8, 8)]
+    assert bounds(scenario, "stepper") == (4, 5)
+
+
+@shares_runs
+def test_a_daily_bill_does_not_show_which_steps_were_the_dear_ones(story):
+    bill(story, 3)
+    story.write(line("counted", 0.01))
+    story.call("counted", clock="10:00")
+    bill(story, 1, on=day(5))
+    for task in ("one", "other"):
+        story.call(task, day=day(5))
+    yield
+    assert totals(story) == pytest.approx({"counted": usd("0.08"), "one": 2, "other": 2})
+    assert bounds(story, "counted")[1] == 12
+    assert bounds(story, "one") == (0, 4)

@@ -67,6 +67,24 @@ def test_ranges_allow_for_a_second_account_that_the_bill_cannot_single_out(other
     assert score(records, shown).others_in_range >= 0.95
 
 
+@pytest.mark.parametrize(
+    ("mishaps", "seed"),
+    [
+        ("no-units+lost-lines", 3),  # one model's day is in proportion by chance
+        ("no-units+mixed-accounts", 3),
+        ("stale-price+lost-lines", 3),
+        ("stale-price+mixed-accounts", 3),
+        ("unnamed-tagged-key+no-units", 12),  # a day's calls up to 20:58 come near one key's lines
+    ],
+)
+def test_a_rate_that_holds_from_day_to_day_is_found_behind_a_second_mishap(mishaps, seed):
+    fleet = simulate_fleet(seed, FIRST_DAY, 3, 40, unlogged_share=0.2)
+    records = suffer(fleet, DISCOUNT, dict.fromkeys(mishaps.split("+"), "anthropic"), seed)
+    result = score(records, reconcile(records)[0])
+    assert not result.misses()
+    assert result.misplaced < 0.01
+
+
 def test_a_clean_fleet_is_exact_and_has_no_finding():
     records = suffer(simulate_fleet(SEED, FIRST_DAY, 2, 40), DISCOUNT, {}, SEED)
     shown, causes = reconcile(records, f"discount = {DISCOUNT}")

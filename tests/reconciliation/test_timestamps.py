@@ -261,3 +261,15 @@ def test_a_clock_that_is_hours_off_is_recognized_and_named(story):
     yield
     assert story.cost_by_task() == about({str(minute): 1 + minute % 7 for minute in minutes})
     assert "+8 hours" in story.evidence("unknown_usage")
+
+
+@shares_runs
+def test_a_range_allows_for_a_refused_key_when_the_chosen_one_leaves_steps_over(story):
+    """The steps were on the busy key, at up to $4 each. The quiet one's only minute falls in with them by chance."""
+    spend(story, {f"09:{minute:02}": 4 for minute in range(60)}, api_key_id="busy")
+    spend(story, {"09:20": 1}, api_key_id="quiet")
+    step(story, "a", "09:20:30")
+    step(story, "b", "09:40:30")
+    yield
+    assert story.cost_by_task() == about({"a": 1, UNATTRIBUTED: 240})
+    assert story.rows("select low_usd, high_usd from task_costs where task_id = 'a'") == [(0, 5)]

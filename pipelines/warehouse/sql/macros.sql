@@ -49,6 +49,10 @@ create macro could_be(names, are_unlisted, id, name, declared := null) as
     names is null or id is null or is_named(names, id, name)
     or coalesce(are_unlisted and id = name and (declared is null or is_named(usable(null, declared), id, name)), false);
 
+-- What stands for the keys of a crowd, which merged_charges.sql matches as one.
+create macro many_keys() as '(many keys)';
+create macro is_crowd(members) as members > 100;
+
 -- What finds the tags that surely cover some work: the one key, or the one scope, that it names.
 create macro sole_lookups(keys, scopes) as
     [if(len(keys) = 1, 'key ' || keys[1], null), if(len(scopes) = 1, 'scope ' || scopes[1], null)];

@@ -25,7 +25,7 @@ select
         if(task_id is null, owner_labels, null) as owner_labels,
         -- Nothing says which of a crowd's keys had which piece.
         if(is_in_crowd and is_shared, null, api_key_id) as api_key_id,
-        if(is_in_crowd and is_shared, '(many keys)', api_key) as api_key
+        if(is_in_crowd and is_shared, many_keys(), api_key) as api_key
     ),
     task_id, attempt, caller_id, method, owned(cause, owner_labels) as cause, to_usd(sum(cuts.pico)) as allocated_usd
 from cuts

@@ -3,7 +3,7 @@
 -- others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
 -- Lines that are lost at random leave nearly a proportion too, so it `is_sure` only if each line keeps it to the cent
 -- or is plainly stale.
--- A model and day that show no proportion borrow the rates of those that are sure, within two days.
+-- A model and day that show no proportion have the `hidden_rates`, or borrow those that are sure, within two days.
 with proportional as (
     select provider, day, model_key, pairing, arg_max(ratio, (usd, component)) as common_ratio, arg_max(error, (usd, component)) as error
     from (
@@ -87,9 +87,11 @@ as_expected as (
 ),
 
 borrowed as (
-    select provider, day, model_key, component, coalesce(stale.rate, own.rate, others.rate) as rate
+    select provider, day, model_key, component, coalesce(hidden_rate, stale.rate, own.rate, others.rate) as rate, hidden_rate
     from (select provider, day, model_key, component from compared_lines union select provider, day, model_key, component from lent)
     anti join as_expected using (provider, day, model_key)
+    left join (select provider as seller, day as hidden_day, model_key as model, component as part, rate as hidden_rate from hidden_rates)
+        on (seller, hidden_day) = (provider, day) and agree(model, model_key) and agree(part, component)
     left join stale_prices as stale using (provider, day, model_key, component)
     left join discounts as own using (provider, day, model_key)
     left join (select provider, day, rate from discounts where model_key is null) as others using (provider, day)
@@ -97,8 +99,10 @@ borrowed as (
 
 select
     provider, day, model_key, component, is_list_price,
-    coalesce(own.is_sure, false) and (provider, day, model_key) not in (from lone) as is_sure,
-    if(own.is_sure, own.rate, coalesce(borrowed.rate, own.rate)) as implied_rate
+    -- Many days' rate outweighs one day's proportion.
+    coalesce(own.is_sure, false) and coalesce(abs(hidden_rate - own.rate) < 0.02, true) as is_own,
+    is_own and (provider, day, model_key) not in (from lone) as is_sure,
+    if(is_own, own.rate, coalesce(borrowed.rate, own.rate)) as implied_rate
 from (select * exclude (is_list_price), if(abs(usd - listed_usd) > 0.01 * usd + rounding, ratio, 1) as rate from shown) as own
 full join borrowed using (provider, day, model_key, component)
 join (select provider, day, bool_or(is_list_price) as is_list_price from compared_lines group by all) using (provider, day)

@@ -9,16 +9,14 @@ with fixes as (
 -- Filtering a list for each call is slow, so other sources' calls are left out first.
 suspects as materialized (
     from unnamed_calls as call
-    semi join fixes as fix
-        on fix.provider is not distinct from call.provider and fix.day = call.day
-        and agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
+    semi join fixes as fix on fix.provider is not distinct from call.provider and fix.day = call.day and is_from(fix, call)
     where call.day >= (select min(day) from fixes)
 ),
 
 matched as materialized (
     select call, [
         fix for fix in own_days
-        if agree(fix.log_source, call.log_source) and (fix.payer is null or fix.payer = payer_of(call))
+        if is_from(fix, call)
             and minute_of(call.timestamp) between fix.since_minute and fix.until_minute - 1
             and (fix.reason <> 'late_batch' or call.service_tier = 'batch')
             and (fix.reason = 'copies' or not call.is_subscription)

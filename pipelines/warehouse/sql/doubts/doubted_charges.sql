@@ -33,8 +33,8 @@ unitless as (
     select
         *,
         count(distinct api_key_id) over line as keys,
-        -- Calls that fill one key and spill onto another do not equal either.
-        bool_and(is_covered) over line as is_met,
+        -- Calls that fill one key and spill onto another do not equal either. One line of several may be met by chance.
+        bool_and(is_covered and not (is_exceeded and implied_rate is null)) over model as is_met,
         keys > 1 and not is_tool(component) and count(distinct component) over model = 1 as may_be_chance,
         steady_sum(covered_usd) over line as all_covered_usd,
         steady_sum(billed_usd) over line as all_billed_usd,

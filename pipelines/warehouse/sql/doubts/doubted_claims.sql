@@ -1,16 +1,30 @@
 -- A row per claim, bill's day and reason to doubt it, with the dollars in doubt, and how much less and more its calls may have cost.
 -- Calls that are not on a bill cost between list price and the billed rate. See `least_rate` for days with no bill near.
-with estimated as (
+-- A bill with no units may hide a discount or a stale price, but for the models whose lines the logs bear out.
+with unitless_bills as (
+    select provider, day, coalesce(list(model_key) filter (is_proven), []) as proven_models
+    from (
+        select provider, day, model_key, max(covered_pico) > 0 and bool_and(least_factor is null or has_sure_rate) as is_proven
+        from matched_charges
+        left join (from doubted_charges where doubt = 'inferred_units') using (charge_id)
+        where units is null and is_token(component)
+        group by all
+    )
+    group by all
+),
+
+estimated as (
     select
         claim_id,
         day,
         reason as doubt,
         estimated_value + paid_usd as doubted_usd,
         -- What the bill was shared over may be copies, or a wrong list price, as well as real work.
-        if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, least_rate(provider)))) as low_usd,
+        if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, least_rate(provider))) * if(model_key not in proven_models, 0.6, 1)) as low_usd,
         greatest(list_value * greatest(1, billed_ratio), units * long_rate::double) as high_usd,
         case when billed_ratio is null then 0 when rounding > 0 then 0.02 else 0.005 end as drift  -- of the billed rate, from line to line
     from judged_claims
+    left join unitless_bills using (provider, day)
     where reason not in ('logged_fee', 'undated_calls') and estimated_value is not null
 ),
 

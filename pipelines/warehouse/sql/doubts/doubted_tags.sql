@@ -1,54 +1,65 @@
--- A row per tagged charge and reason that its task may have been left too much or too little of it.
+-- A row per tagged charge and reason that its task may have been left too much or too little of it. The task has its own
+-- logged calls, wherever they were, and the `rest` of its tag. So the doubt is which calls that name no key were on the tag.
 -- Empty without rows in: matched_charges where tagged_task is not null
-with keyless as (
-    select charge_id, sum(claim_amounts.pico) as keyless_pico, max(unplaced) as unplaced
-    from claim_amounts
-    join matched_claims using (claim_id)
-    where has_task and not for_tag and (keys is null or has_unlisted_keys) and claim_amounts.day in (from target_days)
-    group by charge_id
-),
-
-by_model as (
+with placed as (
     select
-        provider, day, model_key, component,
-        coalesce(sum(keyless_pico) filter (tagged_task is null), 0) as elsewhere_pico,
-        min(logged_share) >= 0.99 and max(unplaced) <= 0.01 as is_met,
-        -- Then the logs' clock is off, or the calls are not where they were put, so hours rule out no key.
-        bool_or(charge_id in (from idle_charges)) as is_untimely
-    from keyless
-    join matched_charges using (charge_id)
-    group by all
+        charge.provider, charge.day, charge.model_key, charge.component, charge_id, amount.pico, for_tag,
+        covered_pico >= 0.99 * charge.pico as is_full,
+        (keys is null or has_unlisted_keys) and bill_tag = '' as is_keyless, coalesce(claim.tagged_task, '') as team
+    from claim_amounts as amount
+    join matched_charges as charge using (charge_id)
+    join matched_claims as claim using (claim_id)
+    where has_task or not is_keyless
+    union all
+    select provider, day, model_key, component, null, (unplaced * list_value * 1e12)::hugeint, false, false, true, coalesce(tagged_task, '')
+    from matched_claims
+    where has_task and (keys is null or has_unlisted_keys) and off_bill is null and unplaced > 0.01
 ),
 
-spilt_claims as (select claim_id from claim_amounts where for_tag group by claim_id having steady_sum(taken) < 0.99)
+-- Such calls are settled if they equal the keys that they were put on: all together, or one team's by themselves.
+-- A team is a tagged task, or all the others.
+loose as (
+    from (select *, count(distinct team) over (partition by charge_id) = 1 as is_alone from placed where is_keyless)
+    qualify not bool_and(is_full) over (partition by provider, day, model_key)
+        and not bool_and(is_full and is_alone) over (partition by provider, day, model_key, team)
+),
 
--- Other tasks' calls that name no key fill the untagged keys first. Unless they then equal the keys that they were put
--- on, more or fewer of them may be on the tagged one, if it was busy in their hours.
+rests as (
+    select
+        provider, day, model_key, component, tagged_task,
+        coalesce(own_pico, 0) as own_pico,
+        coalesce(others_pico, 0) as others_pico,
+        coalesce(all_pico - coalesce(own_pico, 0) - coalesce(others_pico, 0), 0) as elsewhere_pico,
+        -- Calls that had to be put on an idle key have a wrong clock, or are not there. Then hours rule out no key.
+        if(charge_id not in (from idle_charges) or is_untimely, greatest(0, pico - coalesce(placed_pico, 0)), 0) as rest_pico
+    from matched_charges
+    join (
+        select provider, day, model_key, component, sum(pico) as all_pico, bool_or(charge_id in (from idle_charges)) as is_untimely
+        from loose
+        group by all
+    ) using (provider, day, model_key, component)
+    left join (select charge_id, sum(pico) as placed_pico from placed group by all) using (charge_id)
+    left join (
+        select charge_id, sum(pico) filter (for_tag) as own_pico, sum(pico) filter (not for_tag) as others_pico from loose group by all
+    ) using (charge_id)
+    where bill_tag = '' and day in (from target_days)
+)
+
+-- Calls from elsewhere may fill the rest. Those on the tag may leave it: the task's own for untagged keys, or one other tag.
 select
     provider, day, tagged_task as task_id,
-    least(pico - covered_pico, elsewhere_pico) / 1e12 as less_usd,
-    coalesce(keyless_pico, 0) / 1e12 as more_usd
-from matched_charges
-join by_model using (provider, day, model_key, component)
-left join keyless using (charge_id)
-where tagged_task is not null and bill_tag = '' and not is_met
-    and (keyless_pico > 0 or is_untimely or charge_id not in (from idle_charges))
-union all
--- The task's own such calls go to its tag first. Unless they equal it, they may be what a key that was busy then still lacks.
-select provider, day, charge.tagged_task, 0, least(sum(claim_amounts.pico), any_value(lacking_pico)) / 1e12
-from claim_amounts
-join matched_charges as charge using (charge_id, day)
-semi join (from matched_claims where has_task and keys is null) using (claim_id)
-join (
-    select provider, day, model_key, component, sum(pico - covered_pico) as lacking_pico
-    from matched_charges
-    where tagged_task is null and (covered_pico > 0 or charge_id not in (from idle_charges))
-    group by all
-) using (provider, day, model_key, component)
-where for_tag and bill_tag = '' and day in (from target_days)
-    -- To fill a line is not to equal it, if the calls spill over or other tasks' make up the rest.
-    and (logged_share < 0.99 or claim_id in (from spilt_claims) or charge_id in (select charge_id from keyless))
-group by provider, day, charge.tagged_task, charge_id
+    least(rest_pico, elsewhere_pico) / 1e12 as less_usd,
+    (others_pico + least(own_pico, room_pico)) / 1e12 as more_usd
+from (
+    select
+        *,
+        coalesce(sum(if(tagged_task is null, rest_pico, 0)) over others + max(if(tagged_task is null, 0, rest_pico)) over others, 0) as room_pico
+    from rests
+    window others as (
+        partition by provider, day, model_key, component rows between unbounded preceding and unbounded following exclude current row
+    )
+)
+where tagged_task is not null
 union all
 -- What other tasks' calls took is itself in doubt.
 select provider, day, tagged_task, least(charge.pico - covered_pico, taken_pico * (most_factor - 1)) / 1e12, taken_pico * (1 - least_factor) / 1e12
@@ -63,3 +74,16 @@ from tag_rests as tag
 join (select provider, day, sum(steps) as steps from step_results where (names_no_key or not is_placed) and task_id is not null group by all) as step
     on step.day = tag.day and agree(step.provider, tag.provider)
 group by tag.provider, tag.day, tagged_task
+union all
+-- And the task's own may be on an untagged key that has dollars left, at $1 each.
+select provider, day, tagged_task, 0, least(left_usd, steps)
+from tag_rests
+join (
+    select provider, day, sum(pico - covered_pico) / 1e12 as left_usd from matched_charges where tagged_task is null and is_token(component) group by all
+) using (provider, day)
+join (
+    select day, task_id as tagged_task, count(*) as steps
+    from open_activity
+    where is_model_call and coalesce(api_key_id, scope_id, source_keys, source_scopes) is null and day in (from target_days)
+    group by all
+) using (day, tagged_task)

@@ -7,7 +7,10 @@ with rooms as (
         steady_sum(if(is_used and not is_tagged, billed, 0)) over bucket as own_room,
         steady_sum(if(is_tagged, billed, 0)) over bucket as tagged_room,
         bool_or(is_used and not is_tagged) over (partition by provider, day) as has_own_key
-    from (select *, (provider, day, api_key_id) in (from used_keys) as is_used from key_traffic)
+    from (
+        -- A key that was in use yesterday is likelier than another today.
+        select *, (provider, day, api_key_id) in (select provider, unnest([day, day + 1]), api_key_id from used_keys) as is_used from key_traffic
+    )
     window bucket as (partition by provider, day, model_key, component, is_batch, hour)
 ),
 

@@ -31,5 +31,7 @@ from needed
 union
 select provider, day, api_key_id
 from misses
+join (select provider, day, max(rounding) as rounding from open_charges group by all) using (provider, day)
+where all_logged > 200 * rounding  -- a few cents' worth of calls round to any key's lines
 window model as (partition by provider, day, model_key)
 qualify min(miss) over model < 0.02 * all_logged and miss > min(miss) over model + 0.02 * all_logged

@@ -8,7 +8,7 @@ named as (
     select
         charge.*,
         coalesce(
-            if(api_key_id = '(many keys)', 'many keys', null),
+            if(api_key_id = many_keys(), 'many keys', null),
             'key ' || nullif(coalesce(api_key_name, api_key_id), 'no key') || if(api_key_id <> api_key_name, ' (' || api_key_id || ')', ''),
             'scope ' || coalesce(scope_name, scope_id)
         ) as payer,

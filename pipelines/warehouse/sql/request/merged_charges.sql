@@ -1,6 +1,6 @@
 -- A row per charge that nothing in the logs tells from others, where those can be very many. The later stages see them
 -- as one charge, `merged_id`. They are the requests that no call named, and in a crowd the keys that none did.
--- Empty without rows in: charges where request_id is not null; charges group by day having count(*) > 100
+-- Empty without rows in: charges where request_id is not null; charges group by day having is_crowd(count(*))
 with logged_keys as (
     select distinct provider, day + shift as day, unnest(usable(api_key_id, source_keys)) as key
     from (select distinct provider, day, api_key_id, source_keys from call_groups where is_among(day, 'context_days')),
@@ -26,9 +26,9 @@ crowds as (
     )
     where day not in (select day + shift from activity, (values (-1), (0), (1)) as shifts(shift) where day is not null)
     group by provider, day
-    having count(distinct claimant) > 100
+    having is_crowd(count(distinct claimant))
     intersect
-    select provider, day from on_other_keys group by provider, day having count(distinct api_key_id) > 100
+    select provider, day from on_other_keys group by provider, day having is_crowd(count(distinct api_key_id))
 ),
 
 unnamed as (
@@ -39,7 +39,7 @@ unnamed as (
     union all
     select
         *,
-        ['(many keys)', if(api_key_id = api_key_name, '(many keys)', null)],
+        [many_keys(), if(api_key_id = api_key_name, many_keys(), null)],
         -- Keys whose rates are over 1% apart stay apart, or their mean would pass for what any call paid.
         if(units > 0 and pico > 500 * rounding * 1e12, round(100 * ln(pico / units)), null)
     from on_other_keys

@@ -42,13 +42,14 @@ won as (
 
 -- More than lost calls plausibly cost means that other traffic was there, and then they get the usual cost of a call.
 -- A whole day has room for much other traffic, so less is plausible where the steps name no key. An action beside
--- counted calls is seldom one of them.
+-- counted calls is seldom one of them. The odd call is far dearer than its neighbours, so a range allows any call $25.
 caps as (
     select
         task_id, attempt,
         4 * steady_sum(dearest_usd) as most_usd,
         if(bool_and(terms.keys is null and terms.scopes is null), 3 * steady_sum(if(is_model_call, typical_usd, 0)), null) as most_of_a_day_usd,
-        greatest(steady_sum(if(is_model_call, typical_usd, 0)), 1e-9) as typical_usd
+        greatest(steady_sum(if(is_model_call, typical_usd, 0)), 1e-9) as typical_usd,
+        greatest(most_usd, 25 * count(*) filter (is_model_call)) as possible_usd
     from steps
     where step_id in (select step_id from step_slots)
     group by all
@@ -61,7 +62,7 @@ capped as (
         steady_sum(usd) over (partition by won.task_id, won.attempt) as attempt_usd,
         coalesce(attempt_usd > if(min(width) over (partition by won.task_id, won.attempt) = 86400, least(most_of_a_day_usd, most_usd), most_usd), false) as is_capped,
         if(is_capped, typical_usd / attempt_usd, 1) as kept,
-        most_usd / attempt_usd as kept_at_most
+        possible_usd / attempt_usd as kept_at_most
     from won
     join (select channel_id, width from channels) using (channel_id)
     left join caps on caps.task_id is not distinct from won.task_id and caps.attempt = won.attempt
