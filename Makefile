@@ -1,10 +1,10 @@
 # Needs only Python 3.11 or later, and make.
 PYTHON ?= python3
 BIN := .venv/bin
-# A small run spends a fifth of its time in malloc, so the tests take a faster one if it is installed. It and DuckDB's
-# own keep their pages from one run to the next.
+# A small run spends a fifth of its time in malloc, so the tests take a faster one if it is installed. DuckDB's own keeps
+# its pages from one run to the next.
 MALLOC := LD_PRELOAD=$(firstword $(wildcard /usr/lib/*/libjemalloc.so.2)) \
-	MALLOC_CONF=dirty_decay_ms:-1,thp:always DUCKDB_JE_MALLOC_CONF=dirty_decay_ms:-1,narenas:1
+	MALLOC_CONF=thp:always DUCKDB_JE_MALLOC_CONF=dirty_decay_ms:10000,narenas:1
 
 .PHONY: demo test lint bench docs
 
