@@ -15,6 +15,7 @@ DOUBTS = {
     # Unknown.
     "unpriced_model": "the cost is unknown until [[prices]] has the model",
     "unknown_usage": "the cost is unknown, because no token counts were logged",
+    "unread_lines": "some of its log lines could not be read, and may be calls",
     "unknown_fee": "a call's tool_fees_usd is not an amount, so that fee is left out",
     # Billed, but perhaps to the wrong task.
     "fitted_by_time": "steps with no token counts were joined to the bill by time",
@@ -23,7 +24,7 @@ DOUBTS = {
     "rounded_bill": "the bill is rounded to cents",
     "shared_tag": "other tasks' calls that name no key may have used this task's tagged key",
     "possible_copies": "some calls look like copies of others",
-    "untied_usage": "some calls' token counts do not add up, or tieout cannot read or price all that they used",
+    "untied_usage": "some calls failed, or their counts do not add up, or not all that they used can be read or priced",
     "merged_calls": "lines with one request id were counted once, and may be several calls",
     "cache_double_count": "logged input seems to include the cached tokens",
 }

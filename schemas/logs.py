@@ -203,9 +203,10 @@ class Outcomes(Logged):
 
 
 class RejectedLines(Table):
-    """One row per log line that could not be read. None of its text is kept."""
+    """One row per log line that could not be read. Only its day and task are kept."""
 
     file: str = required("The log file.")
     line: int = required("Line number.")
     reason: str = required("What is wrong with it.")
     day: date = optional("UTC day, where the line's timestamp could be read.")
+    task_id: str = optional("The task whose cost may lack the line, where that could be read.")

@@ -67,8 +67,9 @@ TOP = {
     "thoughts": "thoughts_token_count total_thought_tokens",
     "fetched": "tool_use_prompt_token_count total_tool_use_tokens",
     "cached_audio": "cache_audio_read_tokens",
-    "searches": "server_tool_use.web_search_requests web_search_requests num_search_queries",
-    "requests": "requests successful_requests",
+    "searches": """server_tool_use.web_search_requests web_search_requests num_search_queries
+        details.web_search_requests server_tool_use_details.web_search_requests""",
+    "requests": "requests successful_requests num_model_requests",
     "unpriced": """prompt_audio_seconds num_sources_used num_server_side_tools_used billed_units.search_units
         cost.request_cost""",
     "tier": "service_tier traffic_type",

@@ -22,7 +22,18 @@ def texts(names: str) -> dict[str, Shape]:
     return dict.fromkeys(names.split(), "varchar")
 
 
-NATIVE = Format({name: name for name in LOG_FIELDS} | {"result": "result outcome"})
+NATIVE = Format(
+    {name: name for name in LOG_FIELDS}
+    | {
+        "result": "result outcome",
+        "status": "status_code status",
+        # What a usage leaves in a line that it was spread into. These only check the line's own counts.
+        "other_reads": """cached_tokens cached_input_tokens cache_read_input_tokens
+            prompt_tokens_details.cached_tokens input_tokens_details.cached_tokens""",
+        "other_writes": "cache_creation_input_tokens cache_creation_tokens",
+        "total": "total_tokens",
+    }
+)
 
 CLAUDE_CODE = Format(
     {
@@ -152,6 +163,8 @@ LITELLM = Format(
         "completion": "completion_tokens",
         "service_tier": "cost_breakdown.service_tier response.service_tier model_parameters.service_tier",
         "metadata": "metadata",  # wanted whole, because a spend row has it as JSON text
+        "usage": "response.usage hidden_params.usage_object",
+        "error": "error_information.error_code error_str",
         "call_type": "call_type",
         "status": "status",
         "cache_hit": "cache_hit",
@@ -176,6 +189,7 @@ LANGFUSE = Format(
         "parameters": "model_parameters modelParameters",
         "tool": "name",
         "level": "level",
+        "error": "status_message statusMessage",
         "metadata": "metadata",  # wanted whole, because a CSV export has it as JSON text
     },
     assumed=("run_id",),
@@ -194,6 +208,8 @@ OTEL = Format(
         "service_tier": """openai.response.service_tier gen_ai.openai.response.service_tier
             anthropic.response.service_tier openai.request.service_tier gen_ai.openai.request.service_tier""",
         "speed": "speed",
+        "error": "error.type",
+        "provider_metadata": "ai.response.providerMetadata",
         # Claude Code's own names, which mean other things elsewhere.
         "claude_session": "session.id",
         "claude_model": "model",

@@ -1,6 +1,7 @@
 """Lines of any format, through DuckDB, into the one shape that the store keeps."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import groupby
 
@@ -27,7 +28,10 @@ from tieout.schemas.config.logs import LABEL_FIELDS, LOG_FIELDS, LogSource
 
 SQL = SqlFolder(__file__)
 # What lines.sql takes from every format. Those that a format lacks are null.
-COMMON_FIELDS = (*LOG_FIELDS, "trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem")
+COMMON_FIELDS = (
+    *LOG_FIELDS,
+    *("trace_id", "span_id", "parent_span_id", "task_rank", "revision", "problem", "doubt"),
+)
 ESCAPE = r"\\u00(31|5[fF]|[67])"  # behind which any field's key could hide
 NO_TEXT = ConstantExpression(None).cast(VARCHAR)
 # Paths that give the place of a line's file, in every format.
@@ -59,7 +63,7 @@ def narrowed(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.Re
     paths = NATIVE.paths if source.format == "native" else {}
     # The end of a key is found fastest. Where it ends something else, a field is only read for nothing.
     signs = {
-        name: "|".join([*(f'{key[-9:]}"' for key in keys.split()), ESCAPE])
+        name: "|".join([*(f'{steps(key)[-1][-16:]}"' for key in keys.split()), ESCAPE])
         for name, keys in paths.items()
         if name not in source.fields
     }
@@ -104,7 +108,7 @@ def parse_lines(
     else:
         columns = member_columns(connection, source, lacking)
     records = connection.view("records")
-    absent = [name for name in COMMON_FIELDS if name not in columns and name not in records.columns]
+    absent = [name for name in (*COMMON_FIELDS, *lacking) if name not in (*columns, *records.columns)]
     columns |= dict.fromkeys(absent, NO_TEXT)
     for name, value in source.parsing_constants.items():
         columns[name] = CoalesceOperator(call("nullif", columns[name], ""), ConstantExpression(value))
@@ -180,6 +184,12 @@ def member_columns(
         for name, choices in paths.items()
         if name not in source.fields
     } | {name: value_at(path) for name, path in source.fields.items()}
+    # A broken line may still show whose it is.
+    for name in {"task_id", "session_id"} & columns.keys():
+        last = (readings(source.fields[name]) if name in source.fields else paths[name])[0][-1]
+        columns[name] = CoalesceOperator(
+            columns[name], call("salvaged", ColumnExpression("broken_text"), re.escape(last))
+        )
     return columns | {"mapped": mapped_object(source, value_at), "inherited": NO_TEXT}
 
 

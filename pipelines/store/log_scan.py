@@ -21,7 +21,7 @@ from tieout.schemas.project import File, Project, RemoteFile
 
 # Raise this when the log readers change what they store. Logs that still exist are then read again, and the
 # stored lines of the others are kept.
-READERS_VERSION = 9
+READERS_VERSION = 10
 # A file that has ended in mid-line for this long is no longer being written.
 ABANDONED_AFTER_SECONDS = 3600
 GROUP_BYTES = 256 << 20

@@ -174,7 +174,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
-            tool_calls timestamp_allocations idle_charges open_activity
+            tool_calls timestamp_allocations idle_charges open_activity rejected_lines
         """),
         writes=["task_doubts"],
         run=[
@@ -183,6 +183,7 @@ STAGES = (
             "tag_rests",
             "doubted_tags",
             "doubted_calls",
+            "doubted_lines",
             "task_doubts",
         ],
         replaces="target_days",

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import genai_prices
 import pytest
 from genai_prices.data import providers
+from scenario import DAY, MILLION, NEXT_DAY
 
 from tieout.connectors.logs.dialects import meanings
 from tieout.connectors.logs.files import Block, split_lines
@@ -192,6 +193,119 @@ def test_usage_that_is_known_to_leave_out_a_cost_is_in_doubt(read):
     sound.append({"request_id": "no writes to hide", "model": "gpt-5", "usage": vercel})
     calls = read("native", doubted + sound, "usage_doubt is not null")
     assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}
+
+
+def test_counts_that_a_line_has_but_does_not_give_are_a_doubt(read):
+    plain = {"prompt_tokens": 90, "completion_tokens": 1}
+    flat = {"model": OPUS, "input_tokens": 90, "output_tokens": 1}
+    doubted = native(
+        printed=plain | {"prompt_tokens_details": "PromptTokensDetails(cached_tokens=60)"},
+        hidden=plain | {"prompt_tokens_details": "[Object]"},
+        pairs=plain | {"prompt_tokens_details": [["cached_tokens", 60]]},
+        realtime=plain | {"realtime_tokens": 5},
+        searches=plain | {"image_searches": 5},
+        vercel4={"promptTokens": 90, "completionTokens": 1, "cacheReadInputTokens": 60},
+    )
+    doubted += [
+        {"request_id": name} | line
+        for name, line in {
+            "blank": flat | {"output_tokens": None},
+            "renamed": {"model": OPUS, "prompt_tokens": 90, "output_tokens": 1},
+            "spread": flat | {"cache_read_input_tokens": 60},
+            "written": flat | {"cache_creation_input_tokens": 60},
+            "nested": flat | {"input_tokens_details": {"cached_tokens": 60}},
+            "reasoned": flat | {"reasoning_tokens": 9, "total_tokens": 100},
+        }.items()
+    ]
+    sound = native(timed=plain | {"time_to_first_token": 3, "tokens_per_second": 9, "promptTime": 1})
+    sound += [
+        {"request_id": name} | line
+        for name, line in {
+            "omitted": {"model": OPUS, "input_tokens": 90, "max_output_tokens": 5},
+            "embedded": flat | {"model": "text-embedding-3-small", "output_tokens": None},
+            "both": flat | {"cache_read_tokens": 60, "cached_tokens": 60, "total_tokens": 151},
+            "uncached": flat | {"cached_tokens": 0, "total_tokens": 91},
+        }.items()
+    ]
+    calls = read("native", doubted + sound, "usage_doubt is not null")
+    assert calls == {line["request_id"]: (line in doubted,) for line in doubted + sound}
+
+
+def test_counts_are_found_wherever_a_format_keeps_them(read):
+    searched = {"input_tokens": 1, "output_tokens": 1}
+    lines = native(
+        pydantic=searched | {"details": {"web_search_requests": 3}},
+        openrouter=searched | {"server_tool_use_details": {"web_search_requests": 3}},
+    )
+    assert read("native", lines, "web_search_requests") == {"pydantic": (3,), "openrouter": (3,)}
+    spans = [
+        span("searched", "", {"gen_ai.usage.details.web_search_requests": 3}, tokens=9),
+        span(
+            "cached",
+            "",
+            {"ai.response.providerMetadata": '{"anthropic":{"cacheReadInputTokens":5}}'},
+            tokens=9,
+        ),
+    ]
+    assert read("otel", spans, "web_search_requests, usage_doubt is not null") == {
+        "t1:searched": (3, False),
+        "t1:cached": (None, True),
+    }
+    reply = litellm("reply", 90, response={"usage": {"prompt_tokens_details": {"cached_tokens": 60}}})
+    assert read("litellm", [reply], "input_tokens, cache_read_tokens") == {"reply": (30, 60)}
+
+
+def test_a_call_that_was_turned_away_is_none_and_another_failure_is_in_doubt(read):
+    def lines(name, error):
+        failed = span(name, "", {"gen_ai.response.id": name, "error.type": error}, tokens=9)
+        failed["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["status"] = {"code": 2}
+        return {
+            "native": {"request_id": name, "model": OPUS, "input_tokens": 9, "error": {"message": error}},
+            "litellm": litellm(name, 9, status="failure", error_str=error, completion_tokens=0),
+            "langfuse": langfuse(name, {"input": 9}, level="ERROR", status_message=error),
+            "otel": failed,
+        }
+
+    refused, cut = lines("refused", "RateLimitError"), lines("cut", "timed out")
+    for format in refused:
+        calls = read(format, [refused[format], cut[format]], "input_tokens, usage_doubt is not null")
+        assert calls == {"cut": (9, True)}, format
+    own = [
+        {
+            "request_id": "replied",
+            "model": OPUS,
+            "input_tokens": 9,
+            "output_tokens": 1,
+            "error": "tool got a 429",
+        },
+        {"request_id": "fine", "model": OPUS, "input_tokens": 9, "error": False, "status": 200},
+        {"request_id": "step", "model": OPUS, "status_code": 429},
+    ]
+    assert read("native", own, "usage_doubt") == {"replied": (None,), "fine": (None,)}
+
+
+def test_a_task_with_a_line_that_cannot_be_read_may_have_cost_what_the_bill_leaves(scenario):
+    scenario.bill(28, quantity=7 * MILLION)
+    scenario.bill(4, quantity=MILLION, day=NEXT_DAY)
+    for name in ("bad count", "cut", "undated", "chatty", "whole"):
+        scenario.call(name, input_tokens=MILLION)
+    scenario.call("bad count", input_tokens=MILLION, cache_read_tokens="n/a")
+    scenario.call("all billed", day=NEXT_DAY, input_tokens=MILLION)
+    scenario.call("all billed", day=NEXT_DAY, input_tokens=-1)
+    scenario.write(
+        f'INFO {{"timestamp": "{DAY}T09:00:00Z", "task_id": "cut", "input_tokens": 10',
+        {"timestamp": "yesterday", "task_id": "undated", "input_tokens": 1},
+        {"timestamp": f"{DAY}T09:00:00Z", "task_id": "chatty", "phase": "started"},
+    )
+    scenario.run()
+    assert sorted(scenario.rows("select task_id, total_usd, high_usd, doubts from task_costs")) == [
+        ("all billed", 4, 4, []),
+        ("bad count", 4, 12, ["unread_lines"]),
+        ("chatty", 4, 4, []),
+        ("cut", 4, 12, ["unread_lines"]),
+        ("undated", 4, None, ["unread_lines"]),
+        ("whole", 4, 4, []),
+    ]
 
 
 def test_a_total_that_may_leave_out_the_cache_does_not_put_it_inside_the_input(read):

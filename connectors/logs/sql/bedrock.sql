@@ -36,10 +36,7 @@ select
     * replace (
         instant(coalesce(timestamp, broken_at)) as timestamp,
         coalesce(provider, if(getvariable('source_provider') is null, 'bedrock', null)) as provider,
-        struct_update(used, doubt := coalesce(used.doubt, case
-            when error is not null then 'it failed midway, and may not have been billed as it was counted'
-            when asks_for_cache and lacks_cache then 'it asked for caching, and has no cache counts'
-        end)) as used,
+        case when asks_for_cache and lacks_cache then 'it asked for caching, and has no cache counts' end as doubt,
         case when type is distinct from 'ModelInvocationLog' then 'the line is not from a Bedrock invocation log' end as problem
     ),
     not used.is_empty as has_counts,

@@ -17,6 +17,8 @@ create or replace temp macro tag_value(tags, prefix) as
 -- A format's own idea of a task applies only where the config names no other.
 create or replace temp macro by_default(task_id) as if(getvariable('maps_task'), null, task_id);
 
+create or replace temp macro has_output(model) as not regexp_matches(model, '(?i)embed|rerank|moderation|voyage|minilm|\b(bge|gte|e5)\b');
+
 -- A number, or one written as text. Anything else is NaN, which spreads through arithmetic and is then rejected.
 -- So is 12.000, which some spreadsheets write for twelve thousand.
 create or replace temp macro number(text) as

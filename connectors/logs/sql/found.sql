@@ -28,6 +28,10 @@ create or replace temp macro is_remark(text) as coalesce(try(regexp_matches(
         || '|Traceback |[\w.]+(Error|Exception|Warning)\b|\s+[^\s"{}\[\]]+(\s|$|\())'
 )), false) and not hints_at_call(text);
 
+-- The value under a key of a broken line.
+create or replace temp macro salvaged(text, key) as
+    nullif(try(regexp_extract(text, '"' || key || '"\s*:\s*"?([^"\\{\[]+?)("|\s*[,}]\s*("|$))', 1)), '');
+
 create or replace temp view found as
 with tried as (
     -- One line that fails makes DuckDB parse all those around it again, one by one. So plain text is not tried.
@@ -52,7 +56,8 @@ select
         when starts_with(text, chr(0) || 'ragged') then 'the row does not have the same columns as the header'
         else 'the line is not valid JSON in UTF-8'
     end as fault,
+    case when found is null then text end as broken_text,
     -- The time on a broken line tells which day's spend it may account for.
-    case when found is null then try(regexp_extract(text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) end as broken_at
+    try(regexp_extract(broken_text, '20\d\d-\d\d-\d\dT[\d:.]{8,}(Z|[+-][\d:]+)')) as broken_at
 from extracted
 where case when found is null then not is_remark(text) else true end;

@@ -32,6 +32,7 @@ select
         if(is_traced, request_id, null) as span_id,
         if(is_traced, parent_span_id, null) as parent_span_id,
         if(is_tool, tool, null) as tool,
+        case when level = 'ERROR' then coalesce(error, '') end as error,
         text_at(parameters, '/service_tier') as service_tier,
         case when type is null then 'the line is not a Langfuse observation' end as problem
     ),

@@ -1,11 +1,17 @@
--- Any format's `parsed` lines, checked and typed. A rejected line keeps its place and time, and nothing else.
+-- Any format's `parsed` lines, checked and typed. A rejected line keeps its place, time and task, and nothing else.
 -- Counts come from `used`, which usage.sql makes, or else from the line's own fields. Binding is deferred to happen once.
 create or replace temp macro is_count(value) as value is null or (value between 0 and 1e12 and value = floor(value));
+
+create or replace temp macro is_refusal(error, output) as case when error is not null then
+    coalesce(output, 0) = 0 and regexp_matches(error, '(?i)\b[45]29\b|rate.?limit|overloaded|throttl')
+end;
 
 create or replace temp view new_lines with (defer_binding) as
 with cast_lines as (
     select
         * replace (
+            -- A request that was turned away is not billed, whatever its logger guessed that the prompt came to.
+            if(kind = 'call' and is_refusal(error, coalesce(used.output_tokens, number(output_tokens))), 'event', kind) as kind,
             label(task_id) as task_id,
             number(attempt) as attempt,
             number(label(requests)) as requests,
@@ -76,7 +82,7 @@ typed as (
         revision::bigint as revision,
         getvariable('log_source')::varchar as log_source,
         if(is_plausible, timestamp, null) as timestamp,
-        if(is_good, task_id, null) as task_id,
+        if(is_good or kind is distinct from 'outcome', task_id, null) as task_id,
         if(is_good, coalesce(attempt, 1), 1)::bigint as attempt,
         if(is_good, coalesce(label(role), label(agent)), null) as role,
         if(is_good, label(run_id), null) as run_id,
@@ -119,7 +125,9 @@ typed as (
         if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
         if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
-        if(is_call, used.doubt, null) as usage_doubt,
+        case when is_call then
+            coalesce(used.doubt, doubt, if(has_usage and error is not null, 'it failed, and may not have been billed as it was counted', null))
+        end as usage_doubt,
         if(is_call and fees < 0, true, null) as has_bad_fee,
         if(has_usage, greatest(if(requests > 1, requests, null), if(has_counts, used.summed_prompts, null)), null)::bigint
             as summed_prompts,

@@ -3,7 +3,9 @@ create or replace temp view parsed with (defer_binding) as
 with opened as (
     select
         *,
-        shaped(metadata, '{"usage_object": "varchar", "cost_breakdown": {"service_tier": "varchar"}}') as details,
+        shaped(metadata, '{
+            "usage_object": "varchar", "cost_breakdown": {"service_tier": "varchar"}, "error_information": {"error_code": "varchar"}
+        }') as details,
         ends_with(call_type, 'retrieve_batch') as is_batch
     from fields
 ),
@@ -21,7 +23,7 @@ reported as (
         ),
         list_concat(
             [{key: 'prompt_tokens', value: nullif(prompt, '0')}, {key: 'completion_tokens', value: completion}],
-            members_of(details.usage_object)
+            members_of(coalesce(details.usage_object, usage))
         ) as members
     from opened
 ),
@@ -42,6 +44,7 @@ select
         if(task_id is null, 2, 0) as task_rank,
         regexp_replace(provider, '^text-completion-|_(converse|text)$', '') as provider,
         if(is_batch, 'batch', coalesce(details.cost_breakdown.service_tier, service_tier)) as service_tier,
+        case when status = 'failure' then coalesce(error, details.error_information.error_code, '') end as error,
         case when call_type = 'call_mcp_tool' then regexp_replace(model, '^MCP: ', '') end as tool,
         case
             when prompt is null and call_type is null then 'the line is not a LiteLLM payload or spend row'

@@ -5,10 +5,17 @@ with reported as (
         * exclude (line_text),
         members_of(usage) as members,
         -- An application's other lines. One that has a task and says nothing else is more likely a call that went wrong.
-        case when coalesce(model, input_tokens, usage, fault) is null then
+        case when coalesce(model, input_tokens, usage, fault) is null then not hints_at_call(line_text) end as hints_at_none,
+        case when hints_at_none then
             if(task_id is null, regexp_matches(line_text, '^\s*\{'), regexp_matches(line_text, '"(msg|message|level|levelname|severity)"\s*:'))
-            and not hints_at_call(line_text)
-        end as is_ordinary
+        end as is_ordinary,
+        -- A count that is left out is 0. One that is blank, or under another name, is not known.
+        case
+            when input_tokens <> '' and coalesce(output_tokens, '') = '' then has_output(model)
+                and regexp_matches(line_text, '(?i)"((output|completion|response|candidates)_?tok|tokens?_?out)')
+            when output_tokens <> '' and coalesce(input_tokens, '') = ''
+                then regexp_matches(line_text, '(?i)"((input|prompt|request)_?tok|tokens?_?in)')
+        end as lacks_count
     from fields
 ),
 
@@ -49,7 +56,29 @@ sorted as (
     from counted
 )
 
--- The request id on a tool's line is that of the call which asked for it.
-select * replace (if(kind = 'call', request_id, null) as request_id)
+select * replace (
+    -- The request id on a tool's line is that of the call which asked for it.
+    if(kind = 'call', request_id, null) as request_id,
+    if(kind is null and hints_at_none, null, task_id) as task_id,
+    -- Beside some output, an error is the application's own.
+    case when coalesce(error, status) is not null and coalesce(used.output_tokens, number(output_tokens), 0) = 0 then
+        nullif(concat_ws(
+            ' ',
+            if(regexp_full_match(error, '(?i)false|none|null|0|\{\}|\[\]|'), null, error),
+            if(regexp_full_match(status, '[45]\d\d'), status, null)
+        ), '')
+    end as error,
+    case
+        when has_counts then null
+        when lacks_count then 'its count of input or output is blank, or under a name that is not mapped'
+        when coalesce(other_reads, other_writes, total) is null then null
+        when number(other_reads) > 0 and coalesce(number(cache_read_tokens), 0) = 0
+            or number(other_writes) > 0 and coalesce(number(cache_write_tokens), number(cache_write_1h_tokens), 0) = 0
+            then 'it has cache counts under names that only a `usage` may have'
+        when number(total) - number(input_tokens) - coalesce(number(output_tokens), 0)
+            > coalesce(number(cache_read_tokens), 0) + coalesce(number(cache_write_tokens), 0)
+            then 'its counts do not come to its stated total'
+    end as doubt
+)
 from sorted
 where (is_ordinary and (kind is null or (kind = 'event' and task_id is null))) is not true;

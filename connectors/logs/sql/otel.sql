@@ -49,6 +49,11 @@ select * replace (
             then lower(provider)
     end as provider,
     if(kind = 'tool', tool, null) as tool,
+    case when has_failed then coalesce(error, '') end as error,
+    -- Up to version 4, Vercel's AI SDK left the cache out of the usage.
+    case when regexp_matches(provider_metadata, '"cache\w*Tokens":\s*[1-9]') and used.cache_read_tokens + used.cache_write_tokens = 0
+        then 'its cache counts are only in its provider''s metadata'
+    end as doubt,
     case
         when len(shared.keys) = 0 then labels
         else labels_over(labels, '{"(resource fields)":' || nullif(resource_fields, '{}') || '}')

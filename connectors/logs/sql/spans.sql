@@ -21,7 +21,7 @@ create or replace temp macro usage_members(attributes) as [
         value: coalesce(each.value.intValue, each.value.doubleValue, each.value.stringValue)
     }
     for each in attributes
-    if case when contains(each.key, 'oken') then
+    if case when contains(each.key, 'oken') or ends_with(each.key, 'search_requests') then
         starts_with(each.key, 'gen_ai.usage.')
         or regexp_matches(each.key, '^((ai|llm|anthropic)\.usage\.|llm\.token_count\.)')
         or each.key in ('input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_creation_tokens')  -- Claude Code's

@@ -47,7 +47,7 @@ create or replace temp macro parts_of(member) as case
 end;
 
 create or replace temp macro has_parts(member) as case
-    when member.value >= '[' then starts_with(member.value, '{') or (starts_with(member.value, '[') and ends_with(member.key, 'etails'))
+    when member.value >= '[' then starts_with(member.value, '{') or (ends_with(member.key, 'etails') and regexp_matches(member.value, '^\[\s*\{'))
     else false
 end;
 
@@ -164,6 +164,7 @@ top_level as (
         * exclude (keys),
         parents_in(members) as parents,
         is_own and list_contains(keys, 'prompt_tokens_details') as has_chat_details,
+        is_own and list_contains(keys, 'promptTokens') as may_be_beside,  -- Vercel's AI SDK 4 leaves out Claude's cache
         -- Before version 6, Vercel's AI SDK gave Claude's uncached input and cache reads, and none of its writes.
         case when is_own and list_contains(keys, 'cachedInputTokens') then
             model ilike '%claude%' and value_of(members, 'cachedInputTokens') <> '0'
@@ -199,12 +200,12 @@ indexed as (
         case when list_position(known, null) is not null then [
             left(member.key, 80) for member, place in members || children
             if case when known[place] is null and amounts[place] <> 0 then
-                not regexp_matches(member.key, '(?i)cost|price|usd|time|duration|latency|second|_ms$|rat(e|io)$|limit|max')
+                not regexp_matches(member.key, '(?i:cost|price|usd|duration|latency|seconds|second$|_ms$|rat(e|io)$|limit|max)|(^|[._])time|Time')
                 and if(
                     try_cast(member.value as double) is null,
-                    regexp_matches(member.value, '(?i)token\w*":\s*[1-9]'),
+                    regexp_matches(member.value, '(?i)token\w*\W{1,4}[1-9]|^\[object'),
                     try_cast(member.value as double) <> 0
-                    and regexp_matches(member.key, '(?i)token|cach|input|output|prompt|completion|reason|thought')
+                    and regexp_matches(member.key, '(?i)token|cach|input|output|prompt|completion|reason|thought|search')
                 )
             end
         ] end as unknown
@@ -334,7 +335,7 @@ fitted as (
 
 select
     * exclude (
-        own_steps, hides_writes, has_chat_details, members, children, known, present, meanings, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
+        own_steps, may_be_beside, hides_writes, has_chat_details, members, children, known, present, meanings, amounts, counts, parts, unknown, is_split, is_billed, stated_input, stated_output,
         reads, long_writes, named_writes, short_writes, thinking, fetched, has_media, writes, omits_writes, input_parts,
         output_parts, gap, writes_counted, forced, usual, tying, may_omit_cache, way, uncached, produced, media, media_fit
     ),
@@ -377,6 +378,8 @@ select
             ) then 'it gives one count under two names, and they differ'
             when tying is null then 'its counts do not come to its stated total'
             when may_omit_cache then 'either its input includes its cached tokens, or its total leaves them out'
+            when may_be_beside and gap is null and way & 4 = 0 and reads + writes > 0 and not has(present, 'cached')
+                then 'nothing says whether its cache counts are inside its prompt, so they are taken to be'
             when omits_writes and writes between 1 and uncached and gap is distinct from writes
                 then 'nothing says whether its cache writes are inside its prompt, so they are counted beside it'
             when not media_fit then 'its audio, image or video tokens do not fit in its counts'
@@ -385,8 +388,7 @@ select
             when produced > 0 and uncached + reads + writes = 0 and own_steps is null then 'it counts output but no input'
             -- A total shows that the output was nothing, and some models have none to count.
             when produced = 0 and uncached + reads + writes > 0 and gap is null and own_steps is null
-                and not has(present, 'output')
-                and not regexp_matches(model, '(?i)embed|rerank|moderation|voyage|minilm|\b(bge|gte|e5)\b')
+                and not has(present, 'output') and has_output(model)
                 then 'it counts input but has no count of output'
         end
     } end as used

@@ -91,6 +91,8 @@ with doubts as (
     union all by name
     from doubted_calls
     union all by name
+    select *, 'unread_lines' as doubt, 0 as doubted_usd, 0 as less_usd from doubted_lines
+    union all by name
     select provider, day, task_id, 'unknown_fee' as doubt, 0 as doubted_usd, 0 as less_usd, null as more_usd
     from calls
     where has_bad_fee and tool_fees_usd is null and is_among(day, 'target_days')
