@@ -23,6 +23,7 @@ DOUBTS = {
     "mixed_rates": "a bill line mixes calls at different prices, and the logs do not show which were which",
     "rounded_bill": "the bill is rounded to cents",
     "shared_tag": "other tasks' calls that name no key may have used this task's tagged key",
+    "shared_worker": "some calls came from a thread that may have been working for other tasks",
     "possible_copies": "some calls look like copies of others",
     "untied_usage": "some calls failed, or their counts do not add up, or not all that they used can be read or priced",
     "merged_calls": "lines with one request id were counted once, and may be several calls",

@@ -15,16 +15,27 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
-from typing import NamedTuple
+
+from tieout.tagging.loans import Loan
 
 GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 ENTRIES = {"__enter__", "__aenter__", "enter_context", "enter_async_context"}
 
 
-class Task(NamedTuple):
+@dataclass(frozen=True)
+class Task:
     fields: dict[str, str]
     labels: dict[str, str]
     log: Path
+    loan: Loan | None = field(default=None, compare=False)  # where a thread only inherited it
+    is_lost: bool = field(default=False, compare=False)
+
+    def lost(self) -> "Task":
+        return Task({}, {}, self.log, is_lost=True)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process cannot settle a loan."""
+        return Task, (self.fields, self.labels, self.log, None, self.is_lost)
 
 
 @dataclass(eq=False)
@@ -33,10 +44,14 @@ class Origin:
 
     worker: Hashable = None
     has_ended: bool = False
-    is_alone: bool = False  # no other task has been open in the process since it began
+    loans: set[Loan] | None = None  # the unsettled ones. The environment's task never ends, and needs none
+
+    def doubt_loans(self, but: Loan | None = None) -> None:
+        for loan in list(self.loans or ()):
+            if loan is not but:
+                loan.settle(is_shared=True)
 
 
-OPEN_TASKS: list[Origin] = []  # oldest first
 PINNED: dict[object, "Block"] = {}  # by frame, or by asyncio task where that has no frame of its own
 
 
@@ -56,7 +71,6 @@ class Block:
     task: Task | None
     origin: Origin = field(default_factory=Origin)
     is_borrowed: bool = False  # by a thread, which may go on to serve other tasks
-    must_be_alone: bool = False  # the thread holds a queue whose senders cannot be seen
     within: "Block | None" = field(default_factory=pinned)
 
 
@@ -71,23 +85,17 @@ def in_force() -> Block | None:
 def open_task() -> Task | None:
     if not ((block := in_force()) and block.task):
         return None
-    is_lost = (block.is_borrowed and block.origin.has_ended) or (
-        block.must_be_alone and not block.origin.is_alone
-    )
-    return Task({}, {}, block.task.log) if is_lost else block.task
+    return block.task.lost() if block.is_borrowed and block.origin.has_ended else block.task
 
 
 @contextmanager
-def begun() -> Iterator[Origin]:
-    origin = Origin(worker(), is_alone=True)
-    OPEN_TASKS.append(origin)
-    if (oldest := OPEN_TASKS[0]) is not origin:
-        oldest.is_alone = origin.is_alone = False
+def begun(by: Hashable = None) -> Iterator[Origin]:
+    origin = Origin(by, loans=set())
     try:
         yield origin
     finally:
         origin.has_ended = True
-        OPEN_TASKS.remove(origin)
+        origin.doubt_loans()
 
 
 @contextmanager
@@ -130,5 +138,5 @@ def coroutine() -> "asyncio.Task[object] | None":
 
 
 def worker() -> Hashable:
-    """The coroutine or thread that is running."""
-    return os.getpid(), threading.get_ident(), id(coroutine())
+    """The coroutine, event loop or thread that is running."""
+    return os.getpid(), threading.get_ident(), id(coroutine() or asyncio._get_running_loop())

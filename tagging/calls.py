@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from tieout.tagging.bodies import Body, body_reader, parsed
-from tieout.tagging.log import write
+from tieout.tagging.log import own_id, write
 from tieout.tagging.providers import call_line, members
 from tieout.tagging.seen import BY_RESPONSE, SeenCall, counts_key, remember
 from tieout.tagging.streams import Reply
@@ -142,7 +142,7 @@ class Call:
 
     def other_id(self) -> str:
         """For a reply that has none, so that `log_call` can add to its line."""
-        return self.headers.get("x-amzn-requestid") or f"tieout-{os.urandom(12).hex()}"
+        return self.headers.get("x-amzn-requestid") or own_id()
 
 
 OPEN_CALLS: dict[int, Call] = {}  # by the id() of the response, which is left as it is

@@ -43,11 +43,17 @@ def task(
     if attempt is None and outer.fields.get("task_id") not in (None, fields.get("task_id")):
         fields.pop("attempt", None)
     opened = Task(fields, own, STARTING_FOLDER / log if log else outer.log)
-    is_named = task_id is not None or fields.get("task_id") != outer.fields.get("task_id")
+    is_another = fields.get("task_id") != outer.fields.get("task_id")
+    is_named = task_id is not None or is_another
+    around = in_force()
+    if not is_named:
+        opened = replace(opened, loan=outer.loan, is_lost=outer.is_lost)
+    elif is_another and around:  # the threads of the task around it may now be given this one's jobs
+        around.origin.doubt_loans(but=outer.loan)
     if generator := generator_around(sys._getframe()):
         follow_coroutines()
     # Unless it names the task, it has it on the terms of the block around it. The environment's task never ends.
-    with begun() if is_named else nullcontext(Origin(worker())) as origin:
-        terms = (not is_named and in_force()) or Block(opened, origin)
+    with begun(worker()) if is_named else nullcontext(Origin(worker())) as origin:
+        terms = (not is_named and around) or Block(opened, origin)
         with entered(replace(terms, task=opened, within=pinned()), generator):
             yield

@@ -5,13 +5,10 @@ import inspect
 import multiprocessing.queues
 import os
 import queue
-import re
 import socket
-import ssl
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
@@ -26,6 +23,7 @@ from tieout.tagging.blocks import (
     PINNED,
     Block,
     Task,
+    begun,
     entered,
     in_force,
     open_task,
@@ -33,17 +31,14 @@ from tieout.tagging.blocks import (
     worker,
 )
 from tieout.tagging.hooks import Hook, wrap
+from tieout.tagging.loans import Loan
 from tieout.tagging.variables import current, environment
 
 P = ParamSpec("P")
 T = TypeVar("T")
 POOL_METHODS = ("apply_async", "_map_async", "imap", "imap_unordered")  # the others call these
 ENV_POSITION = 11  # among the arguments of Popen.__init__
-SENDER, SEVERAL = "tieout_sender", "several"
-# By class: a socket, and the brokers' clients whose jobs come through C or HTTP, where they cannot be seen to arrive.
-BRINGS_JOBS = re.compile(r"_socket\.socket|zmq\.|cimpl\.Consumer|google\.cloud\.pubsub|boto\S*\.(SQS|sqs\.)")
-# By module: HTTP clients, which read the reply to their own request, and event loops, which read for any coroutine.
-READS_NO_JOBS = re.compile(r"http\.client|httpcore|urllib3|botocore|asyncio|anyio|trio")
+LOAN, SENDER, SEVERAL = "tieout_loan", "tieout_sender", "several"
 LAST_TAKEN: ContextVar[tuple[int, int] | None] = ContextVar("tieout_last_taken", default=None)
 
 
@@ -56,12 +51,8 @@ def run_under(
     task: Task | None, is_pinned: bool, function: Callable[..., T], /, *args: Any, **kwargs: Any
 ) -> T:
     """A generator's job is pinned, because it may run in a copy of the context, which holds the reader's task."""
-    block = Block(task)
-    try:
-        with entered(block, sys._getframe() if is_pinned else None):
-            return function(*args, **kwargs)
-    finally:
-        block.origin.has_ended = True
+    with begun() as origin, entered(Block(task, origin), sys._getframe() if is_pinned else None):
+        return function(*args, **kwargs)
 
 
 @cache
@@ -69,6 +60,7 @@ def follow_threads_and_processes() -> None:
     """Python hands context to coroutines alone, and os.environ cannot hold two tasks at once."""
     hooks: list[tuple[type, str, Hook]] = [
         (threading.Thread, "start", start_thread),
+        (threading.Thread, "join", join_thread),
         (ThreadPoolExecutor, "submit", submit_job),
         (ProcessPoolExecutor, "submit", submit_job),
         (Pool, "__init__", start_pool),
@@ -79,9 +71,6 @@ def follow_threads_and_processes() -> None:
         (asyncio.Queue, "get_nowait", take_item),
         (multiprocessing.queues.Queue, "get", take_anyones_item),
         (multiprocessing.queues.SimpleQueue, "get", take_anyones_item),
-        (socket.socket, "recv", receive),
-        (socket.socket, "recv_into", receive),
-        (ssl.SSLSocket, "read", receive),
         (subprocess.Popen, "__init__", start_process),
     ]
     if sys.platform != "win32":  # where each new event loop accepts a connection from itself
@@ -107,36 +96,29 @@ def start_coroutine(start: Callable[..., Any], loop: Any, /, coro: Any, **kwargs
     return started
 
 
-def start_thread(start: Callable[..., None], thread: Any, /) -> None:
-    if (block := in_force()) and block.task:
-        run, is_pinned = thread.run, bool(pinned())
-        bases = {base for held in held_by(thread) for base in type(held).__mro__}
-        is_fed = any(BRINGS_JOBS.match(f"{base.__module__}.{base.__name__}") for base in bases)
-        has_queue = queue.SimpleQueue in bases  # it is written in C, so its senders cannot be noted
-        lent = Task({}, {}, block.task.log) if is_fed else block.task
-        borrowed = Block(lent, block.origin, True, block.must_be_alone or has_queue, None)
+def start_thread(start: Callable[..., None], thread: threading.Thread, /) -> None:
+    if (block := in_force()) and (task := block.task):
+        run, is_pinned, loan = thread.run, bool(pinned()), None
+        if block.origin.loans is not None and not (task.is_lost or block.origin.has_ended):
+            loan = Loan(block.origin.loans, task.loan)
+        borrowed = Block(replace(task, loan=loan), block.origin, is_borrowed=True, within=None)
 
         def run_borrowed() -> None:
-            with entered(borrowed, sys._getframe() if is_pinned else None):
-                run()
+            try:
+                with entered(borrowed, sys._getframe() if is_pinned else None):
+                    run()
+            finally:
+                if loan and not thread.daemon:  # a daemon was not meant to end, unless it is joined
+                    loan.settle(is_shared=False)
 
-        thread.run = run_borrowed
+        vars(thread).update({"run": run_borrowed, LOAN: loan})
     start(thread)
 
 
-def held_by(thread: Any) -> list[object]:
-    """A thread's arguments, the variables that its target names, and its own and its target's attributes."""
-    own = vars(thread)
-    target = own.get("_target") or thread.run
-    held = [*own.values()]
-    with suppress(Exception):  # not every callable can be looked into
-        held += [*own["_args"][:], *own["_kwargs"].values()]
-        if isinstance(target, partial):
-            held, target = [*held, *target.args, *target.keywords.values()], target.func
-        closure, named, *_ = inspect.getclosurevars(target)
-        held += [*closure.values(), *named.values()]
-        held += vars(getattr(target, "__self__", closure.get("self"))).values()
-    return held
+def join_thread(join: Callable[..., None], thread: threading.Thread, /, *args: Any, **kwargs: Any) -> None:
+    join(thread, *args, **kwargs)
+    if (loan := vars(thread).get(LOAN)) and not thread.is_alive():
+        loan.settle(is_shared=False)
 
 
 def start_pool(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:
@@ -191,24 +173,11 @@ def take_anyones_item(take: Callable[..., T], /, *args: Any, **kwargs: Any) -> T
     return item
 
 
-def receive(read: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-    """Whatever a thread hears on a socket, other than a reply over HTTP, may be a broker's job."""
-    data = read(*args, **kwargs)
-    if (block := in_force()) and block.is_borrowed and not READS_NO_JOBS.match(reading_module()):
-        work_for(SEVERAL)
-    return data
-
-
-def reading_module() -> str:
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-    return next((name for name in modules if name not in ("socket", "ssl", __name__, wrap.__module__)), "")
-
-
 def work_for(sender: object) -> None:
     """A worker that only inherited its task loses it on taking what may be another task's job."""
     block, task = in_force(), open_task()
     if block and task and attempt_of(task) not in (None, sender) and block.origin.worker != worker():
-        OPEN_BLOCK.set(Block(Task({}, {}, task.log)))
+        OPEN_BLOCK.set(Block(task.lost()))
 
 
 def start_process(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None:

@@ -17,6 +17,7 @@ from tieout.tagging.variables import current, merged, warn_once
 
 T = TypeVar("T")
 
+REMEDY = "Wrap its work, or each of its jobs, in carry()"
 APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 encode = json.JSONEncoder(separators=(",", ":"), default=lambda value: members(value) or str(value)).encode
 
@@ -80,9 +81,40 @@ def write(task: Task, timestamp: str, fields: dict[str, Any]) -> None:
         known = {name: value for name, value in fields.items() if value is not None}
         if labels := merged(task.labels, known.pop("labels")) if "labels" in known else task.labels:
             known["labels"] = labels
-        append(task.log, f"{encode({'timestamp': timestamp, **task.fields, **known})}\n".encode())
+        line = {"timestamp": timestamp, **task.fields, **known}
+        if task.is_lost and "task_id" not in line:
+            warn_once(
+                f"a thread or coroutine has lost the task that it started in, so its lines have none. {REMEDY}"
+            )
+        loan = task.loan.nearest_suspect() if task.loan and "task_id" not in known else None
+        if loan and loan.is_shared:
+            warn_shared()
+            line["shared_worker"] = True
+        elif loan and "model" in line and "tool" not in line:
+            line["request_id"] = line.get("request_id") or own_id()
+            loan.if_shared(partial(write_as_shared, task.log, encode(line)))
+        elif loan:  # with no id, it would count twice if it were written again
+            loan.if_shared(warn_shared)
+        append(task.log, f"{encode(line)}\n".encode())
     except Exception as error:
         warn_once(f"lines are not being written to {task.log}: {error}")
+
+
+def write_as_shared(log: Path, text: str) -> None:
+    """Repeat a call's line, with a mark. Lines with one id are read as one call."""
+    warn_shared()
+    write(Task({}, {}, log), now(), json.loads(text) | {"shared_worker": True})
+
+
+def warn_shared() -> None:
+    warn_once(
+        "a thread was not joined in its task's block, or that block opened another task. It may have served "
+        f"other tasks, so its calls are marked as in doubt. {REMEDY}"
+    )
+
+
+def own_id() -> str:
+    return f"tieout-{os.urandom(12).hex()}"
 
 
 def append(path: Path, line: bytes) -> None:

@@ -75,14 +75,14 @@ def log_path(name: str) -> Path:
 
 def environment() -> dict[str, str]:
     """The variables that give another process the current task. Those that it lacks are empty."""
-    fields, labels, log = current()
-    usable = {name: text for name, text in fields.items() if FITS_ENVIRONMENT.fullmatch(text)}
+    task = current()
+    usable = {name: text for name, text in task.fields.items() if FITS_ENVIRONMENT.fullmatch(text)}
     # No more than the log reader needs to tell that a limit was passed, as a variable has limits too.
     short = {
         name[:64]: text if len(json.dumps(text)) <= 3002 else "(too long)"
-        for name, text in sorted(labels.items())[: MAX_LABELS + 1]
+        for name, text in sorted(task.labels.items())[: MAX_LABELS + 1]
     }
     return {variable: usable.get(name, "") for name, variable in VARIABLES.items()} | {
         "TASK_LABELS": json.dumps(short) if short else "",
-        "TIEOUT_LOG": str(log),
+        "TIEOUT_LOG": str(task.log),
     }

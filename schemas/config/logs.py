@@ -25,7 +25,7 @@ LOG_FIELDS = (
     *("timestamp", "provider", "model", "request_id", "service_tier", "speed", "inference_geo"),
     *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens"),
     *("web_search_requests", "usage", "tool", "tool_fees_usd", "action", "event", "result", "labels"),
-    *("requests", "error"),
+    *("requests", "error", "shared_worker"),
 )
 # The fields that `set` can give. The first are added as stored lines are used, and the rest decide what a line is.
 LATE_CONSTANTS = (

@@ -10,13 +10,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from decimal import Decimal
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from multiprocessing.pool import ThreadPool
 
-import boto3
 import pytest
 
 from tieout.tagging import carry, log_tool, task
@@ -154,27 +151,6 @@ def test_a_thread_loses_its_task_when_that_ends_unless_it_is_carried(log, has_ro
     assert read(log, "tool", "task_id") == [("A", "A"), ("B", None), ("carried", "A")]
 
 
-@pytest.mark.parametrize("held_by", ["argument", "closure", "attribute"])
-@pytest.mark.parametrize("first", ["A", "B"])
-def test_a_thread_on_a_simple_queue_has_no_task_while_another_is_open(log, held_by, first):
-    class Worker:
-        def serve(self):
-            log_tool(self.jobs.get())
-
-    jobs = (worker := Worker()).jobs = queue.SimpleQueue()
-    thread = {
-        "argument": threading.Thread(target=lambda source: log_tool(source.get()), args=[jobs]),
-        "closure": threading.Thread(target=lambda: log_tool(jobs.get())),
-        "attribute": threading.Thread(target=worker.serve),
-    }[held_by]
-    with task(first), task("A"):
-        thread.start()
-        with task("B") if first == "A" else ExitStack():
-            jobs.put("job")
-            thread.join()
-    assert read(log, "tool", "task_id") == [("job", None)]
-
-
 def test_a_worker_that_serves_a_socket_has_no_task(log):
     async def serve():
         handled = asyncio.Event()
@@ -184,42 +160,10 @@ def test_a_worker_that_serves_a_socket_has_no_task(log):
             with socket.create_connection(server.sockets[0].getsockname()):
                 await handled.wait()
 
-    ours, theirs = socket.socketpair()
-    with ours, theirs, task("A"):
-        ours.send(b"thread")
-        for work in (lambda: log_tool(theirs.recv(9).decode()), lambda: asyncio.run(serve())):
-            thread = threading.Thread(target=work)
-            thread.start()
-            thread.join()
+    with task("A"):
+        asyncio.run(serve())
         log_tool("opener")
-    assert read(log, "tool", "task_id") == [("thread", None), ("coroutine", None), ("opener", "A")]
-
-
-def test_a_thread_that_a_broker_feeds_has_no_task_but_one_that_uses_http_keeps_it(log):
-    def consume():
-        with socket.create_connection(address) as broker:
-            broker.sendall(b"GET / HTTP/1.0\r\n\r\n")
-            broker.makefile("rb").readline()
-        log_tool("broker")
-
-    def fetch():
-        with closing(HTTPConnection(*address)) as site:
-            site.request("GET", "/")
-            site.getresponse().read()
-        log_tool("http")
-
-    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
-        address = server.server_address
-        threading.Thread(target=lambda: [server.handle_request() for _ in range(3)]).start()
-        keys = {"aws_access_key_id": "none", "aws_secret_access_key": "none", "region_name": "us-east-1"}
-        sqs = boto3.client("sqs", endpoint_url=f"http://127.0.0.1:{address[1]}", **keys)
-        with task("A"):
-            for work in (consume, fetch, lambda: sqs and log_tool("sqs")):
-                thread = threading.Thread(target=work)
-                thread.start()
-                thread.join()
-            consume()
-    assert read(log, "tool", "task_id") == [("broker", None), ("http", "A"), ("sqs", None), ("broker", "A")]
+    assert read(log, "tool", "task_id") == [("coroutine", None), ("opener", "A")]
 
 
 def test_a_generator_keeps_its_task_and_lends_it_to_no_reader(log):

@@ -125,9 +125,10 @@ typed as (
         if(has_usage, coalesce(output_tokens, 0), null)::bigint as output_tokens,
         if(is_call, web_search_requests, null)::bigint as web_search_requests,
         if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
-        case when is_call then
-            coalesce(used.doubt, doubt, if(has_usage and error is not null, 'it failed, and may not have been billed as it was counted', null))
-        end as usage_doubt,
+        case when is_call then coalesce(used.doubt, doubt, case
+            when has_usage and error is not null then 'it failed, and may not have been billed as it was counted'
+            when lower(shared_worker) = 'true' then 'it came from a shared worker'
+        end) end as usage_doubt,
         if(is_call and fees < 0, true, null) as has_bad_fee,
         if(has_usage, greatest(if(requests > 1, requests, null), if(has_counts, used.summed_prompts, null)), null)::bigint
             as summed_prompts,

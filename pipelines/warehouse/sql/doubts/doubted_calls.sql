@@ -1,8 +1,10 @@
--- A row per task, model and day with calls whose own counts are in doubt. They can have cost more only by what the day's
+-- A row per task, model and day with calls whose own counts, or task, are in doubt. They can have cost more only by what the day's
 -- bill leaves over for that model. With no bill, nothing bounds counts that do not tie.
 -- Empty without rows in: unnamed_calls where usage_doubt is not null or other_calls is not null
 with suspects as (
-    select *, 'untied_usage' as doubt from unnamed_calls where usage_doubt is not null
+    select *, if(usage_doubt = 'it came from a shared worker', 'shared_worker', 'untied_usage') as doubt
+    from unnamed_calls
+    where usage_doubt is not null
     union all  -- which, unlike `or`, lets statistics rule most rows out
     select *, 'merged_calls' from unnamed_calls where other_calls is not null
 ),
@@ -30,9 +32,9 @@ left_over as (
 select
     provider, day, task_id, doubt,
     coalesce(listed_usd * coalesce(ratio, 1), 0) as cost_usd,
-    if(doubt = 'untied_usage', cost_usd, 0) as doubted_usd,
+    if(doubt = 'merged_calls', 0, cost_usd) as doubted_usd,
     doubted_usd as less_usd,
-    least(if(is_subscription, null, left_usd), if(doubt = 'merged_calls', others_usd * coalesce(ratio, 1), null)) as more_usd
+    least(if(is_subscription, null, left_usd), case doubt when 'merged_calls' then others_usd * coalesce(ratio, 1) when 'shared_worker' then 0 end) as more_usd
 from grouped
 left join left_over using (provider, day, model_key)
 left join billed_rates using (provider, day, model_key)
