@@ -65,7 +65,7 @@ select * replace (
         nullif(concat_ws(
             ' ',
             if(regexp_full_match(error, '(?i)false|none|null|0|\{\}|\[\]|'), null, error),
-            if(regexp_full_match(status, '[45]\d\d'), status, null)
+            if(regexp_full_match(status, '[45]\d\d(\.0)?'), status, null)
         ), '')
     end as error,
     case
