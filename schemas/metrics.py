@@ -179,7 +179,7 @@ MACROS = {
     "unplaced_between": Macro(
         PERIOD,
         "A period's rows of `allocations` that are on no task, with the columns that `label_of` reads. "
-        "Their `labels` are their owner's.",
+        "Those are their calls' and their owner's. `is_counted` says that calls with token counts are behind them.",
         is_table=True,
     ),
     "trials_by": Macro(
@@ -211,6 +211,10 @@ MACROS = {
     "has_labels": Macro(
         "part, pairs",
         "Whether a row of `spend` has all of some labels, such as [['team', 'search']]. An empty value asks for none.",
+    ),
+    "with_owner": Macro(
+        "part, owner_labels",
+        "The labels of a row of `untagged_spend`, with an owner's for those that it lacks.",
     ),
     "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),
     "certainty_of": Macro(

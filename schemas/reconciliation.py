@@ -3,7 +3,7 @@
 from datetime import date
 from enum import StrEnum
 
-from tieout.schemas.table import Instant, Table, Usd, one_of, optional, required
+from tieout.schemas.table import Instant, Table, Usd, labelled, one_of, optional, required
 
 Status = StrEnum("Status", "final provisional missing")
 Method = StrEnum("Method", "request tag usage timestamp none")
@@ -115,6 +115,40 @@ class Estimates(Table):
     estimated_usd: Usd = optional(
         "List price, or the logged fee. Calls that a day's bill leaves out are at its billed rate. Null where unknown."
     )
+
+
+class UntaggedSpend(Table):
+    """One row per kind of call that names no task, and bill line or reason that it is on none."""
+
+    provider: str = optional("The provider. Null for a tool call's fee.")
+    day: date = optional("UTC day of the bill, or of calls that are on none. Null for undated calls.")
+    line_id: int = optional("The line in `ledger`. Null for estimates and tool fees.")
+    component: str = optional("That line's component.")
+    reason: str = optional("Why the calls are on no line, as in `estimates`.")
+    caller_id: int = required("As in `spend`.")
+    role: str = optional("The calls' role.")
+    variant: str = optional("Their variant.")
+    release: str = optional("Their release.")
+    run_id: str = optional("Their run.")
+    model: str = optional("Their model, as model_key in `prices`.")
+    workspace: str = optional("As in `allocations`.")
+    api_key: str = optional("As in `allocations`.")
+    api_key_id: str = optional("As in `allocations` or `estimates`.")
+    labels: str = labelled("Their labels, and those that [[lookups]] add.")
+    logged_labels: str = labelled("The same, without the lookups.")
+    owner_labels: str = optional("The labels of their key's or scope's owner, as a JSON object.")
+    is_fitted: bool = required("Whether they have no token counts, and were placed by time.")
+    reconciled_usd: Usd = required("Billed dollars, which are part of `unattributed_usd`.")
+    total_usd: Usd = required("Those, or else the estimate or the fee. 0 where the cost is unknown.")
+    low_usd: Usd = required("The low end of total_usd, by its share of the day's `task_doubts` with no task.")
+    high_usd: Usd = optional("The high end. Null where there is no bound.")
+
+
+class Owners(Table):
+    """One row per provider and owner in the config, whether or not it has spent anything."""
+
+    provider: str = required("The provider.")
+    owner_labels: str = required("Its labels and those that [[lookups]] give them, as a JSON object.")
 
 
 class DailyReconciliation(ProviderDay):

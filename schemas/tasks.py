@@ -85,7 +85,7 @@ class TaskDoubts(Table):
 
     provider: str = optional("The provider.")
     day: date = optional("UTC day. Null for undated calls.")
-    task_id: str = required("The task.")
+    task_id: str = optional("The task. Null for all the calls that name none.")
     doubt: str = required("The reason, as a code.")
     doubted_usd: Usd = required("The part of total_usd that is estimated, fitted, inferred or in dispute.")
     less_usd: Usd = required("How much less the work may have cost.")

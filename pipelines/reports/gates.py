@@ -170,7 +170,7 @@ class Judge:
         return replace(gate, reason=reason, offender_count=count, offenders=tasks)
 
     def judge_month(self, gate: Gate, budget: Budget) -> Gate:
-        """It trips on what is spent, and is at risk on what is projected."""
+        """It trips on what is spent, is at risk on what is projected, and passes on the top of that range."""
         chosen = self.month(budget.pairs)
         if chosen not in self.months:
             try:
@@ -186,7 +186,7 @@ class Judge:
             status = "tripped"
         elif month["total_usd"] > gate.limit:
             status = "at_risk"
-        elif month["high_usd"] is not None and high <= gate.limit:
+        elif month["high_usd"] is not None and month["high_usd"] <= gate.limit:
             status = "passed"
         reason = " ".join(
             [f"{describe_landing(month)}, against a limit of {dollars(gate.limit)}.", *caveats(month)]

@@ -10,13 +10,14 @@ from duckdb import DuckDBPyConnection
 
 from tieout.connectors.days import DAY, days_from
 from tieout.pipelines.reports.cents import to_cents
-from tieout.pipelines.reports.projection import Rhythm
+from tieout.pipelines.reports.projection import Outlook, Span
 from tieout.pipelines.reports.queries import Record, grouped, records
 from tieout.pipelines.reports.ranges import high_end
 from tieout.pipelines.reports.selection import Selection, period
 from tieout.schemas.config.labels import Pairs
 from tieout.schemas.wording import between, describe_days, dollars
 
+CENT = 0.01
 HISTORY_DAYS = 28
 LOOK_BACK = 70 * DAY  # far enough to find that history where bills are downloaded once a month
 
@@ -88,19 +89,19 @@ def forecast_month(
 
 def landing(rows: Sequence[Record], providers: Sequence[ProviderDays], first: date, today: date) -> Record:
     """The providers' margins add up, since their spend tends to move together."""
-    to_come, margins = 0.0, list[float | None]([] if any(each.history for each in providers) else [None])
-    for provider in (each for each in providers if each.open_days):
-        daily = {row["day"]: float(row["daily_usd"]) for row in rows if row["provider"] == provider.name}
-        more, margin = project(daily, provider, today)
-        to_come += more
-        margins.append(margin)
+    spans = [
+        project([row for row in rows if row["provider"] == provider.name], provider, today)
+        for provider in providers
+        if provider.open_days
+    ]
+    to_come = sum(spans, Span() if any(each.history for each in providers) else Span(above=None))
     own = [row for row in rows if row["day"] >= first]
     spent, billed, low = (
         sum((row[name] for row in own), Decimal(0)) for name in ("total_usd", "billed_usd", "low_usd")
     )
     high = high_end([row["high_usd"] for row in own])
-    rest = to_cents(Decimal(to_come))
-    width = None if None in margins else to_cents(Decimal(sum(filter(None, margins))))
+    rest, below = to_cents(Decimal(to_come.usd)), to_cents(Decimal(to_come.below))
+    above = None if to_come.above is None else to_cents(Decimal(to_come.above))
     return {
         "billed_usd": billed,
         "spent_usd": spent,
@@ -109,22 +110,56 @@ def landing(rows: Sequence[Record], providers: Sequence[ProviderDays], first: da
         "has_unclaimed_calls": any(row["has_unclaimed"] for row in own),
         "projected_usd": rest,
         "total_usd": spent + rest,
-        "low_usd": low if width is None else low + max(rest - width, Decimal(0)),
-        "high_usd": None if high is None or width is None else high + rest + width,
+        "low_usd": low if above is None else low + max(rest - below, Decimal(0)),
+        "high_usd": None if high is None or above is None else high + rest + above,
     }
 
 
-def project(daily: Mapping[date, float], provider: ProviderDays, today: date) -> tuple[float, float | None]:
-    """What a provider's open days will add to what is seen of them, and the margin of that."""
+@dataclass(frozen=True)
+class Stream:
+    """Some spend by day, and what its whole days lead one to expect."""
+
+    seen: Mapping[date, float]
+    outlook: Outlook
+
+    @classmethod
+    def of(cls, seen: Mapping[date, float], whole_days: Sequence[date]) -> Self:
+        return cls(seen, Outlook.of({day: seen.get(day, 0) for day in whole_days[-HISTORY_DAYS:]}))
+
+    def excess(self, days: Sequence[date]) -> float:
+        return sum(self.seen.get(day, 0) for day in days) - self.outlook.expected(days)
+
+    def unseen(self, days: Sequence[date]) -> float:
+        return max(0, -self.excess(days))
+
+
+def project(rows: Sequence[Record], provider: ProviderDays, today: date) -> Span:
+    """What a provider's open days will add to what is seen of them."""
     if not provider.history:
-        return 0, None if provider.name else 0  # tool fees have no bill to wait for
-    rhythm = Rhythm.of({day: daily.get(day, 0) for day in provider.history})
-    ahead = [day for day in provider.open_days if day > today]
-    more = sum(
-        max(0, rhythm.expected(days) - sum(daily.get(day, 0) for day in days))
-        for days in (provider.missing(today), {today}.intersection(provider.open_days), ahead)
+        return Span(above=None) if provider.name else Span()  # tool fees have no bill to wait for
+    # Apart, so that more work in the logs cannot stand in for spend that they never show.
+    logged, unlogged, total = (
+        Stream.of({row["day"]: float(row[name]) for row in rows}, provider.history)
+        for name in ("logged_usd", "unlogged_usd", "daily_usd")
     )
-    return more, rhythm.margin(provider.open_days)
+    # Logs that hold less than usual may be as late as the bill. Those that hold more are news of the days to come.
+    last_logged = max((day for day, usd in logged.seen.items() if usd and day < today), default=date.min)
+    late, latest = days_from(provider.history[-1] + DAY, last_logged), total
+    if logged.excess(late) > CENT:
+        filled = {day: total.seen.get(day, 0) + unlogged.unseen([day]) for day in late}
+        latest = Stream.of({**total.seen, **filled}, [*provider.history, *late])
+    missing = provider.missing(today)
+    now = [day for day in provider.open_days if day == today]
+    ahead = [day for day in provider.open_days if day > today]
+    more = (
+        logged.unseen(missing)
+        + unlogged.unseen(missing)
+        + max(logged.unseen(now) + unlogged.unseen(now), latest.unseen(now))
+        + latest.unseen(ahead)
+    )
+    if now and min((day for day, usd in total.seen.items() if usd), default=None) == today:
+        return Span(more, above=None)  # spend that began today has nothing to go by
+    return replace(total.outlook.span(missing) + latest.outlook.span(now + ahead), usd=more)
 
 
 def describe_landing(month: Record) -> str:

@@ -238,7 +238,7 @@ def as_recorded(month: str, line: Record) -> Record:
     """A statement that recorded no certainty reads as it did when it was closed."""
     names = ["kind", "name", "usd", "exact_usd"]
     names += ["approximate_usd", "doubts"] if line["approximate_usd"] is not None else []
-    names += ["owned_usd"] if line["owned_usd"] else []
+    names += [name for name in ("owned_usd", "untagged_usd") if line[name]]
     return {"month": month} | {name: line[name] for name in names}
 
 

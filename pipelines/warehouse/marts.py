@@ -7,7 +7,7 @@ from unicodedata import normalize
 import polars as pl
 
 from tieout.connectors.sql import SqlFolder
-from tieout.pipelines.warehouse.routing import disputed_sellers
+from tieout.pipelines.warehouse.routing import disputed_sellers, looked_up
 from tieout.pipelines.warehouse.stage import Work
 
 BATCH_TASKS = 245_000
@@ -32,13 +32,17 @@ def find_gaps(work: Work) -> None:
     work.make(*tables)
 
 
-def add_up_tasks(work: Work) -> None:
+def load_sheets(work: Work) -> None:
     sheet_rows = (
         {"sheet": number, "key": key, "text": json.dumps(labels)}
         for number, sheet in enumerate(work.inputs.sheets)
         for key, labels in sheet.labels.items()
     )
     work.load("sheet_rows", {"sheet": pl.Int64, "key": pl.String, "text": pl.String}, sheet_rows)
+
+
+def add_up_tasks(work: Work) -> None:
+    load_sheets(work)
     work.view("task_spend")
     work.make("stale_tasks", batch_tasks=BATCH_TASKS)
     for table in work.stage.writes:
@@ -73,11 +77,31 @@ def price_cold_tasks(work: Work) -> None:
         work.load("cold_tasks", {"task_id": pl.String, "saved_usd": pl.Decimal(38, 12)}, [])
 
 
+def add_up_untagged(work: Work) -> None:
+    work.forget("untagged_spend", "is_among(day, 'target_days')")
+    work.make("untagged_parts")
+    if work.has_rows("untagged_parts"):
+        load_sheets(work)
+        publish_labelled(work, "untagged_spend", "untagged_parts")
+    owners = (
+        {
+            "provider": owner.provider,
+            "owner_labels": json.dumps(
+                looked_up(owner.labels, work.inputs.sheets, {"provider": owner.provider})
+            ),
+        }
+        for owner in work.inputs.config.owners
+    )
+    work.load("configured_owners", {"provider": pl.String, "owner_labels": pl.String}, owners)
+    work.forget("owners")
+    work.make("owners")
+
+
 def publish_labelled(work: Work, table: str, rows: str) -> None:
     for number, sheet in enumerate(work.inputs.sheets):
-        work.keep("looked_up", "looked_up", rows=rows, sheet=number, name=sheet.on)
+        work.keep("looked_up", "../looked_up", rows=rows, sheet=number, name=sheet.on)
         rows = "looked_up"
-    work.add(table, "labelled_rows", rows=rows)
+    work.add(table, "../labelled_rows", rows=rows)
 
 
 def find_id_faults(work: Work) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from heapq import merge
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -152,12 +152,18 @@ def tagged_task(tags: Directory[Tag], payer: Payer) -> str | None:
 def owner_labels(owners: Directory[Owner], sheets: Iterable[Sheet], payer: Payer) -> dict[str, str]:
     """Empty for a payer that has no owner."""
     owner, _ = owners.entry_for(payer)
-    labels = dict(owner.labels) if owner else {}
     names = {
         "provider": payer.provider,
         "workspace": payer.scope_name or payer.scope_id,
         "api_key": payer.api_key_name or payer.api_key_id,
     }
-    for sheet in sheets if owner else ():
-        labels = sheet.labels.get((labels | names).get(sheet.on) or "", {}) | labels
+    return looked_up(owner.labels, sheets, names) if owner else {}
+
+
+def looked_up(
+    labels: dict[str, str], sheets: Iterable[Sheet], names: Mapping[str, str | None]
+) -> dict[str, str]:
+    """With what the sheets add for them, and for the built-in labels in `names`."""
+    for sheet in sheets:
+        labels = sheet.labels.get({**labels, **names}.get(sheet.on) or "", {}) | labels
     return labels

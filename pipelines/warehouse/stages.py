@@ -219,6 +219,15 @@ STAGES = (
         run=marts.add_up_tasks,
     ),
     Stage(
+        "untagged",
+        "Give the dollars of calls that name no task their labels and ranges.",
+        reads=words("""
+            target_days context_days ledger allocations estimates task_doubts call_groups activity tool_calls prices
+        """),
+        writes=["untagged_spend", "owners"],
+        run=marts.add_up_untagged,
+    ),
+    Stage(
         "ids",
         "Find the task ids that were reused, or misspelt in an outcome.",
         reads=["task_costs", "task_releases", "outcomes", "call_groups", "activity"],

@@ -26,6 +26,8 @@ NAMES = [stage.name for stage in STAGES]
 def published(tmp_path_factory):
     """A warehouse with a row in every table."""
     team = Scenario(tmp_path_factory.mktemp("published"))
+    team.configure('[[owners]]\nprovider = "anthropic"\napi_key_id = "notebook"\nlabels = { team = "lab" }')
+    team.call(None, day=NEXT_DAY, input_tokens=MILLION)
     team.bill("90.00", quantity=25 * MILLION)
     team.count(25 * MILLION)
     for number in range(20):

@@ -3,18 +3,22 @@
 import random
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 from scenario import DAY, MILLION, NEXT_DAY, OPUS, at
 
+from tieout.connectors.days import days_from
 from tieout.pipelines.orchestration.alerts import tripped_gates
 from tieout.pipelines.orchestration.budgets import check_budgets
 from tieout.pipelines.orchestration.names import Names
+from tieout.pipelines.reports.focus import write_focus
 from tieout.pipelines.reports.gates import Judge
 from tieout.pipelines.reports.month import caveats, forecast_month
-from tieout.pipelines.reports.projection import Rhythm
+from tieout.pipelines.reports.projection import Outlook
 from tieout.pipelines.reports.queries import open_warehouse
 from tieout.pipelines.reports.selection import Selection
+from tieout.pipelines.reports.statements import View, statement
 
 TODAY = date(2026, 12, 18)
 CONFIG = """
@@ -26,7 +30,7 @@ labels = { team = "research" }
 max_month_usd = 300
 [[budgets]]
 role = "coder"
-max_month_usd = 240
+max_month_usd = 260
 [[budgets]]
 where = { team = "research" }
 max_month_usd = 10
@@ -70,11 +74,11 @@ def test_a_bill_that_is_one_total_is_not_added_to_its_own_calls(team):
     team.configure(source='provider = "anthropic"')
     team.bill(30, model=None, component="total")
     team.task("T", 10, role="coder")
-    team.call(None, model="flat", input_tokens=5 * MILLION, clock="11:00")
+    team.call(None, model="flat", input_tokens=5 * MILLION, clock="11:00", labels={"team": "ads"})
     team.run()
     with open_warehouse(team.project) as warehouse:
-        month, by_provider = (
-            forecast_month(warehouse, Selection(last=DAY), TODAY, by) for by in ("role", "provider")
+        month, by_provider, teams = (
+            forecast_month(warehouse, Selection(last=DAY), TODAY, by) for by in ("role", "provider", "team")
         )
 
     def spent(figures):
@@ -85,6 +89,8 @@ def test_a_bill_that_is_one_total_is_not_added_to_its_own_calls(team):
         "coder": (7, 10, 10),
         None: (20, 20, 23),
     }
+    rest, ads = teams["by_team"]
+    assert (rest["spent_usd"], spent(ads)) == (25, (3.5, 5, 5))
 
 
 def test_an_owners_calls_count_in_its_month_before_they_are_billed(team):
@@ -101,14 +107,19 @@ def test_an_owners_calls_count_in_its_month_before_they_are_billed(team):
     assert (month["billed_usd"], month["spent_usd"]) == (1, 21)
     assert {each["name"]: each["spent_usd"] for each in whole["by_team"]} == {"research": 21, None: 192}
     # No bill has had the key `fleet`, so its calls may be the owner's, like those with no key.
-    assert {each["name"]: each["spent_high_usd"] for each in whole["by_team"]} == {"research": 213, None: 192}
-    assert month["spent_high_usd"] == whole["spent_high_usd"] == 213
+    assert {each["name"]: each["spent_high_usd"] for each in whole["by_team"]} == {
+        "research": Decimal("214.06"),
+        None: Decimal("192.96"),
+    }
+    assert (
+        month["spent_high_usd"] == whole["spent_high_usd"] == 1 + 212 * Decimal("1.005")
+    )  # a billed rate may drift
     assert "may be this owner's" in caveats(month)[-2] and not whole["has_unclaimed_calls"]
 
     team.bill(2, model="flat", api_key_id="fleet", quantity=2 * MILLION)
     team.run()
     chosen = ("--to", NEXT_DAY, "--where", "team=research", "--json")
-    assert team.tieout("forecast", *chosen).json["spent_high_usd"] == 21 + 128
+    assert team.tieout("forecast", *chosen).json["spent_high_usd"] == 1 + 148 * Decimal("1.005")
 
 
 def test_a_providers_month_has_the_range_of_its_own_bill(team):
@@ -188,21 +199,154 @@ def test_an_owners_model_has_one_name_however_the_bill_spells_it(december):
     assert december.tieout("report", *chosen).json["owned"][0]["owned_usd"] == 16
 
 
+def test_a_month_passes_only_if_the_top_of_its_range_does(december):
+    """The coder is on course for $230, give or take $14."""
+    budget = december.project.config.budgets[1].model_copy(update={"max_month_usd": 235})
+    with open_warehouse(december.project) as warehouse:
+        assert [gate.status for gate in Judge(warehouse, TODAY).gates([budget])] == ["unknown"]
+
+
+def by_team(team, today):
+    with open_warehouse(team.project) as warehouse:
+        month = forecast_month(warehouse, Selection(last=DAY), today, "team")
+    return month, {group["name"]: group for group in month["by_team"]}
+
+
+def test_more_logged_work_does_not_stand_in_for_spend_that_logs_never_show(team):
+    """The bill stops at the 20th. From then the logs show $30 a day, not $10, and never the other $20 and $5."""
+    tag = '[[tags]]\nprovider = "anthropic"\napi_key_id = "bot"\ntask_id = "bot"\n'
+    team.configure(tag + CONFIG, source='provider = "anthropic"')
+    for day in days_from(DAY, date(2026, 12, 25)):
+        cost, labels = 10 if day.day <= 20 else 30, {"team": "research"}
+        team.call(
+            f"T-{day}", day=day, model="flat", input_tokens=cost * MILLION, api_key_id="fleet", labels=labels
+        )
+        for key, cost in {"fleet": 10, "notebook": 20, "bot": 5}.items() if day.day <= 20 else ():
+            team.bill(cost, day=day, model="flat", api_key_id=key, quantity=cost * MILLION)
+    team.run(datetime(2026, 12, 26, tzinfo=UTC))
+    month, teams = by_team(team, date(2026, 12, 26))
+    assert teams["research"]["total_usd"] == 20 * 10 + 11 * 30 + 31 * 20
+    assert (month["spent_usd"], month["total_usd"]) == (20 * 35 + 5 * 30, 1150 + 31 * 5)
+
+
+@pytest.fixture(scope="module")
+def untagged(new_team):
+    """On the 1st, calls with no task run on a shared key and on research's. The 2nd has no bill yet."""
+    team = new_team()
+    (team.folder / "teams.csv").write_text("team,centre\nsearch,S\nresearch,R\n")
+    idle = '[[owners]]\nprovider = "anthropic"\napi_key_id = "idle"\nlabels = { team = "idle" }\n'
+    team.configure(
+        f'[[lookups]]\nfile = "teams.csv"\non = "team"\n{idle}{CONFIG}', source='provider = "anthropic"'
+    )
+
+    def call(task, cost, key, day=DAY, **labels):
+        team.call(task, model="flat", input_tokens=cost * MILLION, api_key_id=key, day=day, labels=labels)
+
+    call("T", 1, "fleet", team="search")
+    call(None, 2, "fleet", team="search")
+    call(None, 4, "fleet")
+    call(None, 8, "notebook", team="search")
+    call(None, 16, "notebook", customer="acme")
+    for key, cost in {"fleet": 7, "notebook": 24 + 32}.items():
+        team.bill(cost, model="flat", api_key_id=key, quantity=cost * MILLION)
+    for day in days_from(date(2026, 12, 3), date(2026, 12, 31)):
+        team.bill(0, day=day, model="flat", api_key_id="fleet")
+    call(None, 100, "fleet", NEXT_DAY, team="ads")
+    call(None, 200, None, NEXT_DAY)
+    team.write(
+        {"timestamp": at("10:00").isoformat(), "tool": "x", "tool_fees_usd": 3, "labels": {"team": "ops"}}
+    )
+    team.run()
+    return team
+
+
+def test_calls_with_no_task_keep_their_labels_in_the_month(untagged):
+    _, teams = by_team(untagged, TODAY)
+    assert {name: group["spent_usd"] for name, group in teams.items()} == {
+        "search": 1 + 2 + 8,
+        "research": 16 + 32,
+        "ads": 100,
+        "ops": 3,
+        "idle": 0,
+        None: 4 + 200,
+    }
+    # The bill of the day before was at list price, which may drift by 0.5%.
+    assert (teams["ads"]["spent_low_usd"], teams["ads"]["spent_high_usd"]) == (99.5, 100.5)
+    assert teams["idle"]["spent_high_usd"] == 201 and teams["idle"]["has_unclaimed_calls"]
+
+
+def test_calls_with_no_task_keep_their_labels_in_statements_and_exports(untagged):
+    untagged.bill(0, day=NEXT_DAY, model="flat", api_key_id="fleet")
+    untagged.run()
+    with open_warehouse(untagged.project, untagged.folder) as warehouse:
+        write_focus(
+            warehouse, untagged.project.config, Selection(DAY, DAY), untagged.folder / "focus.parquet"
+        )
+
+    def lines(by):
+        found = statement(untagged.project, "2026-12", View(by), {}, datetime(2027, 1, 9, tzinfo=UTC), True)
+        return {
+            line["name"]: (line["usd"], line.get("owned_usd"), line.get("untagged_usd"))
+            for line in found["lines"]
+        }
+
+    assert lines("centre") == {"R": (48, 48, None), "S": (11, 8, 2), "untagged_calls": (4, None, None)}
+    assert lines("customer")["acme"] == (16, 16, None)
+    assert lines("model")["untagged_calls"] == (6, None, None)
+    tags = (
+        f"select Tags ->> 'centre', sum(BilledCost) from '{untagged.folder / 'focus.parquet'}' group by all"
+    )
+    assert dict(untagged.rows(tags)) == {"R": 48, "S": 11, None: 4}
+
+
 @pytest.mark.parametrize(
-    ("known", "growth", "share"), [(7, 0, 0.9), (14, 0, 0.9), (28, 0, 0.9), (28, 0.01, 0.8)]
+    ("before", "since", "days", "likely", "reaches"),
+    [
+        (0, 10, 7, 10, 10),
+        (0, 10, 3, 10, 10),
+        (0, 10, 1, None, 10),
+        (1, 11, 10, 11, 11),
+        (10, 0, 7, 0, 7),
+        (10, 0, 3, None, 10),
+    ],
 )
-def test_the_range_holds_simulated_months(known, growth, share):
-    """Weekends are quiet, days are noisy, and the level wanders and may grow. The range must also stay of some use."""
+def test_spend_that_has_begun_or_ended_is_projected_at_its_new_level(before, since, days, likely, reaches):
+    history = {DAY + timedelta(days=offset): before if offset < 28 - days else since for offset in range(28)}
+    span = Outlook.of(history).span(days_from(date(2027, 1, 1), date(2027, 1, 28)))
+    assert span.usd == pytest.approx(sum(history.values()) if likely is None else 28 * likely)
+    assert span.usd - span.below <= 28 * min(since, reaches) and span.usd + span.above >= 28 * max(
+        since, reaches
+    )
+
+
+@pytest.mark.parametrize(
+    ("known", "growth", "step", "share"),
+    [
+        (7, 0, 1, 0.9),
+        (14, 0, 1, 0.9),
+        (28, 0, 1, 0.9),
+        (28, 0.01, 1, 0.8),
+        (28, 0, 0, 0.9),
+        (28, 0, 0.33, 0.9),
+    ],
+)
+def test_the_range_holds_simulated_months(known, growth, step, share):
+    """Weekends are quiet, days are noisy, and the level wanders and may grow. Until one to three weeks ago it was
+    `step` times as high. The range must also stay of some use."""
     draw, hits, widths = random.Random(known), 0, []
     for _ in range(400):
         start, level, spend = DAY + timedelta(days=draw.randrange(7)), 100, {}
-        weekend, noise = draw.uniform(0.1, 1), draw.uniform(0.1, 0.4)
+        weekend, noise, stepped = draw.uniform(0.1, 1), draw.uniform(0.1, 0.4), known - draw.randrange(7, 22)
         for offset in range(known + draw.randrange(3, 28)):
             day, level = start + timedelta(days=offset), level * draw.lognormvariate(growth, 0.015)
             spend[day] = level * (weekend if day.weekday() >= 5 else 1) * draw.lognormvariate(0, noise)
-        rhythm, ahead = Rhythm.of(dict(list(spend.items())[:known])), list(spend)[known:]
-        truth = sum(spend[day] for day in ahead)
-        hits += abs(rhythm.expected(ahead) - truth) <= rhythm.margin(ahead)
-        widths.append(rhythm.margin(ahead) / truth)
+            spend[day] *= step if offset < stepped else 1
+        ahead = list(spend)[known:]
+        span, truth = (
+            Outlook.of(dict(list(spend.items())[:known])).span(ahead),
+            sum(spend[day] for day in ahead),
+        )
+        hits += -span.below <= truth - span.usd <= span.above
+        widths.append(span.above / truth)
     assert hits >= share * 400
     assert sorted(widths)[200] < 0.4

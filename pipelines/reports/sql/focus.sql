@@ -8,31 +8,32 @@ select unnest($invoices::struct(provider varchar, month varchar, invoice_id varc
 create temp macro portion(amount, share) as if(share = 1, amount, (amount::double * share)::decimal(38, 12));
 create temp macro part_of(amount, before, upto) as portion(amount, upto) - portion(amount, before);
 
+-- Merging drops the keys that are null.
+create temp macro tags_of(part, outcome) as nullif(json_merge_patch(to_json(coalesce(part.labels, map {})), json_object(
+    'task_id', part.task_id, 'role', part.role, 'variant', part.variant, 'run_id', part.run_id, 'outcome', outcome, 'release', part.release
+))::varchar, '{}');
+
 create temp view focus as
 with tagged as (
-    select
-        provider, day, task_id, attempt, caller_id, billed_model, workspace, api_key, role,
-        -- Merging drops the keys that are null.
-        json_merge_patch(to_json(coalesce(labels, map {})), json_object(
-            'task_id', task_id, 'role', role, 'variant', variant, 'run_id', run_id, 'outcome', outcome, 'release', release
-        ))::varchar as tags
+    select provider, day, task_id, attempt, caller_id, billed_model, workspace, api_key, role, tags_of(spend, outcome) as tags
     from spend
     join (select task_id, outcome from task_costs) using (task_id)
     where is_between(day, getvariable('first'), getvariable('last'))
 ),
 
 parts as (
-    select
-        paid.provider, paid.day, line_id, paid.task_id, method, cause, api_key_id, role,
-        coalesce(tags, owner_labels::json::varchar) as tags,
-        sum(allocated_usd) as usd
+    select paid.provider, paid.day, line_id, paid.task_id, method, cause, api_key_id, role, tags, sum(allocated_usd) as usd
     from allocations as paid
     left join tagged
         on (tagged.provider, tagged.day, tagged.task_id) = (paid.provider, paid.day, paid.task_id)
         and tagged.attempt is not distinct from paid.attempt and tagged.caller_id is not distinct from paid.caller_id
         and tagged.billed_model is not distinct from paid.model
         and tagged.workspace is not distinct from paid.workspace and tagged.api_key is not distinct from paid.api_key
-    where is_between(paid.day, getvariable('first'), getvariable('last'))
+    where paid.task_id is not null and is_between(paid.day, getvariable('first'), getvariable('last'))
+    group by all
+    union all
+    select provider, day, line_id, task_id, 'none', cause, api_key_id, role, tags_of(unplaced, null) as tags, sum(allocated_usd)
+    from unplaced_between(first_day := getvariable('first'), last_day := getvariable('last')) as unplaced
     group by all
 ),
 

@@ -231,7 +231,7 @@ laid_out as (
 select
     charge_id, task_id,
     if(task_id is null, null, attempt) as attempt,
-    if(task_id is null, null, caller_id) as caller_id,
+    caller_id,
     if(task_id is null, 'none', method_name) as method,
     if(task_id is null, 'untagged_calls', null) as cause,
     sign * (least(attempt_end, charge_end) - greatest(attempt_start, charge_start)) as pico

@@ -11,7 +11,7 @@ with billed as (
 
 logged as (
     select provider, min(day) as since, max(max(day)) over () as until
-    from (select provider, day from spend union all select provider, day from estimates)
+    from (select provider, day from spend union all select provider, day from untagged_spend)
     where day is not null
     group by provider
 )

@@ -1,4 +1,4 @@
--- A row per task, provider, day and reason that its cost is in doubt.
+-- A row per task, provider, day and reason that its cost is in doubt. The calls that name no task count as one.
 with doubts as (
     select provider, claim.day, task_id, doubt, columns('^(doubted|less|more)_usd$') * (attempt_units.units / matched_claims.units) as '\0'
     from (
@@ -75,10 +75,11 @@ with doubts as (
     union all by name
     -- Copies that name different tasks: either may be the one that was billed.
     select
-        provider, day, unnest([task_id, if(ends_with(log_source, '(native)'), original_task, null)]) as task_id, 'possible_copies' as doubt,
-        0 as doubted_usd, unnest([0, list_usd]) as less_usd, unnest([list_usd, 0]) as more_usd
-    from copies
-    where is_dropped and task_id <> original_task and list_usd is not null and day in (from target_days)
+        provider, day, if(is_original, original_task, task_id) as task_id, 'possible_copies' as doubt,
+        0 as doubted_usd, if(is_original, list_usd, 0) as less_usd, if(is_original, 0, list_usd) as more_usd
+    from copies, unnest([false, true]) as sides(is_original)
+    where is_dropped and copies.task_id <> original_task and list_usd is not null and day in (from target_days)
+        and (not is_original or ends_with(log_source, '(native)'))
     union all by name
     -- Steps that name no key may be on another task's tagged one, which nothing is fitted to. Each is allowed $1 of it.
     select tag.provider, tag.day, task_id, 'shared_tag' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(rest_usd), sum(steps)) as more_usd
@@ -103,5 +104,4 @@ select
     sum(round(columns(['doubted_usd', 'less_usd']), 9)::decimal(38, 12)) as '\0',
     if(count(more_usd) = count(*), sum(round(more_usd, 9)::decimal(38, 12)), null) as more_usd
 from doubts
-where task_id is not null
 group by provider, day, task_id, doubt

@@ -10,13 +10,20 @@ create view standing_spend as from standing_between();
 
 create macro unplaced_between(first_day := null, last_day := null) as table
 select
-    provider, day, line_id, component, task_id, cause, workspace, api_key, allocated_usd,
+    provider, day, line_id, component, task_id, cause::varchar as cause, workspace, api_key, api_key_id, allocated_usd, owner_labels,
     null::varchar as role, null::varchar as variant, null::varchar as release, null::varchar as run_id,
     coalesce(model_key, model) as model,
-    map_from_entries(list_sort(map_entries(coalesce(owner_labels, '{}')::json::map(varchar, varchar)))) as labels
+    map_from_entries(list_sort(map_entries(coalesce(owner_labels, '{}')::json::map(varchar, varchar)))) as labels,
+    allocated_usd as low_usd, allocated_usd as high_usd, false as is_counted
 from allocations
 left join (select model, min(model_key) as model_key from prices group by model) using (model)
-where task_id is null and is_between(day, first_day, last_day);
+where task_id is null and caller_id is null and is_between(day, first_day, last_day)
+union all
+select
+    provider, day, line_id, component, null, if(owner_labels is null, 'untagged_calls', 'owned'), workspace, api_key, api_key_id,
+    reconciled_usd, owner_labels, role, variant, release, run_id, model, with_owner(calls, owner_labels), low_usd, high_usd, not is_fitted
+from untagged_spend as calls
+where line_id is not null and is_between(day, first_day, last_day);
 
 create macro task_parts(field, first_day := null, last_day := null, of_release := null, labelled := null, per_release := false) as table
 with tasks as not materialized (

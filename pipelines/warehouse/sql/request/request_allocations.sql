@@ -4,7 +4,7 @@ select
     charge_id,
     coalesce(call.task_id, tagged_task) as task_id,
     if(call.task_id is null, null, attempt) as attempt,
-    if(call.task_id is null, null, caller_of(call, call.model)) as caller_id,
+    if(call.task_id is null and tagged_task is not null, null, caller_of(call, call.model)) as caller_id,
     case when call.task_id is not null then 'request' when tagged_task is not null then 'tag' else 'none' end as method,
     if(coalesce(call.task_id, tagged_task) is null, 'untagged_calls', null) as cause,
     pico
