@@ -213,7 +213,7 @@ MACROS = {
         "Whether a row of `spend` has all of some labels, such as [['team', 'search']]. An empty value asks for none.",
     ),
     "with_owner": Macro(
-        "part, owner_labels",
+        "labels, logged_labels, owner_labels",
         "The labels of a row of `untagged_spend`, with an owner's for those that it lacks.",
     ),
     "usd_per": Macro("usd, n", "Dollars over a count, as a decimal. Null where the count is zero."),

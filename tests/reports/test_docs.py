@@ -103,6 +103,7 @@ print(json.dumps([duckdb.__version__, opened, attached, unused]))
 """
 # For macros' parameters, by name. Any other that has no default is given 1.
 ARGUMENTS = {"tasks": "'tasks'", "part": "spend", "pairs": "[['role', 'coder']]"}
+ARGUMENTS |= {"labels": "labels", "logged_labels": "labels", "owner_labels": """'{"customer": "8"}'"""}
 ARGUMENTS |= dict.fromkeys(["field", "name"], "'customer'") | dict.fromkeys(
     ["day", "first_day", "last_day"], "day"
 )

@@ -55,10 +55,10 @@ parts as (
     from unplaced_between() as unplaced
     join ledger using (provider, day, line_id)
     union all by name
-    select * replace (with_owner(unbilled, owner) as labels) from unbilled
+    select * replace (with_owner(unbilled.labels, logged_labels, owner) as labels) from unbilled
     union all by name
     select
-        unbilled.* replace (with_owner(unbilled, possible_owners.owner) as labels, 0 as total_usd, 0 as low_usd),
+        unbilled.* replace (with_owner(unbilled.labels, logged_labels, possible_owners.owner) as labels, 0 as total_usd, 0 as low_usd),
         true as is_unclaimed
     from unbilled
     join possible_owners on agree(unbilled.provider, possible_owners.provider)
