@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import groupby
 from math import sqrt
-from statistics import median
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -75,21 +75,27 @@ def allowed_rates(model: str, lines: list[Line]) -> Iterator[tuple[Price, range]
         yield from (((model, name), span) for span in spans(low[name], high[name], is_alone))
 
 
+def middle(span: range) -> float:
+    return (span[0] + span[-1]) / 2
+
+
 def elect(ballots: list[list[range]], least_votes: int) -> float | None:
     """The rate that most ballots allow, and two more than allow any other."""
 
     def leader(ballots: Iterable[Iterable[range]]) -> tuple[int, int]:
         votes = Counter(rate for spans in ballots for rate in set().union(*spans))
-        return max(((count, rate) for rate, count in votes.items()), default=(0, PAR))
+        rate = min(votes, key=lambda rate: (-votes[rate], rate), default=PAR)
+        return votes[rate], rate
 
     votes, rate = leader(ballots)
     rivals, _ = leader(
         [span for span in spans if not span[0] - NEAR <= rate <= span[-1] + NEAR] for spans in ballots
     )
-    backing = [span for spans in ballots for span in spans if rate in span]
+    # Other keys' traffic can only make a rate look higher, so each ballot's lowest reading is its best.
+    backing = [min(own, key=middle) for spans in ballots if (own := [span for span in spans if rate in span])]
     if votes < max(least_votes, rivals + 2, len(ballots) // 2 + 1) or all(PAR in span for span in backing):
         return None
-    return median(span[0] + span[-1] for span in backing) / 2 / PAR
+    return round(fmean(map(middle, backing), [len(span) ** -2 for span in backing]) / PAR, 4)
 
 
 def hidden_rates(rows: list[tuple[Any, ...]]) -> Iterator[Row]:

@@ -15,6 +15,8 @@ from tieout.pipelines.warehouse.tallies import (
     worth,
 )
 
+LEAST_RATE = 0.7  # of list price, that a bill is likely to charge
+
 
 def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correction] | None:
     """The times of day that the bill leaves out: all after some moment, all but a run of hours, or such a run."""
@@ -26,8 +28,10 @@ def find_cut(counted: CountedDay, minutes: Mapping[int, Tally]) -> list[Correcti
         if not counted.by_hour:
             for minute, earlier in zip(times, so_far, strict=False):
                 priced = counted.repriced(earlier, whole, least_figures=5)
-                # A bill that has room for the whole day, at those prices, needs no cut.
-                if priced is earlier or exceeds(counted, whole, worth(priced) / worth(earlier)):
+                # A bill that has room for the whole day, at those prices or a likely discount, needs no cut.
+                if priced is earlier or exceeds(
+                    counted, whole, min(LEAST_RATE, worth(priced) / worth(earlier))
+                ):
                     yield priced, [(minute + 1, MINUTES)]
         for start, end in combinations(range(25), 2):
             inside = set(range(start, end))
@@ -74,7 +78,7 @@ def exceeds(counted: CountedDay, logged: Tally, rate: float) -> bool:
 def singles_out_a_cut(counted: CountedDay, kept: Tally, whole: Tally, slack: Tally = NO_SLACK) -> bool:
     """Of a day's hundreds of cuts, one will leave a few cents' worth of calls that round to some key's lines.
     It takes more figures where a discount would explain the excess as well."""
-    least_figures = 0 if not counted.rounding_usd else 3 if exceeds(counted, whole, 0.7) else 5
+    least_figures = 0 if not counted.rounding_usd else 3 if exceeds(counted, whole, LEAST_RATE) else 5
     return counted.figures(kept) >= least_figures and counted.singles_out(kept, whole, slack)
 
 

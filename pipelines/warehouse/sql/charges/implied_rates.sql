@@ -89,12 +89,14 @@ as_expected as (
 borrowed as (
     select provider, day, model_key, component, coalesce(hidden_rate, stale.rate, own.rate, others.rate) as rate, hidden_rate
     from (select provider, day, model_key, component from compared_lines union select provider, day, model_key, component from lent)
-    anti join as_expected using (provider, day, model_key)
     left join (select provider as seller, day as hidden_day, model_key as model, component as part, rate as hidden_rate from hidden_rates)
         on (seller, hidden_day) = (provider, day) and agree(model, model_key) and agree(part, component)
     left join stale_prices as stale using (provider, day, model_key, component)
     left join discounts as own using (provider, day, model_key)
     left join (select provider, day, rate from discounts where model_key is null) as others using (provider, day)
+    -- Lost lines can offset a discount by chance, on one of the days of a model whose others show it.
+    where (provider, day, model_key) not in (from as_expected) or hidden_rate is not null
+        and (provider, day, model_key) in (select provider, day + shift, model_key from unmet_lines, unnest([-2, -1, 0, 1, 2]) as shifts(shift))
 )
 
 select
