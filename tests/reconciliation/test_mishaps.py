@@ -68,17 +68,18 @@ def test_ranges_allow_for_a_second_account_that_the_bill_cannot_single_out(other
 
 
 @pytest.mark.parametrize(
-    ("mishaps", "seed"),
+    ("mishaps", "seed", "size"),
     [
-        ("no-units+lost-lines", 3),  # one model's day is in proportion by chance
-        ("no-units+mixed-accounts", 3),
-        ("stale-price+lost-lines", 3),
-        ("stale-price+mixed-accounts", 3),
-        ("unnamed-tagged-key+no-units", 12),  # a day's calls up to 20:58 come near one key's lines
+        ("no-units+lost-lines", 3, 40),  # one model's day is in proportion by chance
+        ("no-units+lost-lines", 11, 52),  # one loses as much as the discount takes off
+        ("no-units+mixed-accounts", 3, 40),
+        ("stale-price+lost-lines", 3, 40),
+        ("stale-price+mixed-accounts", 3, 40),
+        ("unnamed-tagged-key+no-units", 12, 40),  # a day's calls up to 20:58 come near one key's lines
     ],
 )
-def test_a_rate_that_holds_from_day_to_day_is_found_behind_a_second_mishap(mishaps, seed):
-    fleet = simulate_fleet(seed, FIRST_DAY, 3, 40, unlogged_share=0.2)
+def test_a_rate_that_holds_from_day_to_day_is_found_behind_a_second_mishap(mishaps, seed, size):
+    fleet = simulate_fleet(seed, FIRST_DAY, 3, size, unlogged_share=0.2)
     records = suffer(fleet, DISCOUNT, dict.fromkeys(mishaps.split("+"), "anthropic"), seed)
     result = score(records, reconcile(records)[0])
     assert not result.misses()
