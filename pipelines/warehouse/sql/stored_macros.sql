@@ -48,11 +48,12 @@ create macro label_of(part, name) as case name
 end;
 
 -- An owner's labels include what sheets gave it. Those are for another team, say, where the call names its own.
-create macro with_owner(labels, logged_labels, owner_labels) as map_from_entries(list_sort(map_entries(if(
-    list_bool_or([logged_labels[label.key] <> label.value for label in map_entries(owner_labels::json::map(varchar, varchar))]),
-    map_concat(owner_labels::json::map(varchar, varchar), labels),
-    map_concat(labels, coalesce(owner_labels, '{}')::json::map(varchar, varchar))
-))));
+create macro with_owner(labels, logged_labels, owner_labels) as map_from_entries(list_sort(map_entries(case
+    when list_bool_or(list_transform(
+        map_entries(owner_labels::json::map(varchar, varchar)), lambda pair: logged_labels[pair['key']] <> pair['value']
+    )) then map_concat(owner_labels::json::map(varchar, varchar), labels)
+    else map_concat(labels, coalesce(owner_labels, '{}')::json::map(varchar, varchar))
+end)));
 
 create macro has_labels(part, pairs) as coalesce(len(pairs::varchar[][]), 0) = 0 or list_bool_and(
     list_transform(pairs::varchar[][], lambda pair: coalesce(label_of(part, pair[1]), '') = pair[2])

@@ -20,7 +20,7 @@ left join (select model, min(model_key) as model_key from prices group by model)
 where task_id is null and caller_id is null and is_between(day, first_day, last_day)
 union all
 select
-    provider, day, line_id, component, null, if(owner_labels is null, 'untagged_calls', 'owned'), workspace, api_key, api_key_id,
+    provider, day, line_id, component, null, case when owner_labels is null then 'untagged_calls' else 'owned' end, workspace, api_key, api_key_id,
     reconciled_usd, owner_labels, role, variant, release, run_id, model, with_owner(calls.labels, logged_labels, owner_labels), low_usd, high_usd, not is_fitted
 from untagged_spend as calls
 where line_id is not null and is_between(day, first_day, last_day);
