@@ -169,8 +169,8 @@ def caveats(result: Record) -> list[str]:
     if doubted := [line for line in result["lines"] if line.get("approximate_usd")]:
         usd = sum(approximate_cents(doubted), Decimal(0))
         notes.append(
-            f"{dollars(usd)} of the charges is on tasks whose cost is "
-            f"not exact. {describe_reasons(doubted)} `tieout task` gives each one's range."
+            f"{dollars(usd)} of the charges is on work whose cost is "
+            f"not exact. {describe_reasons(doubted)} `tieout task` gives a task's range."
         )
     if months := ", ".join(result["not_compared"]):
         notes.append(

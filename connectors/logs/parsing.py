@@ -54,6 +54,12 @@ RESOURCES: Shape = [
 ]
 
 
+def sign_of(path: str) -> str:
+    """The end of a key is found fastest. Where it ends something else, a field is only read for nothing."""
+    key = steps(path)[-1]
+    return key[-14 if key.endswith("_input_tokens") else -9 :] + '"'
+
+
 def narrowed(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.RecordBatchReader, Set[str]]]:
     """Runs of lines, each with the fields that none of them has. An empty field costs as much to read as a full one.
 
@@ -61,9 +67,8 @@ def narrowed(source: LogSource, blocks: Iterable[Block]) -> Iterator[tuple[pa.Re
     """
     lines = line_stream(blocks)
     paths = NATIVE.paths if source.format == "native" else {}
-    # The end of a key is found fastest. Where it ends something else, a field is only read for nothing.
     signs = {
-        name: "|".join([*(f'{steps(key)[-1][-16:]}"' for key in keys.split()), ESCAPE])
+        name: "|".join([*map(sign_of, keys.split()), ESCAPE])
         for name, keys in paths.items()
         if name not in source.fields
     }

@@ -73,6 +73,7 @@ def forecast_month(
         "missing_days": {each.name: missing for each in named if (missing := each.missing(today))},
         "without_history": [each.name for each in named if not each.history and each.open_days],
         "without_bills": [each.name for each in named if each.history and not each.is_billed],
+        "undated_usd": records(warehouse, "month/undated", where=month.where)[0]["usd"],
     }
     if by:
         groups = []
@@ -182,6 +183,10 @@ def caveats(month: Record) -> list[str]:
         notes.append(f"There is no whole recent day to go by for {names}, so more may come.")
     if names := ", ".join(month["without_bills"]):
         notes.append(f"There is no recent bill from {names}, so only logged calls count.")
+    if usd := month["undated_usd"]:
+        notes.append(
+            f"Work worth {dollars(usd)} has no timestamp. It is in no month, except as far as a bill has it."
+        )
     if month["has_unclaimed_calls"]:
         notes.append(
             "Some calls with no task and no bill yet name no known key, and may be this owner's. "

@@ -115,7 +115,7 @@ def test_a_statement_flags_approximate_tasks_and_a_late_bill_ends_the_doubt(team
     closed = team.tieout("close", "2026-02", "--json")
     marks = [(line["name"], line["approximate_usd"], line["doubts"]) for line in closed.json["lines"]]
     assert marks == [("sure", 0, []), ("unsure", 5, ["missing_bill"])]
-    assert "$5.00 of the charges is on tasks whose cost is not exact" in closed.err
+    assert "$5.00 of the charges is on work whose cost is not exact" in closed.err
     assert "missing_bill" in team.tieout("close", "2026-02").out
 
     team.bill("5.00", day=following, model="claude-opus-5", quantity=MILLION)

@@ -275,6 +275,30 @@ def test_calls_with_no_task_keep_their_labels_in_the_month(untagged):
     assert teams["idle"]["spent_high_usd"] == 201 and teams["idle"]["has_unclaimed_calls"]
 
 
+def test_calls_with_no_task_show_their_doubts_and_undated_ones_are_named(team):
+    for name, error, day in [("sound", None, DAY), ("failing", "timed out", NEXT_DAY)]:
+        team.call(None, model="flat", input_tokens=MILLION, error=error, day=day, labels={"team": name})
+        team.bill(1, day=day, model="flat", quantity=MILLION)
+    team.write({"task_id": "T", "model": "flat", "input_tokens": 5 * MILLION, "labels": {"team": "sound"}})
+    for day in days_from(date(2026, 12, 3), date(2026, 12, 31)):
+        team.bill(0, day=day, model="flat")
+    team.run()
+    found = statement(team.project, "2026-12", View("team"), {}, datetime(2027, 1, 9, tzinfo=UTC), True)
+    assert {line["name"]: (line["approximate_usd"], line["doubts"]) for line in found["lines"]} == {
+        "sound": (0, []),
+        "failing": (1, ["untied_usage"]),
+    }
+    with open_warehouse(team.project) as warehouse:
+        months = [
+            forecast_month(warehouse, Selection(where=(("team", name),)), TODAY)
+            for name in ("sound", "failing")
+        ]
+    assert [any("$5.00 has no timestamp" in note for note in caveats(month)) for month in months] == [
+        True,
+        False,
+    ]
+
+
 def test_calls_with_no_task_keep_their_labels_in_statements_and_exports(untagged):
     untagged.bill(0, day=NEXT_DAY, model="flat", api_key_id="fleet")
     untagged.run()

@@ -43,12 +43,31 @@ with changes as (
     )
     group by all
     having sum(usd) <> 0
+),
+
+-- Calls with no task are as certain as all those of their month that have the same labels.
+doubted as (
+    select
+        strftime(day, '%Y-%m') as doubted_month, provider as doubted_provider, hash(cause, role, variant, release, run_id, labels) as callers
+    from unplaced_between()
+    group by all
+    having count(high_usd) < count(*) or 100 * greatest(sum(allocated_usd - low_usd), sum(high_usd - allocated_usd)) > abs(sum(allocated_usd))
+),
+
+reasons as (
+    select strftime(day, '%Y-%m') as doubted_month, provider as doubted_provider, list_sort(list(distinct doubt::varchar)) as reasons
+    from task_doubts
+    where task_id is null
+    group by all
 )
 
 -- How certain a task is can change while its charge does not, which is no adjustment.
-select changes.*, coalesce(certainty = 'exact', true) as is_exact, coalesce(doubts, []) as doubts
+select changes.*, coalesce(certainty = 'exact', callers is null) as is_exact, coalesce(doubts, reasons, []) as doubts
 from changes
-left join task_costs using (task_id);
+left join task_costs using (task_id)
+left join (from doubted left join reasons using (doubted_month, doubted_provider))
+    on (doubted_month, doubted_provider) = (month, provider) and changes.task_id is null
+    and callers = hash(cause, changes.role, changes.variant, changes.release, changes.run_id, changes.labels);
 
 select
     month,
