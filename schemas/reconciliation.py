@@ -63,6 +63,7 @@ class Corrections(ProviderDay):
     since_minute: int = required("They were logged from this minute of the day.")
     until_minute: int = required("And before this one, up to 1440.")
     shift_hours: int = required("The provider counted them this many hours after their timestamps.")
+    is_from_next_day: bool = required("The day has no bill to go by, and the next day's shows this.")
 
 
 class Allocations(ProviderDay):

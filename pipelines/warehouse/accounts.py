@@ -39,7 +39,7 @@ class Stream(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """A row of `corrections`, without its provider and day. It is for all calls, but as its fields narrow that."""
+    """What a row of `corrections` does to its day. It is for all calls, but as its fields narrow that."""
 
     reason: str
     log_source: str | None = None
@@ -117,6 +117,10 @@ class Account:
         may_hide_a_source = len(self.sources[day]) > 1
         slack = NO_SLACK if may_hide_a_source else self.slack(day)
         return not counted or counted.is_met(self.daily[day], TOLERANCE, slack=slack)
+
+    def is_blank(self, day: date) -> bool:
+        """Whether it has calls and no bill, or an empty one, and so shows nothing by itself."""
+        return bool(self.daily.get(day)) and not (day in self.counted and self.counted[day].total)
 
     def is_exceeded(self, day: date) -> bool:
         return day in self.counted and self.counted[day].is_exceeded(self.daily[day])

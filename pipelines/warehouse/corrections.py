@@ -33,22 +33,30 @@ LINES_AHEAD = 500_000
 
 def screen_logs(work: Work) -> None:
     """A day's explanation rests on the tallies of two days either side, which leave out the twins of a third day's
-    calls. It also rests on the day before's, so later days are tried again.
-
-    So is one day more, because it may have borrowed from the next.
-    """
-    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 4 * DAY
+    calls. It also rests on what the day before showed by itself, so later days are tried again."""
+    since = min(work.plan.changed_days - {UNDATED}, default=date.max - 9 * DAY) - 3 * DAY
     old = set(work.rows("corrections"))
     found: dict[DayOf, list[Correction]] = defaultdict(list)
-    for provider, day, *fields in sorted((row for row in old if row[1] < since), key=str):
-        found[provider, day].append(Correction(*fields))
-    accounts = load_accounts(work, since - 2 * DAY)
+    borrowed: dict[DayOf, list[Correction]] = defaultdict(list)
+    for provider, day, *fields, is_from_next_day in sorted(old, key=str):
+        if day + is_from_next_day * DAY < since:
+            (borrowed if is_from_next_day else found)[provider, day].append(Correction(*fields))
+    accounts = load_accounts(work, since - 3 * DAY)
     for provider, account in accounts.items():
         for day in sorted(day for day in account.daily if day >= since):
-            found[provider, day] = screen_day(work, provider, account, day, found[provider, day - DAY])
-            lend_corrections(account, day, found[provider, day - DAY], found[provider, day])
+            earlier = found[provider, day - DAY]
+            own = found[provider, day] = screen_day(work, provider, account, day, earlier)
+            if account.is_blank(day - DAY):
+                borrowed[provider, day - DAY] = from_next_day(earlier, own)
+            if account.is_blank(day) and any(each.shift_hours < 0 for each in own):
+                own += lasting(earlier)
 
-    new = {(*key, *each) for key, corrections in found.items() for each in corrections}
+    new = {
+        (*key, *each, corrections is borrowed)
+        for corrections in (found, borrowed)
+        for key, fixes in corrections.items()
+        for each in fixes
+    }
     columns = dtypes(Corrections)
     work.load("found", columns, (dict(zip(columns, row, strict=True)) for row in new))
     work.forget("corrections")
@@ -63,25 +71,17 @@ def screen_logs(work: Work) -> None:
     work.load("repriced_days", {"day": pl.Date}, repriced)
 
 
-def lend_corrections(account: Account, day: date, earlier: list[Correction], own: list[Correction]) -> None:
-    """A day with no bill, or an empty one, shows nothing by itself. Its calls that were billed on the day next to it
-    are corrected as that day's are."""
+def lasting(fixes: list[Correction]) -> list[Correction]:
+    """Those that go with a blank day's calls, where they were billed on the day next to it."""
+    return [each for each in fixes if each.reason in ("doubled_reads", "doubled_cache", "another_account")]
 
-    def is_blank(day: date) -> bool:
-        return bool(account.daily.get(day)) and not (day in account.counted and account.counted[day].total)
 
-    def lasting(fixes: list[Correction]) -> list[Correction]:
-        return [
-            each for each in fixes if each.reason in ("doubled_reads", "doubled_cache", "another_account")
-        ]
-
-    if is_blank(day - DAY):
-        if not any(each.shift_hours for each in earlier):
-            earlier += [each for each in own if each.shift_hours > 0]
-        if any(each.shift_hours > 0 for each in earlier):
-            earlier += lasting(own)
-    if is_blank(day) and any(each.shift_hours < 0 for each in own):
-        own += lasting(earlier)
+def from_next_day(own: list[Correction], later: list[Correction]) -> list[Correction]:
+    """What a blank day borrows, if its calls are moved onto the next."""
+    moves = [each for each in own if each.shift_hours] or [each for each in later if each.shift_hours]
+    if not any(each.shift_hours > 0 for each in moves):
+        return []
+    return [each for each in (*moves, *lasting(later)) if each not in own]
 
 
 def screen_day(
@@ -211,7 +211,7 @@ def list_reach(work: Work) -> None:
     """Calls near midnight, or in a batch, claim on the next day's bill and then on the day before's. So a day's
     figures depend on the two days on either side, and on a third where calls are moved. A bill with no units may
     borrow its rates from two more."""
-    days = 3 if any(Correction(*row[2:]).shift_hours for row in work.rows("corrections")) else 2
+    days = 3 if work.has_rows("corrections where shift_hours <> 0") else 2
     days += 2 * work.has_rows("repriced_days")
     corrected = {day for (day,) in work.rows("corrected_days")}
     reached = spread(work.plan.changed_days, days) | spread(corrected, 3) | work.plan.rejected_days

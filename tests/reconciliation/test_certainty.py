@@ -381,3 +381,22 @@ def test_steps_that_a_gateway_has_counted_claim_nothing_more(story):
         story.write(line("a", 1, clock), file="gateway.jsonl")
     yield
     assert figures(story) == {"a": (12, 12)}
+
+
+def test_a_zone_that_a_day_with_no_bill_borrowed_is_no_evidence_on_a_later_night(scenario):
+    """The logs are at UTC-8 and the first bill is day 1's. Another account's calls have their own source and key."""
+    scenario.configure(OTHER_SOURCE)
+    for number, millions in enumerate((1, 5, 2)):
+        scenario.write(line(f"T{number}", millions, "18:00", day(number)))
+        bill(scenario, millions, on=day(number + 1))
+        scenario.count(millions * MILLION, day=day(number + 1), start="02:00", api_key_id="fleet")
+    elsewhere(scenario, "other.jsonl", line("theirs", 3, on=day(1)) | {"api_key_id": "key_9"})
+    scenario.run()
+    before = all_tables(scenario.folder)["corrections"]
+    assert scenario.rows(f"select shift_hours from corrections where day = '{DAY}' and shift_hours <> 0") == [
+        (8,)
+    ]
+    for number in (4, 5):  # screening starts again a few days before each
+        bill(scenario, 1, on=day(number))
+        scenario.run()
+        assert all_tables(scenario.folder)["corrections"] == before

@@ -2,7 +2,7 @@
 -- Empty without rows in: corrected_calls
 with sized as (
     select
-        fix.*,
+        fix.* exclude (is_from_next_day),
         count(*) as calls,
         if(reason like 'doubled%', sum(doubled_usd), sum(list_usd)) as impact_usd,
         if(count(distinct model) = 1, min(model), null) as model,
