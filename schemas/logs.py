@@ -81,7 +81,8 @@ class Merged(Table):
 
 
 class Doubted(Table):
-    usage_doubt: str = optional("Why the call's counts, price or task are in doubt. Null where they are not.")
+    usage_doubt: str = optional("Why the call's counts or their price are in doubt. Null where they are not.")
+    has_shared_worker: bool = optional("True where its thread may have been working for another task.")
     has_bad_fee: bool = optional("True where the line has a tool_fees_usd that is not an amount.")
     summed_prompts: int = optional("How many prompts the counts add up, where they are more than one's.")
 

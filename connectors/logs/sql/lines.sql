@@ -127,8 +127,8 @@ typed as (
         if(has_usage and has_counts, used.media_tokens, null) as media_tokens,
         case when is_call then coalesce(used.doubt, doubt, case
             when has_usage and error is not null then 'it failed, and may not have been billed as it was counted'
-            when lower(shared_worker) = 'true' then 'it came from a shared worker'
         end) end as usage_doubt,
+        if(is_call and lower(shared_worker) = 'true', true, null) as has_shared_worker,
         if(is_call and fees < 0, true, null) as has_bad_fee,
         if(has_usage, greatest(if(requests > 1, requests, null), if(has_counts, used.summed_prompts, null)), null)::bigint
             as summed_prompts,

@@ -20,7 +20,11 @@ rejections as (
 doubts as (
     select reason, count(*) as calls, min({file: source_file, line: source_line}) as first
     from (
-        select source_file, source_line, unnest([usage_doubt, if(has_bad_fee, 'its tool_fees_usd is not an amount from 0 to 999,999', null)]) as reason
+        select source_file, source_line, unnest([
+            usage_doubt,
+            if(has_shared_worker, 'it came from a shared worker', null),
+            if(has_bad_fee, 'its tool_fees_usd is not an amount from 0 to 999,999', null)
+        ]) as reason
         from sampled
     )
     where reason is not null

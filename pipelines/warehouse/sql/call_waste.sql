@@ -8,7 +8,7 @@ with logged as (
         cache_write_tokens as writes, coalesce(cache_write_1h_tokens, 0) as long_writes, output_tokens,
         uncached + reads + writes as prompt,
         summed_prompts is not null or prompt > 2000000 as is_total, -- of several calls: no context window holds more
-        not is_total and usage_doubt is null and service_tier is distinct from 'batch' as is_comparable -- a batch has no order
+        not is_total and usage_doubt is null and has_shared_worker is null and service_tier is distinct from 'batch' as is_comparable -- a batch has no order
     from calls
     where task_id in (select task_id from query_table(tasks)) and (day is null or is_between(day, since_day, until_day))
     union all by name

@@ -35,7 +35,6 @@ combined as (
             summed_prompts, labels
         )), age),
         nullif(count(*) filter (id_reuse = 'merged'), 0) as other_calls,
-        any_value(usage_doubt) filter (usage_doubt = 'it came from a shared worker') as later_doubt,
         arg_max_null(
             columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens', 'media_tokens', 'usage_doubt', 'summed_prompts']),
             (coalesce(revision, 0)::hugeint << 64) + size * 65536 - least(age, 65535)
@@ -46,10 +45,7 @@ combined as (
 )
 
 select
-    * exclude (later_doubt) replace (
-        if(cache_write_1h_tokens > cache_write_tokens, cache_write_tokens, cache_write_1h_tokens) as cache_write_1h_tokens,
-        coalesce(usage_doubt, later_doubt) as usage_doubt
-    ),
+    * replace (if(cache_write_1h_tokens > cache_write_tokens, cache_write_tokens, cache_write_1h_tokens) as cache_write_1h_tokens),
     timestamp::date as day
 from combined
 where filed_day(timestamp::date) in (from batch_days)

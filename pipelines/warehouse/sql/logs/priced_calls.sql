@@ -5,7 +5,7 @@ select
         line.day, task_id, attempt, role, run_id, variant, release, labels, source_file, log_head, log_source,
         provider := billing_provider, line.model, scope_id, api_key_id, source_scopes, source_keys, is_subscription,
         service_tier := billing_tier, line.speed, line.inference_geo, above_tokens,
-        id_reuse, other_calls, has_bad_fee, summed_prompts,
+        id_reuse, other_calls, has_bad_fee, has_shared_worker, summed_prompts,
         usage_doubt := coalesce(usage_doubt, case
             when left_out is not null then 'its list price leaves out ' || left_out
             when summed_prompts > 1 and (above_tokens > 0 or prompt_tokens(line) > up_to_tokens)
