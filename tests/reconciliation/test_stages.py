@@ -110,6 +110,7 @@ FAULTS = {
     "adds_up": "update draft.ledger set billed_usd = billed_usd + 1e-12",
     "lines_add_up": "update draft.allocations set line_id = 2 where task_id = 'long'",
     "tasks_add_up": "delete from draft.task_costs where task_id = 'long'",
+    "untagged_adds_up": "update draft.untagged_spend set reconciled_usd = reconciled_usd + 1e-12",
     "lines_counted_once": "insert into draft.call_counts from draft.call_counts",
 }
 
