@@ -25,27 +25,28 @@ Ballot = dict[Price, list[range]]  # the rates that one model's day allows
 
 
 class Line(NamedTuple):
-    """The end of a row of unmet_tasks.sql."""
+    """A bill line beside the logged calls: the end of a row of unmet_tasks.sql."""
 
     component: str
     usd: float
     rounding: float
     listed_usd: float
-    task_tokens: list[float]  # empty where they are many
-    lumpy: float
-    kept: float
+    task_tokens: list[float]  # each task's. Empty where the tasks are many
+    unevenness: float  # 1 if one call has all the tokens, and 1 / sqrt(n) for n equal calls
+    kept_share: float  # of the calls, the share that the logs seem not to have lost
 
     @property
     def has_lost_calls(self) -> bool:
         """Logs that seem to have lost most use the cache in some other way."""
-        return 0.5 < self.kept < 0.995
+        return 0.5 < self.kept_share < 0.995
 
     def readings(self) -> tuple[pl.Series, float]:
         """What the line may have been for, at the expected rate, and how far its dollars may be from that."""
         if self.has_lost_calls:
-            # It is luck which calls were lost, but less so for the reads, on which `kept` is measured.
-            luck = (1.2 if self.component == "cache_read" else 3) * self.lumpy * sqrt(1 - self.kept) + 0.005
-            return pl.Series([self.listed_usd / self.kept]), self.rounding + luck * self.usd
+            # It is luck which calls were lost, but less so for the reads, on which the loss is measured.
+            deviation = self.unevenness * sqrt(1 - self.kept_share)
+            luck = (1.2 if self.component == "cache_read" else 3) * deviation + 0.005
+            return pl.Series([self.listed_usd / self.kept_share]), self.rounding + luck * self.usd
         sums = pl.Series([1e-9])  # of each set of tasks
         for tokens in self.task_tokens:
             sums = pl.concat([sums, sums + tokens], rechunk=True)
@@ -64,7 +65,7 @@ def allowed_rates(model: str, lines: list[Line]) -> Iterator[tuple[Price, range]
     def spans(least: pl.Series, most: pl.Series, is_wanted: pl.Series) -> Iterator[range]:
         is_wanted &= (least <= most) & (least > 0.3 * PAR)
         ends = pl.DataFrame({"least": least.round(), "most": most.round()}).filter(is_wanted).unique()
-        return (range(int(one), int(other) + 1) for one, other in ends.iter_rows())
+        return (range(int(one), int(other) + 1) for one, other in sorted(ends.rows()))  # so that runs repeat
 
     least = low.max_horizontal()
     yield from ((None, span) for span in spans(least, high.min_horizontal(), least <= PAR))

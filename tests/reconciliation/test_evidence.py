@@ -77,7 +77,6 @@ def test_a_key_that_the_bill_lists_is_never_another_account(scenario):
 
 @shares_runs
 def test_a_task_that_two_sources_log_call_for_call_counts_once(story):
-
     def calls(task, on, hour, cached_inside=0, second="00", minutes=0):
         counts = {"input_tokens": 50_000 + cached_inside, "cache_read_tokens": 60_000}
         return [
@@ -187,6 +186,20 @@ def test_the_tasks_that_a_bill_is_for_show_its_discount_and_invent_none(story):
     found = totals(story)
     assert [found["a-1"], found["a-8"]] == pytest.approx([usd("36.8"), 46], rel=usd("0.002"))
     assert bounds(story, "theirs-1")[1] >= usd("31.4")
+
+
+@shares_runs
+def test_a_prefix_that_subagents_share_is_no_sign_of_lost_lines(story):
+    """The bill is 20% off, and not for `theirs`. Two calls go on from 9M cached tokens that no logged call left."""
+    for number in range(3):
+        on = day(number)
+        unitless(story, 3 + number, 70, 3, on, "0.8")
+        story.bill("40.00", component="cache_write", day=on)
+        for read, written in [(0, 8), (8, 0), (8, 0), (8, 0), (8, 0), (9, 0.5), (9, 1.5)]:
+            story.write(mixed(f"a-{number}", 0, read, 0, on) | {"cache_write_tokens": int(written * MILLION)})
+        story.write(mixed(f"b-{number}", 3 + number, 20, 3, on), mixed(f"theirs-{number}", 5, 7, 0.5, on))
+    yield
+    assert totals(story)["b-1"] == pytest.approx(usd("0.8") * (16 + 4 + 60), rel=usd("0.002"))
 
 
 def test_calls_that_a_bill_with_no_units_leaves_out_may_have_a_stale_price(scenario):

@@ -1,6 +1,7 @@
--- A row per unmet line, with each task's part of its logged calls where tasks are few, and how `lumpy` the calls are.
+-- A row per unmet line, with what `Line` in hidden_rates.py needs to know of its logged calls.
 -- A call reads from the cache all that an earlier one left there. So reads that no logged call left show that lines were
--- lost, and how many: the rest are `kept`. A task's smallest reads may be of a prefix that others wrote.
+-- lost, and how many. But a task's smallest reads may be of a prefix that others wrote, and so may a size that several
+-- calls go on from in different ways, as subagents do.
 -- Empty without rows in: unmet_lines
 with logged as not materialized (
     select
@@ -13,11 +14,17 @@ with logged as not materialized (
     where day >= (select min(day) from unmet_lines) and not is_subscription
 ),
 
+known_sizes as (
+    select day, model_key, task_id, cached as cache_read from logged
+    union
+    select day, model_key, task_id, cache_read from logged group by all having min(cached) <> max(cached)
+),
+
 chains as (
-    select provider, day, model_key, sum(cache_read) filter (is_left) / sum(cache_read) as kept
+    select provider, day, model_key, sum(cache_read) filter (is_known) / sum(cache_read) as kept_share
     from logged
     join (select day, model_key, task_id, min(cached) as least_cached from logged group by all) using (day, model_key, task_id)
-    left join (select distinct day, model_key, task_id, cached as cache_read, true as is_left from logged) using (day, model_key, task_id, cache_read)
+    left join (select *, true as is_known from known_sizes) using (day, model_key, task_id, cache_read)
     where cache_read >= least_cached
     group by all
 ),
@@ -32,14 +39,14 @@ by_line as (
     select
         provider, day, model_key, component,
         coalesce(list(tokens::double order by task_id) filter (tasks <= $most_tasks), []) as task_tokens,
-        sqrt(sum(squares)) / nullif(sum(tokens), 0) as lumpy
+        sqrt(sum(squares)) / nullif(sum(tokens), 0) as unevenness
     from (select *, count(*) over (partition by provider, day, model_key, component) as tasks from by_task)
     group by all
 )
 
-select provider, day, model_key, pairing, component, usd, rounding, listed_usd, task_tokens, lumpy, coalesce(kept, 1)
+select provider, day, model_key, pairing, component, usd, rounding, listed_usd, task_tokens, unevenness, coalesce(kept_share, 1)
 from unmet_lines
 join by_line using (provider, day, model_key, component)
 left join chains using (provider, day, model_key)
-where lumpy is not null
+where unevenness is not null
 order by all
