@@ -195,3 +195,10 @@ def test_a_marked_call_counts_once_and_its_task_ranges_from_without_it(scenario)
         "select task_id, certainty, doubts, round(columns('^(total|low|high)_usd'), 2)::double "
         "from task_costs order by task_id"
     ) == [("fan-out", "exact", [], 4, 4, 4), ("host", "approximate", ["shared_worker"], 8, 4, 8)]
+
+
+def test_a_marked_call_is_in_doubt_though_the_bill_names_its_request(scenario):
+    scenario.call("host", input_tokens=1_000_000, request_id="gen-1", shared_worker=True)
+    scenario.bill(4, quantity=1_000_000, request_id="gen-1")
+    scenario.run()
+    assert scenario.rows("select doubts, total_usd, low_usd from task_costs") == [(["shared_worker"], 4, 0)]

@@ -1,10 +1,10 @@
 -- A row per task, model and day with calls whose own counts, or task, are in doubt. They can have cost more only by what the day's
 -- bill leaves over for that model. With no bill, nothing bounds counts that do not tie.
--- Empty without rows in: unnamed_calls where usage_doubt is not null or has_shared_worker or other_calls is not null
+-- Empty without rows in: calls where usage_doubt is not null or has_shared_worker or other_calls is not null
 with suspects as (
     select *, 'untied_usage' as doubt from unnamed_calls where usage_doubt is not null
     union all  -- which, unlike `or`, lets statistics rule most rows out
-    select *, 'shared_worker' from unnamed_calls where has_shared_worker and usage_doubt is null
+    select *, 'shared_worker' from calls where has_shared_worker  -- a bill that names the request does not say whose it was
     union all
     select *, 'merged_calls' from unnamed_calls where other_calls is not null
 ),
