@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from itertools import product
 
 import pytest
 from reconciliation.test_certainty import EVALS, OTHER_SOURCE, bill, bounds, day, elsewhere, figures, line
@@ -120,13 +121,13 @@ def mixed(task, input, cached, output, on=DAY):
     return line(task, input, on=on) | counts
 
 
-def unitless(scenario, input, cached, output, on=DAY, paid="0.85"):
+def unitless(scenario, input, cached, output, on=DAY, paid="0.85", model=OPUS):
     for component, listed in (
         ("input", 4 * input),
         ("cache_read", usd("0.2") * cached),
         ("output", 20 * output),
     ):
-        scenario.bill(usd(listed) * usd(paid), component=component, day=on)
+        scenario.bill(usd(listed) * usd(paid), component=component, day=on, model=model)
 
 
 def test_a_discount_shows_through_another_accounts_calls_and_holds_on_nearby_days(scenario):
@@ -186,6 +187,19 @@ def test_the_tasks_that_a_bill_is_for_show_its_discount_and_invent_none(story):
     found = totals(story)
     assert [found["a-1"], found["a-8"]] == pytest.approx([usd("36.8"), 46], rel=usd("0.002"))
     assert bounds(story, "theirs-1")[1] >= usd("31.4")
+
+
+@shares_runs
+def test_a_discount_does_not_reach_back_to_a_day_whose_logs_equal_the_bill(story):
+    """From day 1 the bill is 20% off, and not for `theirs`. Sonnet's prices are half of Opus's."""
+    for number, (model, price) in product(range(4), [(OPUS, 1), (SONNET, usd("0.5"))]):
+        unitless(story, 3 + number, 30, 3, day(number), price * usd("0.8" if number else 1), model)
+        sizes = {"a": (1, 10, 2), "b": (2 + number, 20, 1)} | ({"theirs": (5, 7, 0.5)} if number else {})
+        for task, size in sizes.items():
+            story.write(mixed(f"{task}-{number}", *size, day(number)) | {"model": model})
+    yield
+    assert figures(story)["a-0"] == (69, 69)
+    assert totals(story)["a-2"] == pytest.approx(usd("55.2"), rel=usd("0.002"))
 
 
 @shares_runs

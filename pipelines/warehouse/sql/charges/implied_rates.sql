@@ -86,11 +86,19 @@ as_expected as (
     having steady_sum(greatest(0, abs(usd - listed_usd) - rounding)) <= 0.002 * steady_sum(listed_usd) and max(usd - 100 * rounding) > 0
 ),
 
+-- One model can be as expected by chance, under a discount. Several are not, so the discount has yet to begin or has ended.
+undiscounted as (select provider, day from as_expected group by all having count(distinct model_key) > 1),
+
+hidden as (
+    select provider as seller, day as hidden_day, model_key as model, component as part, rate as hidden_rate
+    from hidden_rates
+    where model_key is not null or (provider, day) not in (from undiscounted)
+),
+
 borrowed as (
     select provider, day, model_key, component, coalesce(hidden_rate, stale.rate, own.rate, others.rate) as rate, hidden_rate
     from (select provider, day, model_key, component from compared_lines union select provider, day, model_key, component from lent)
-    left join (select provider as seller, day as hidden_day, model_key as model, component as part, rate as hidden_rate from hidden_rates)
-        on (seller, hidden_day) = (provider, day) and agree(model, model_key) and agree(part, component)
+    left join hidden on (seller, hidden_day) = (provider, day) and agree(model, model_key) and agree(part, component)
     left join stale_prices as stale using (provider, day, model_key, component)
     left join discounts as own using (provider, day, model_key)
     left join (select provider, day, rate from discounts where model_key is null) as others using (provider, day)
