@@ -174,7 +174,7 @@ STAGES = (
         reads=words("""
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
-            tool_calls timestamp_allocations idle_charges open_activity rejected_lines
+            tool_calls timestamp_allocations idle_charges open_activity rejected_lines allocations
         """),
         writes=["task_doubts"],
         run=[

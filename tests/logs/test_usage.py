@@ -308,6 +308,19 @@ def test_a_task_with_a_line_that_cannot_be_read_may_have_cost_what_the_bill_leav
     ]
 
 
+def test_a_doubted_call_with_no_list_price_puts_its_billed_dollars_in_doubt(scenario):
+    scenario.bill(3, model="unlisted", quantity=3000)
+    scenario.call("sound", model="unlisted", input_tokens=1000)
+    scenario.call("failed", model="unlisted", input_tokens=1000, error="timed out")
+    scenario.call("shared", model="unlisted", input_tokens=1000, shared_worker=True)
+    scenario.run()
+    assert sorted(scenario.rows("select task_id, total_usd, low_usd, doubts from task_costs")) == [
+        ("failed", 1, 0, ["untied_usage"]),
+        ("shared", 1, 0, ["shared_worker"]),
+        ("sound", 1, 1, []),
+    ]
+
+
 def test_a_total_that_may_leave_out_the_cache_does_not_put_it_inside_the_input(read):
     plain = {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}
     lines = native(

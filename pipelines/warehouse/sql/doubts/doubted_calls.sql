@@ -14,6 +14,7 @@ grouped as (
         suspects.provider, suspects.day, task_id, doubt, model_key, is_subscription,
         -- A call that counts no input can only have cost more.
         sum(list_usd) filter (prompt_tokens(suspects) > 0)::double as listed_usd,
+        count(list_usd) < count(*) as lacks_price,
         sum(list_usd * other_calls)::double as others_usd
     from suspects
     join model_keys as known
@@ -27,14 +28,24 @@ left_over as (
     from matched_charges
     semi join (from bill_days where covers_until is null) using (provider, day)
     group by all
+),
+
+-- Calls with no list price may be any part of what their task was billed.
+billed as (
+    select provider, day, task_id, sum(allocated_usd)::double as task_usd
+    from allocations
+    semi join (from grouped where lacks_price) using (provider, day, task_id)
+    where day in (from target_days)
+    group by all
 )
 
 select
     provider, day, task_id, doubt,
-    coalesce(listed_usd * coalesce(ratio, 1), 0) as cost_usd,
+    coalesce(if(lacks_price, task_usd, null), listed_usd * coalesce(ratio, 1), 0) as cost_usd,
     if(doubt = 'merged_calls', 0, cost_usd) as doubted_usd,
     doubted_usd as less_usd,
     least(if(is_subscription, null, left_usd), case doubt when 'merged_calls' then others_usd * coalesce(ratio, 1) when 'shared_worker' then 0 end) as more_usd
 from grouped
+left join billed using (provider, day, task_id)
 left join left_over using (provider, day, model_key)
 left join billed_rates using (provider, day, model_key)
