@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
@@ -63,6 +63,7 @@ def follow_threads_and_processes() -> None:
         (threading.Thread, "join", join_thread),
         (ThreadPoolExecutor, "submit", submit_job),
         (ProcessPoolExecutor, "submit", submit_job),
+        (Future, "add_done_callback", add_callback),
         (Pool, "__init__", start_pool),
         *((Pool, name, submit_pool_job) for name in POOL_METHODS),
         (queue.Queue, "put", put_item),
@@ -129,6 +130,10 @@ def start_pool(start: Callable[..., None], /, *args: Any, **kwargs: Any) -> None
 def submit_job(submit: Callable[..., T], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> T:
     # An executor may start a worker now.
     return run_under(None, False, submit, pool, carry(job) if open_task() else job, *args, **kwargs)
+
+
+def add_callback(add: Callable[..., None], future: Any, /, fn: Callable[..., object]) -> None:
+    add(future, carry(fn) if open_task() else fn)
 
 
 def submit_pool_job(submit: Callable[..., T], pool: Pool, /, *args: Any, **kwargs: Any) -> T:

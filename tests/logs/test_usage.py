@@ -266,7 +266,7 @@ def test_a_call_that_was_turned_away_is_none_and_another_failure_is_in_doubt(rea
             "otel": failed,
         }
 
-    refused, cut = lines("refused", "RateLimitError"), lines("cut", "timed out")
+    refused, cut = lines("refused", "RateLimitError"), lines("cut", "cut after 60.429 s")
     for format in refused:
         calls = read(format, [refused[format], cut[format]], "input_tokens, usage_doubt is not null")
         assert calls == {"cut": (9, True)}, format
@@ -276,24 +276,25 @@ def test_a_call_that_was_turned_away_is_none_and_another_failure_is_in_doubt(rea
             "model": OPUS,
             "input_tokens": 9,
             "output_tokens": 1,
-            "error": "tool got a 429",
+            "error": "overloaded",
         },
         {"request_id": "fine", "model": OPUS, "input_tokens": 9, "error": False, "status": 200},
         {"request_id": "step", "model": OPUS, "status_code": 429},
     ]
-    assert read("native", own, "usage_doubt") == {"replied": (None,), "fine": (None,)}
+    assert read("native", own, "usage_doubt is not null") == {"replied": (True,), "fine": (False,)}
 
 
 def test_a_task_with_a_line_that_cannot_be_read_may_have_cost_what_the_bill_leaves(scenario):
-    scenario.bill(28, quantity=7 * MILLION)
+    scenario.bill(32, quantity=8 * MILLION)
     scenario.bill(4, quantity=MILLION, day=NEXT_DAY)
-    for name in ("bad count", "cut", "undated", "chatty", "whole"):
+    for name in ("bad count", "cut", "printed", "undated", "chatty", "whole"):
         scenario.call(name, input_tokens=MILLION)
     scenario.call("bad count", input_tokens=MILLION, cache_read_tokens="n/a")
     scenario.call("all billed", day=NEXT_DAY, input_tokens=MILLION)
     scenario.call("all billed", day=NEXT_DAY, input_tokens=-1)
     scenario.write(
         f'INFO {{"timestamp": "{DAY}T09:00:00Z", "task_id": "cut", "input_tokens": 10',
+        str({"timestamp": f"{DAY}T09:00:00Z", "task_id": "printed", "input_tokens": 1}),
         {"timestamp": "yesterday", "task_id": "undated", "input_tokens": 1},
         {"timestamp": f"{DAY}T09:00:00Z", "task_id": "chatty", "phase": "started"},
     )
@@ -303,6 +304,7 @@ def test_a_task_with_a_line_that_cannot_be_read_may_have_cost_what_the_bill_leav
         ("bad count", 4, 12, ["unread_lines"]),
         ("chatty", 4, 4, []),
         ("cut", 4, 12, ["unread_lines"]),
+        ("printed", 4, 12, ["unread_lines"]),
         ("undated", 4, None, ["unread_lines"]),
         ("whole", 4, 4, []),
     ]

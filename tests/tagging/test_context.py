@@ -74,6 +74,18 @@ def test_a_pools_worker_does_not_keep_the_task_that_started_it(log, make_pool):
     assert read(log, "tool", "task_id") == [("A", "A"), ("B", "B"), ("none", None)]
 
 
+def test_a_futures_callback_has_the_task_that_added_it(log):
+    may_end = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        with task("A"):
+            job = pool.submit(may_end.wait)
+            job.add_done_callback(lambda _: log_tool("A"))
+        with task("B"):
+            job.add_done_callback(lambda _: log_tool("B"))
+        may_end.set()
+    assert read(log, "tool", "task_id") == [("A", "A"), ("B", "B")]
+
+
 @pytest.mark.parametrize("make_pool", [ThreadPool, multiprocessing.get_context("fork").Pool])
 def test_a_multiprocessing_pool_made_under_one_task_gives_each_job_its_own(log, make_pool):
     with task("A"):

@@ -28,9 +28,10 @@ create or replace temp macro is_remark(text) as coalesce(try(regexp_matches(
         || '|Traceback |[\w.]+(Error|Exception|Warning)\b|\s+[^\s"{}\[\]]+(\s|$|\())'
 )), false) and not hints_at_call(text);
 
--- The value under a key of a broken line.
-create or replace temp macro salvaged(text, key) as
-    nullif(try(regexp_extract(text, '"' || key || '"\s*:\s*"?([^"\\{\[]+?)("|\s*[,}]\s*("|$))', 1)), '');
+-- The value under a key of a broken line, which may also be a printed dict, escaped JSON or key=value.
+create or replace temp macro salvaged(text, key) as nullif(ltrim(
+    try(regexp_extract(text, '\b' || key || '\\?["'']?\s*[:=]\s*(\\?["''][^"''\\]{1,128}|[\w.:/-]{1,128})', 1)), '\"'''
+), '');
 
 create or replace temp view found as
 with tried as (

@@ -3,7 +3,8 @@
 create or replace temp macro is_count(value) as value is null or (value between 0 and 1e12 and value = floor(value));
 
 create or replace temp macro is_refusal(error, output) as case when error is not null then
-    coalesce(output, 0) = 0 and regexp_matches(error, '(?i)\b[45]29\b|rate.?limit|overloaded|throttl')
+    coalesce(output, 0) = 0 and not regexp_matches(error, '(?i)time(d)?.?out')
+    and regexp_matches(error, '(?i)(^|[^\w.])[45]29(\.0)?($|[^\w.]|\.(\s|$))|rate.?limit|overloaded|throttl')
 end;
 
 create or replace temp view new_lines with (defer_binding) as

@@ -60,8 +60,7 @@ select * replace (
     -- The request id on a tool's line is that of the call which asked for it.
     if(kind = 'call', request_id, null) as request_id,
     if(kind is null and hints_at_none, null, task_id) as task_id,
-    -- Beside some output, an error is the application's own.
-    case when coalesce(error, status) is not null and coalesce(used.output_tokens, number(output_tokens), 0) = 0 then
+    case when coalesce(error, status) is not null then
         nullif(concat_ws(
             ' ',
             if(regexp_full_match(error, '(?i)false|none|null|0|\{\}|\[\]|'), null, error),
