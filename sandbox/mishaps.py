@@ -159,7 +159,7 @@ def stray_lines(scene: Scene) -> set[str]:
             lines.append({"timestamp": at, "task_id": new_task, "action": "queued"})
             continue
         task, at = (new_task, at) if number < 6 else (str(call.task_id), call.started_at)
-        failed = {"task_id": task, "provider": call.provider, "model": call.model, "error": "overloaded"}
+        failed = {"task_id": task, "provider": call.provider, "model": call.model, "error": "api_error"}
         lines += [{"timestamp": at - timedelta(seconds=wait), **failed} for wait in (7, 3, 1)]
     scene.records.stray_lines += lines
     if scene.provider == "anthropic" and not scene.records.downloads:

@@ -229,6 +229,28 @@ def test_stray_lines_take_nothing_from_a_coarse_bill(story):
     assert story.rows("select count(*) from task_costs where is_complete") == [(0,)]
 
 
+@shares_runs
+def test_a_line_that_meets_one_of_a_keys_few_calls_does_not_claim_it(story):
+    for key, by_minute in {"theirs": {"09:00": 3, "14:00": 4}, "others": {"11:00": 4}}.items():
+        story.bill(sum(by_minute.values()), api_key_id=key)
+        for start, dollars in by_minute.items():
+            story.count(dollars * MILLION // 4, start=start, minutes=1, api_key_id=key)
+    step(story, "waiting", "09:00:10", action="queued")
+    yield
+    assert story.cost_by_task() == {UNATTRIBUTED: 11}
+
+
+@shares_runs
+def test_a_minutes_cents_do_not_let_an_action_take_from_a_daily_line(story):
+    story.bill(5, quantity=1_250_000)
+    story.bill("0.04", model=SONNET)
+    story.count(20_000, start="11:00", minutes=1, model=SONNET)
+    story.call("counted", input_tokens=MILLION)
+    step(story, "waiting", "11:00:10", action="queued")
+    yield
+    assert story.cost_by_task().get("waiting", 0) <= usd("0.04")
+
+
 @pytest.mark.parametrize(("setting", "kind"), [("api_key_ids", "api_key"), ("scope_ids", "scope")])
 def test_what_a_source_declares_holds_on_a_day_when_it_is_idle(scenario, setting, kind):
     scenario.configure(source=f'{setting} = ["prod_1"]')

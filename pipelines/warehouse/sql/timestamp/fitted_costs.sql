@@ -60,7 +60,8 @@ capped as (
     select
         won.*,
         steady_sum(usd) over (partition by won.task_id, won.attempt) as attempt_usd,
-        coalesce(attempt_usd > if(min(width) over (partition by won.task_id, won.attempt) = 86400, least(most_of_a_day_usd, most_usd), most_usd), false) as is_capped,
+        steady_sum(if(width = 86400, usd, 0)) over (partition by won.task_id, won.attempt) as daily_usd,
+        coalesce(attempt_usd > most_usd or daily_usd > most_of_a_day_usd, false) as is_capped,
         if(is_capped, typical_usd / attempt_usd, 1) as kept,
         possible_usd / attempt_usd as kept_at_most
     from won

@@ -30,7 +30,8 @@ timeline as (
         coalesce(spend, 0) as level,
         sum(step_count) over (day rows between 10 preceding and 10 following) > 0 as is_near_steps,
         sqrt(step_count) - lag(sqrt(step_count)) over day as steps_change,
-        level - lag(level) over day as level_change
+        level - lag(level) over day as level_change,
+        sum(round(level * level * 1e9)::hugeint) over (partition by key_id) / 1e9 as day_usd
     from (select key_id, width, unnest(range(86400 // width)) as slot from keys)
     left join activity using (key_id, slot)
     left join spend using (key_id, slot)
@@ -41,6 +42,9 @@ measured as (
     select
         key_id, width,
         steady_sum(if(is_idle, 0, level * level)) / sum(step_count) as usd_a_step,
+        -- On a key that is seldom used, a line or two can meet somebody's call by chance.
+        count(*) filter (not is_idle and level > 0) < 3
+            and steady_sum(if(is_idle, 0, level * level)) < any_value(day_usd) / 2 as may_be_chance,
         count(*) filter (step_count > 0) as worked,
         count(*) filter (is_idle) as pauses,
         count(*) filter (not is_idle) as busy,
@@ -60,7 +64,7 @@ select
             when worked >= 3 and not isnan(response) and response > 3.5 then true
             when pauses >= 0.15 * busy and paused_level >= 0.5 * busy_level then false
         end
-        when pauses >= 0.15 * busy and paused_level < 0.03 * busy_level then true
+        when pauses >= 0.15 * busy and paused_level < 0.03 * busy_level then not may_be_chance or null
         when busy >= 100 and not isnan(response) then response > 5
         when pauses >= 0.15 * busy and paused_level >= 0.5 * busy_level then false
         when pauses >= 0.15 * busy and worked >= 30 then paused_level < 0.25 * busy_level or null
