@@ -110,3 +110,10 @@ def estimate(work: Work) -> None:
     work.make("billed_rates", "judged_claims")
     name_payers(work, "logged_payers", "logged_payers")
     work.make("estimates")
+
+
+def find_doubts(work: Work) -> None:
+    work.make("changing_rates", "doubted_charges", "doubted_claims")
+    work.make("tag_rests", "doubted_tags", "rounded_rests")
+    work.view("spare_charges")
+    work.make("doubted_calls", "doubted_lines", "task_doubts")

@@ -175,17 +175,10 @@ STAGES = (
             target_days bill_days billed_rates matched_claims matched_charges judged_claims claim_amounts
             attempt_units doubled_cache estimates timestamp_ranges copies step_results calls unnamed_calls model_keys
             tool_calls timestamp_allocations idle_charges open_activity rejected_lines allocations
+            charges tag_allocations
         """),
         writes=["task_doubts"],
-        run=[
-            "doubted_charges",
-            "doubted_claims",
-            "tag_rests",
-            "doubted_tags",
-            "doubted_calls",
-            "doubted_lines",
-            "task_doubts",
-        ],
+        run=reconciling.find_doubts,
         replaces="target_days",
     ),
     Stage(

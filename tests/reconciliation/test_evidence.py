@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 from reconciliation.test_certainty import EVALS, OTHER_SOURCE, bill, bounds, day, elsewhere, figures, line
-from scenario import DAY, MILLION, OPUS, SONNET, at, usd
+from scenario import DAY, MILLION, OPUS, SONNET, Scenario, all_tables, at, usd
 from stories import shares_runs
 
 
@@ -399,3 +399,88 @@ def test_a_daily_bill_does_not_show_which_steps_were_the_dear_ones(story):
     assert totals(story) == pytest.approx({"counted": usd("0.08"), "one": 2, "other": 2})
     assert bounds(story, "counted")[1] == 12
     assert bounds(story, "one") == (0, 4)
+
+
+def test_what_a_tag_or_time_takes_from_a_bill_in_cents_is_as_rounded_as_the_bill(scenario):
+    """The tagged call cost $0.014 of input and $0.004 of output."""
+    scenario.configure(EVALS)
+    cents = {"rounding_usd": "0.005", "api_key_id": "evals"}
+    scenario.bill("0.01", quantity=3500, **cents)
+    scenario.bill("0.00", quantity=200, component="output", **cents)
+    scenario.call("evals", input_tokens=3500, output_tokens=200)
+    scenario.bill("0.02", day=day(5), rounding_usd="0.005", api_key_id="fleet")
+    scenario.call("step", day=day(5))
+    found = figures(scenario)
+    assert found["evals"] == (usd("0.01"), usd("0.01"), "rounded_bill")
+    low, high = bounds(scenario, "evals")
+    assert low <= usd("0.018") <= high < usd("0.025")
+    assert bounds(scenario, "step") == (0, usd("0.025"))
+
+
+def test_a_price_that_changes_within_a_day_is_in_doubt_in_any_order_of_runs(tmp_path):
+    """Input falls from $4 to $2 at noon on day 2, and goes back at the midnight before day 5."""
+
+    def nights(scenario, numbers):
+        for number in numbers:
+            bill(scenario, 2, on=day(number), rate=[4, 4, 3, 2, 2, 4, 4][number])
+            scenario.write(*(line(f"{hour}h-{number}", 1, f"{hour}:00", day(number)) for hour in (10, 14)))
+        return figures(scenario)
+
+    at_once, patched = Scenario(tmp_path / "at once"), Scenario(tmp_path / "patched")
+    found = nights(at_once, range(7))
+    assert {task: each for task, each in found.items() if each[2:]} == dict.fromkeys(
+        ["10h-2", "14h-2"], (3, 3, "mixed_rates")
+    )
+    assert bounds(at_once, "10h-2") == pytest.approx((2, 4), rel=usd("0.001"))
+    nights(patched, [1, 2, 3])
+    nights(patched, [4, 5, 6])
+    assert nights(patched, [0]) == found
+    assert all_tables(patched.folder)["task_doubts"] == all_tables(at_once.folder)["task_doubts"]
+
+
+@shares_runs
+def test_a_proportion_to_the_cent_is_a_sure_discount_only_if_another_day_has_it_too(story):
+    """Each bill is 90% of the logs' $28. It could as well be 15% off, with a like task that is in no log."""
+    for number in (0, 5, 6):
+        for component, billed in (("input", "7.20"), ("cache_read", "9.00"), ("output", "9.00")):
+            story.bill(billed, component=component, day=day(number), rounding_usd="0.005")
+        story.write(mixed(f"T{number}", 2, 50, 0.5, day(number)))
+    yield
+    assert bounds(story, "T0")[0] <= 28 * usd("0.85")
+    assert 25 < bounds(story, "T5")[0] <= usd("25.2")
+    assert "inferred from the logs" in story.evidence("rate_difference")
+    assert story.rows("select distinct likely_setting from coverage_gaps") == [(None,)]
+
+
+@shares_runs
+def test_a_read_of_less_than_the_last_call_left_is_an_edited_context_and_no_lost_line(story):
+    """The bill is 20% off, and not for `theirs`. The last call keeps 9M of the 10M tokens that were cached."""
+    for number in range(3):
+        on = day(number)
+        unitless(story, 3 + number, 65, 3, on, "0.8")
+        story.bill("48.00", component="cache_write", day=on)
+        for minute, (read, written) in enumerate([(0, 8), (8, 0), (8, 2), (10, 0), (10, 0), (9, 2)]):
+            counts = {"cache_read_tokens": read * MILLION, "cache_write_tokens": written * MILLION}
+            story.write(line(f"a-{number}", 0, f"09:0{minute}", on) | counts)
+        story.write(mixed(f"b-{number}", 3 + number, 20, 3, on), mixed(f"theirs-{number}", 5, 7, 0.5, on))
+    yield
+    assert totals(story)["b-1"] == pytest.approx(usd("0.8") * (16 + 4 + 60), rel=usd("0.002"))
+
+
+@shares_runs
+def test_output_that_a_failed_call_did_not_log_may_be_what_looks_like_a_higher_price(story):
+    """The failed call cost $4 of input and $4 of output, and the other $50."""
+    unitless(story, 6, 50, usd("1.2"), paid=1)
+    story.write(mixed("fine", 5, 50, 1), line("failed", 1) | {"output_tokens": 0, "error": "timeout"})
+    yield
+    assert bounds(story, "failed")[1] >= 8
+    assert bounds(story, "fine")[0] <= 50
+
+
+@shares_runs
+def test_a_bill_with_no_units_that_the_logs_exceed_may_be_at_a_regional_rate(story):
+    """Four like tasks list at $4 each. The bill is for three of them, at a tenth more."""
+    story.bill("13.20")
+    story.write(*(line(f"T-{number}", 1) for number in range(4)))
+    yield
+    assert bounds(story, "T-0")[1] >= usd("4.4")

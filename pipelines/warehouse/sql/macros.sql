@@ -32,6 +32,10 @@ create macro is_tool(component) as component in ('web_search', 'file_search', 'c
 create macro is_after_midnight(moment, tier) as coalesce(moment::time < time '00:10' or tier = 'batch', false);
 create macro is_before_midnight(moment, tier) as coalesce(moment::time >= time '23:50' or tier = 'batch', false);
 
+-- In dollars, the most that one step with no counts can have cost, and what the steps of a task seldom average more than.
+create macro dearest_step() as 25;
+create macro usual_step_limit() as 1;
+
 create macro clamp(value, low, high) as case when value < low then low when value > high then high else value end;
 
 -- Two sides agree unless both say, and differ.

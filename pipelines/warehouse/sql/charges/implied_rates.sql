@@ -2,7 +2,7 @@
 -- kinds of token, or two at the expected rate, are in one exact proportion to some calls, those are the calls billed:
 -- others would not fit so well. A lower proportion is then a discount, and another on one line a stale price.
 -- Lines that are lost at random leave nearly a proportion too, so it `is_sure` only if each line keeps it to the cent
--- or is plainly stale.
+-- or is plainly stale, and it is `confirmed`.
 -- A model and day that show no proportion have the `hidden_rates`, or borrow those that are sure, within two days.
 with proportional as (
     select provider, day, model_key, pairing, arg_max(ratio, (usd, component)) as common_ratio, arg_max(error, (usd, component)) as error
@@ -22,7 +22,10 @@ paired as (
     select
         *,
         abs(usd - common_ratio * listed_usd) <= rounding + usd * (error + 1e-4) as agrees,
-        bool_and(agrees or common_ratio > 0.995 and abs(ratio - 1) > 0.1) over own as is_sure,
+        bool_and(agrees or common_ratio > 0.995 and abs(ratio - 1) > 0.1) over own
+            -- A small line's rounding excuses no large one.
+            and max(if(agrees, (usd - rounding) / listed_usd, null)) over own
+                <= 1.0002 * min(if(agrees, (usd + rounding) / listed_usd, null)) over own as is_sure,
         count(*) filter (not agrees) over own as misses,
         steady_sum(if(agrees, abs(usd - common_ratio * listed_usd), 0)) over own / steady_sum(listed_usd) over own as misfit
     from compared_lines
@@ -50,19 +53,25 @@ shown as (
 
 lent as (select * replace (day + shift as day) from shown, unnest([-2, -1, 0, 1, 2]) as shifts(shift) where is_sure),
 
--- One proportion among several models and days that show none may still be chance.
-lone as (
+-- Like tasks that were never logged can leave a proportion by chance, even to the cent, but not the same one twice.
+-- With no other model or day to go by, a discount needs lines so large that a cent is a fine test.
+confirmed as (
     select provider, day, model_key
-    from (select distinct provider, day, model_key, common_ratio from shown) as one
-    join (
-        select distinct provider, billed.day + shift as day, billed.day as other_day, model_key as other_model, shown.common_ratio as other_ratio
+    from (select distinct provider, day, model_key, common_ratio, error from shown) as one
+    left join (
+        select distinct
+            provider, billed.day + shift as day, billed.day as other_day, model_key as other_model,
+            sure.common_ratio as other_ratio, sure.error as other_error
         from (select distinct provider, day, model_key from compared_lines where usd > 200 * rounding) as billed
-        left join shown using (provider, day, model_key)
+        left join (from shown where is_sure) as sure using (provider, day, model_key)
         cross join unnest([-2, -1, 0, 1, 2]) as shifts(shift)
     ) using (provider, day)
-    where (other_day, other_model) <> (day, model_key)
-    group by all
-    having count(*) filter (abs(other_ratio - common_ratio) < 0.01) = 0
+    group by provider, day, model_key, common_ratio, error
+    having coalesce(
+        bool_or(coalesce(abs(other_ratio - common_ratio) <= error + other_error + 2e-4, false))
+            filter (other_day <> day or other_model <> model_key),
+        common_ratio > 0.995 or error < 1e-4
+    )
 ),
 
 stale_prices as (
@@ -111,7 +120,7 @@ select
     provider, day, model_key, component, is_list_price,
     -- Many days' rate outweighs one day's proportion.
     coalesce(own.is_sure, false) and coalesce(abs(hidden_rate - own.rate) < 0.02, true) as is_own,
-    is_own and (provider, day, model_key) not in (from lone) as is_sure,
+    is_own and (provider, day, model_key) in (from confirmed) as is_sure,
     if(is_own, own.rate, coalesce(borrowed.rate, own.rate)) as implied_rate
 from (select * exclude (is_list_price), if(abs(usd - listed_usd) > 0.01 * usd + rounding, ratio, 1) as rate from shown) as own
 full join borrowed using (provider, day, model_key, component)

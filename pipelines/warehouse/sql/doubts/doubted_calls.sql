@@ -24,8 +24,8 @@ grouped as (
 ),
 
 left_over as (
-    select provider, day, model_key, greatest(0, sum(pico - covered_pico)) / 1e12 as left_usd
-    from matched_charges
+    select provider, day, model_key, greatest(0, steady_sum(spare_usd)) as left_usd
+    from spare_charges
     semi join (from bill_days where covers_until is null) using (provider, day)
     group by all
 ),

@@ -34,7 +34,7 @@ unitless as (
         *,
         count(distinct api_key_id) over line as keys,
         -- Calls that fill one key and spill onto another do not equal either. One line of several may be met by chance.
-        bool_and(is_covered and not (is_exceeded and implied_rate is null)) over model as is_met,
+        bool_and(is_covered and if(implied_rate is null, not is_exceeded, has_sure_rate)) over model as is_met,
         keys > 1 and not is_tool(component) and count(distinct component) over model = 1 as may_be_chance,
         steady_sum(covered_usd) over line as all_covered_usd,
         steady_sum(billed_usd) over line as all_billed_usd,
@@ -48,8 +48,8 @@ select
     charge_id,
     'inferred_units' as doubt,
     -- Even a sure rate is good only to the 0.2% that implied_rates.sql allows.
-    clamp(if(keys > 1, least_billed_usd / all_covered_usd, 1), 0.25, if(has_sure_rate, 0.998, 0.7)) as least_factor,
-    clamp(greatest(all_billed_usd / all_covered_usd, 1 / implied_rate), 1, 4) as most_factor
+    clamp(least(if(keys > 1, least_billed_usd / all_covered_usd, 1), 1 / implied_rate), 0.25, if(has_sure_rate, 0.998, 0.7)) as least_factor,
+    clamp(greatest(all_billed_usd / all_covered_usd, if(has_sure_rate or is_tool(component), 1, hidden_markup()) / coalesce(implied_rate, 1)), 1, 4) as most_factor
 from unitless
 where covered_usd > 0 and (not is_met and not is_tool(component) or is_exceeded or may_be_chance or implied_rate is not null)
 union all
@@ -71,6 +71,12 @@ select charge_id, 'mixed_rates', clamp(1 / markup, 0.25, 1), clamp(greatest(mark
 from (select *, billed_usd / nullif(usual_ratio * logged_rate_usd, 0) as markup from used)
 where units is not null and is_exact and top_markup > 1 and abs(markup - 1) * billed_usd > 0.01 * billed_usd + rounding
     and if(is_covered, rates > 1 and markup < 1, markup > 1 and not has_list_amount)
+union all
+-- The price changed within the day, and nothing says when.
+select charge_id, 'mixed_rates', least(1, lowest * units / billed_usd), greatest(1, highest * units / billed_usd)
+from used
+join changing_rates using (provider, day, model_key)
+where kind = kind_of_line(used) and billed_usd > 0 and units > 0
 union all
 select charge_id, 'rounded_bill', greatest(0, 1 - error), 1 + error
 from (select *, least(if(logged_share < 1, 2, 1) * rounding / billed_usd, off_usual + 0.004) as error from used where covered_usd > 0)

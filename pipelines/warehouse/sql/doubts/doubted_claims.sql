@@ -21,7 +21,7 @@ estimated as (
         estimated_value + paid_usd as doubted_usd,
         -- What the bill was shared over may be copies, or a wrong list price, as well as real work.
         if(reason = 'exceeds_bill', least(paid_usd, list_value), list_value * least(1, coalesce(billed_ratio, least_rate(provider))) * if(model_key not in proven_models, 0.6, 1)) as low_usd,
-        greatest(list_value * greatest(1, billed_ratio), units * long_rate::double) as high_usd,
+        greatest(list_value * greatest(if(model_key not in proven_models, hidden_markup(), 1), billed_ratio), units * long_rate::double) as high_usd,
         case when billed_ratio is null then 0 when rounding > 0 then 0.02 else 0.005 end as drift  -- of the billed rate, from line to line
     from judged_claims
     left join unitless_bills using (provider, day)

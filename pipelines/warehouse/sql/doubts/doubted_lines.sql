@@ -2,8 +2,8 @@
 -- some of the day's work may be on none.
 -- Empty without rows in: rejected_lines where task_id is not null
 with left_over as (
-    select day, greatest(0, sum(pico - covered_pico)) / 1e12 as left_usd
-    from matched_charges
+    select day, greatest(0, steady_sum(spare_usd)) as left_usd
+    from spare_charges
     anti join (from bill_days where billed_usd is null or covers_until is not null) using (day)
     group by day
 )

@@ -68,15 +68,15 @@ join doubted_charges using (charge_id)
 join matched_charges as charge using (charge_id)
 where tagged_task is not null and doubt <> 'rounded_bill'
 union all
--- Other tasks' steps that name no key, or found no spend, may be on the tagged key, at up to $25 each.
-select tag.provider, tag.day, tagged_task, least(any_value(rest_usd), 25 * sum(steps)), 0
+-- Other tasks' steps that name no key, or found no spend, may be on the tagged key.
+select tag.provider, tag.day, tagged_task, least(any_value(rest_usd), dearest_step() * sum(steps)), 0
 from tag_rests as tag
 join (select provider, day, sum(steps) as steps from step_results where (names_no_key or not is_placed) and task_id is not null group by all) as step
     on step.day = tag.day and agree(step.provider, tag.provider)
 group by tag.provider, tag.day, tagged_task
 union all
--- And the task's own may be on an untagged key that has dollars left, at $1 each.
-select provider, day, tagged_task, 0, least(left_usd, steps)
+-- And the task's own may be on an untagged key that has dollars left.
+select provider, day, tagged_task, 0, least(left_usd, usual_step_limit() * steps)
 from tag_rests
 join (
     select provider, day, sum(pico - covered_pico) / 1e12 as left_usd from matched_charges where tagged_task is null and is_token(component) group by all

@@ -28,8 +28,8 @@ with doubts as (
     from timestamp_ranges
     where day in (from target_days)
     union all by name
-    -- Steps may have been in a batch, which is billed hours later. Each is allowed $1 of their key's that no call claims.
-    select step.provider, step.day, task_id, 'fitted_by_time' as doubt, 0 as doubted_usd, 0 as less_usd, least(sum(left_usd), any_value(steps)) as more_usd
+    -- Steps may have been in a batch, which is billed hours later. They may have cost what no call claims of their key's.
+    select step.provider, step.day, task_id, 'fitted_by_time' as doubt, 0 as doubted_usd, 0 as less_usd, least(sum(left_usd), usual_step_limit() * any_value(steps)) as more_usd
     from (select distinct provider, day, api_key_id, task_id from timestamp_allocations join matched_charges using (charge_id)) as step
     join (
         select provider, day, api_key_id, sum(pico - covered_pico) / 1e12 as left_usd
@@ -41,8 +41,8 @@ with doubts as (
     where step_day = step.day
     group by step.provider, step.day, task_id
     union all by name
-    -- On a bill with no units, what counted calls were given too much was the steps' to have. Each is allowed $1 of it.
-    select step.provider, step.day, task_id, 'inferred_units' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(freed_usd), sum(steps)) as more_usd
+    -- On a bill with no units, what counted calls were given too much was the steps' to have.
+    select step.provider, step.day, task_id, 'inferred_units' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(freed_usd), usual_step_limit() * sum(steps)) as more_usd
     from (select distinct provider, day, task_id from timestamp_allocations join matched_charges using (charge_id)) as step
     join (
         select provider, day, steady_sum(covered_pico / 1e12 * (1 - least_factor)) as freed_usd
@@ -81,14 +81,16 @@ with doubts as (
     where is_dropped and copies.task_id <> original_task and list_usd is not null and day in (from target_days)
         and (not is_original or ends_with(log_source, '(native)'))
     union all by name
-    -- Steps that name no key may be on another task's tagged one, which nothing is fitted to. Each is allowed $1 of it.
-    select tag.provider, tag.day, task_id, 'shared_tag' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(rest_usd), sum(steps)) as more_usd
+    -- Steps that name no key may be on another task's tagged one, which nothing is fitted to.
+    select tag.provider, tag.day, task_id, 'shared_tag' as doubt, 0 as doubted_usd, 0 as less_usd, least(any_value(rest_usd), usual_step_limit() * sum(steps)) as more_usd
     from (select provider, day, sum(rest_usd) as rest_usd from tag_rests group by all) as tag
     join step_results as step on step.day = tag.day and agree(step.provider, tag.provider)
     where names_no_key and is_placed
     group by tag.provider, tag.day, task_id
     union all by name
     select * replace (greatest(0, less_usd) as less_usd), 'shared_tag' as doubt, 0 as doubted_usd from doubted_tags
+    union all by name
+    select *, 'rounded_bill' as doubt, 0 as doubted_usd from rounded_rests
     union all by name
     from doubted_calls
     union all by name

@@ -21,7 +21,8 @@ short as (
         list_sort(list(distinct payer) filter (payer is not null)) as payers,
         steady_sum(if(is_token(component) or component = 'tokens', units, null) * (pico_left / pico)) as tokens,
         steady_sum(if(is_tool(component), units, null) * (pico_left / pico)) as tool_calls,
-        bool_or(units is null and not has_list_amount) as is_inferred
+        bool_or(units is null and not has_list_amount) as is_inferred,
+        count(implied_rate) > 0 as has_implied_rate
     from keyed
     group by provider, day, model_key, stray_key
 ),
@@ -75,7 +76,8 @@ select
         if(is_claimed and len(key_ids) > 1, ' on one or more of ', ' on ') || nullif(some_of(payers), ''),
         hours,
         '.',
-        if(is_inferred, ' The bill has no units, so they are inferred from list prices and the configured discount.', '')
+        if(is_inferred, ' The bill has no units, so they are inferred from list prices and ', null)
+            || if(has_implied_rate, 'a rate that is itself inferred from the logs.', 'the configured discount.')
     ) as evidence,
     'Find what else uses that key. If it is an agent, add its logs to [[logs]]. If it is no task''s, name its owner in [[owners]].'
         as action

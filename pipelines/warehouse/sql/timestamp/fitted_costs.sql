@@ -42,14 +42,14 @@ won as (
 
 -- More than lost calls plausibly cost means that other traffic was there, and then they get the usual cost of a call.
 -- A whole day has room for much other traffic, so less is plausible where the steps name no key. An action beside
--- counted calls is seldom one of them. The odd call is far dearer than its neighbours, so a range allows any call $25.
+-- counted calls is seldom one of them. The odd call is far dearer than its neighbours, so a range allows any call `dearest_step`.
 caps as (
     select
         task_id, attempt,
         4 * steady_sum(dearest_usd) as most_usd,
         if(bool_and(terms.keys is null and terms.scopes is null), 3 * steady_sum(if(is_model_call, typical_usd, 0)), null) as most_of_a_day_usd,
         greatest(steady_sum(if(is_model_call, typical_usd, 0)), 1e-9) as typical_usd,
-        greatest(most_usd, 25 * count(*) filter (is_model_call)) as possible_usd
+        greatest(most_usd, dearest_step() * count(*) filter (is_model_call)) as possible_usd
     from steps
     where step_id in (select step_id from step_slots)
     group by all

@@ -3,4 +3,4 @@
 select terms_id, channel_id, width, is_lost, follows_steps
 from possible_channels
 join key_verdicts using (key_id)
-where if(is_trusted or follows_steps, is_lost or usd_a_step <= 25, follows_steps is null and is_only_key and usd_a_step <= 5)
+where if(is_trusted or follows_steps, is_lost or usd_a_step <= dearest_step(), follows_steps is null and is_only_key and usd_a_step <= 5)
