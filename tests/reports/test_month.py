@@ -201,7 +201,7 @@ def test_an_owners_model_has_one_name_however_the_bill_spells_it(december):
 
 def test_a_month_passes_only_if_the_top_of_its_range_does(december):
     """The coder is on course for $230, give or take $14."""
-    budget = december.project.config.budgets[1].model_copy(update={"max_month_usd": 235})
+    budget = december.project.config.budgets[1].model_copy(update={"max_month_usd": Decimal(235)})
     with open_warehouse(december.project) as warehouse:
         assert [gate.status for gate in Judge(warehouse, TODAY).gates([budget])] == ["unknown"]
 
