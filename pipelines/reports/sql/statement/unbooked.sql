@@ -51,7 +51,9 @@ doubted as (
         strftime(day, '%Y-%m') as doubted_month, provider as doubted_provider, hash(cause, role, variant, release, run_id, labels) as callers
     from unplaced_between()
     group by all
-    having count(high_usd) < count(*) or 100 * greatest(sum(allocated_usd - low_usd), sum(high_usd - allocated_usd)) > abs(sum(allocated_usd))
+    having certainty_of(
+        sum(allocated_usd), 0, sum(allocated_usd - low_usd), if(count(high_usd) = count(*), sum(high_usd - allocated_usd), null), true
+    )['certainty'] <> 'exact'
 ),
 
 reasons as (

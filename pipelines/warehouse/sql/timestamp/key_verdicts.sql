@@ -31,7 +31,7 @@ timeline as (
         sum(step_count) over (day rows between 10 preceding and 10 following) > 0 as is_near_steps,
         sqrt(step_count) - lag(sqrt(step_count)) over day as steps_change,
         level - lag(level) over day as level_change,
-        sum(round(level * level * 1e9)::hugeint) over (partition by key_id) / 1e9 as day_usd
+        steady_sum(level * level) over (partition by key_id) as day_usd
     from (select key_id, width, unnest(range(86400 // width)) as slot from keys)
     left join activity using (key_id, slot)
     left join spend using (key_id, slot)
@@ -41,10 +41,10 @@ timeline as (
 measured as (
     select
         key_id, width,
-        steady_sum(if(is_idle, 0, level * level)) / sum(step_count) as usd_a_step,
+        steady_sum(if(is_idle, 0, level * level)) as busy_usd,
+        busy_usd / sum(step_count) as usd_a_step,
         -- On a key that is seldom used, a line or two can meet somebody's call by chance.
-        count(*) filter (not is_idle and level > 0) < 3
-            and steady_sum(if(is_idle, 0, level * level)) < any_value(day_usd) / 2 as may_be_chance,
+        count(*) filter (not is_idle and level > 0) < 3 and busy_usd < any_value(day_usd) / 2 as may_be_chance,
         count(*) filter (step_count > 0) as worked,
         count(*) filter (is_idle) as pauses,
         count(*) filter (not is_idle) as busy,
